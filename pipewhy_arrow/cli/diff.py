@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -23,14 +23,12 @@ if TYPE_CHECKING:
 @click.option(
     "--key", metavar="COLUMN", multiple=True, help="Pair rows by this column. Repeat it for several."
 )
+@click.option(
+    "--against",
+    metavar="DIR",
+    help="Compare with a sketch in this bundle, or imported team. OTHER is then its name there.",
+)
 @answers
-def diff(
-    workspace: Workspace,
-    dataset: str,
-    other: str | None,
-    before: str | None,
-    after: str | None,
-    key: tuple[str, ...],
-) -> Answer:
+def diff(workspace: Workspace, dataset: str, other: str | None, **options: Any) -> Answer:
     """Show the rows of DATASET that changed, or that differ in OTHER."""
-    return workspace.diff(dataset, other, before=before, after=after, key=key)
+    return workspace.diff(dataset, other, **options)

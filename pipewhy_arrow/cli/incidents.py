@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pipewhy_arrow.cli.options import answers
+from pipewhy_arrow.cli.options import answers, team_option
 
 if TYPE_CHECKING:
     from pipewhy_arrow.workspace.answer import Answer
@@ -16,7 +17,7 @@ _id_argument = click.argument("incident_id", metavar="ID", type=int)
 _note_option = click.option("--note", metavar="TEXT", help="Keep this text in the incident's history.")
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND ID]")
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @answers
 def incidents(workspace: Workspace) -> Answer:
     """List the incidents that `why` has recorded, or work on one."""
@@ -56,3 +57,17 @@ def resolve(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
 def reopen(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
     """Open a resolved incident again, so that later changes join it."""
     return workspace.reopen_incident(incident_id, note=note)
+
+
+@incidents.command()
+@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@team_option
+@answers
+def archive(workspace: Workspace, folder: Path, team: str | None) -> Answer:
+    """Write the registries and the incidents to DIR as Parquet.
+
+    \b
+    Example:
+      pipewhy incidents archive archives/2026-01
+    """
+    return workspace.archive_incidents(folder, team=team)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pipewhy_arrow.cli import sharing
 from pipewhy_arrow.cli.diff import diff
 from pipewhy_arrow.cli.gc import gc
 from pipewhy_arrow.cli.incidents import incidents
@@ -127,21 +128,20 @@ def snapshots(workspace: Workspace) -> Answer:
     default="entry-point",
     help="With open, also exit 1 while an incident is unresolved.",
 )
+@click.option(
+    "--against",
+    metavar="DIR",
+    multiple=True,
+    help="Go on into another team's bundle: its folder, or its team once imported. It can be repeated.",
+)
 @answers
-def why(
-    workspace: Workspace,
-    node: str | None,
-    before: str | None,
-    after: str | None,
-    no_record: bool,
-    fail_on: str,
-) -> Answer:
+def why(workspace: Workspace, node: str | None, no_record: bool, **options: Any) -> Answer:
     """Say where the changes between two scans entered.
 
     With NODE, a dataset or a column, only entry points at or upstream of it count. S is a snapshot's
     number, its label, or a time such as 2026-01-31T09:00Z.
     """
-    return workspace.why(node, before=before, after=after, record=not no_record, fail_on=fail_on)
+    return workspace.why(node, record=not no_record, **options)
 
 
 @main.command()
@@ -195,12 +195,5 @@ def impact(workspace: Workspace, nodes: tuple[str, ...], **change: Any) -> Answe
     return workspace.impact(*nodes, **change)
 
 
-@main.command()
-@click.argument("query")
-@answers
-def sql(workspace: Workspace, query: str) -> Answer:
-    """Query the store with DuckDB.
-
-    The main views are nodes, assertions, observations and findings.
-    """
-    return workspace.sql(query)
+for command in sharing.COMMANDS:
+    main.add_command(command)

@@ -21,6 +21,10 @@ workspace_option = click.option(
     help="The folder of pipewhy.toml. Default: $PIPEWHY_WORKSPACE, else the nearest from here up.",
 )
 
+team_option = click.option(
+    "--team", metavar="NAME", help="What readers will call this workspace. Default: its folder's name."
+)
+
 _SHARED = ("workspace", "format", "output", "limit")
 _OUTPUT_OPTIONS = (
     click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Show only the first N rows."),

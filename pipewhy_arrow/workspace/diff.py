@@ -41,6 +41,7 @@ def diff(
     before: Selector | None = None,
     after: Selector | None = None,
     key: Sequence[str] = (),
+    against: Path | None = None,
 ) -> Answer:
     """Compare retained rows, else table versions, else sketches, else fingerprints. Nothing is recorded."""
     key = [key] if isinstance(key, str) else key

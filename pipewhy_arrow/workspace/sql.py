@@ -1,6 +1,5 @@
 """``pipewhy sql``: query the store through its views."""
 
-from pathlib import Path
 from typing import Any, Final
 
 import duckdb
@@ -22,7 +21,7 @@ _NO_RESULT: Final = Limitation(
 )
 
 
-def sql(root: Path, query: str) -> Answer:
+def sql(root: Any, query: str) -> Answer:
     """Run a query in a database of its own, in memory. The store cannot be changed through it.
 
     DuckDB drops metadata, so the answer gets the context and limitations of the latest ``why``.

@@ -1,5 +1,6 @@
 """``pipewhy why``: where the changes between two snapshots entered."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Final
 
@@ -40,6 +41,7 @@ def why(
     after: Selector | None = None,
     record: bool = True,
     fail_on: str = "entry-point",
+    against: Sequence[Path] = (),
 ) -> Answer:
     """Compare, judge each change, record incidents, and keep the tables behind the answer for the views."""
     if fail_on not in _FAIL_ON:

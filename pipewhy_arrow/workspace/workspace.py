@@ -11,17 +11,21 @@ from pipewhy_arrow.workspace.api.assurance import AssuranceMethods
 from pipewhy_arrow.workspace.api.exchange import ExchangeMethods
 from pipewhy_arrow.workspace.api.governance import GovernanceMethods
 from pipewhy_arrow.workspace.api.identity import IdentityMethods
+from pipewhy_arrow.workspace.api.sharing import SharingMethods, folders
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from datetime import datetime
 
     from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.workspace.api.sharing import Folder
     from pipewhy_arrow.workspace.scan_sources import ScanProgress
 
 
 # Each method imports its own use case, so that a command loads only the libraries that it needs.
-class Workspace(AssertionsMethods, AssuranceMethods, ExchangeMethods, GovernanceMethods, IdentityMethods):
+class Workspace(
+    AssertionsMethods, AssuranceMethods, ExchangeMethods, GovernanceMethods, IdentityMethods, SharingMethods
+):
     """A folder with a ``pipewhy.toml``, and the store beside it.
 
     With no ``path``, it is the folder in ``PIPEWHY_WORKSPACE``, or else the nearest one at or above
@@ -74,16 +78,18 @@ class Workspace(AssertionsMethods, AssuranceMethods, ExchangeMethods, Governance
         after: int | str | datetime | None = None,
         record: bool = True,
         fail_on: str = "entry-point",
+        against: Folder | Sequence[Folder] = (),
     ) -> Answer:
         """Say where the changes between two snapshots entered; by default the last two.
 
         A snapshot is given by its number, its label or a time. With a ``node``, only entry points
         at or upstream of it are reported. With ``record``, consecutive scans add to the incidents.
         With ``fail_on="open"``, the exit code is also 1 while an incident is unresolved.
+        ``against`` are other teams' bundles, in which the search goes on from our sources.
         """
         from pipewhy_arrow.workspace.why import why
 
-        return why(self.root, node, before, after, record, fail_on)
+        return why(self.root, node, before, after, record, fail_on, folders(against))
 
     def diff(
         self,
@@ -93,11 +99,15 @@ class Workspace(AssertionsMethods, AssuranceMethods, ExchangeMethods, Governance
         before: int | str | datetime | None = None,
         after: int | str | datetime | None = None,
         key: Sequence[str] = (),
+        against: Folder | None = None,
     ) -> Answer:
-        """The rows that differ between two snapshots of a dataset, or between it and an ``other``."""
+        """The rows that differ between two snapshots of a dataset, or between it and an ``other``.
+
+        With ``against``, the other side is a sketch in that bundle.
+        """
         from pipewhy_arrow.workspace.diff import diff
 
-        return diff(self.root, dataset, other, before, after, key)
+        return diff(self.root, dataset, other, before, after, key, None if against is None else Path(against))
 
     def check(self) -> Answer:
         """Check every copy and transform edge against the last scan."""
@@ -170,9 +180,3 @@ class Workspace(AssertionsMethods, AssuranceMethods, ExchangeMethods, Governance
         from pipewhy_arrow.workspace.impact import impact
 
         return impact(self.root, nodes, drop, rename, retype)
-
-    def sql(self, query: str) -> Answer:
-        """Run a DuckDB query over the views."""
-        from pipewhy_arrow.workspace.sql import sql
-
-        return sql(self.root, query)

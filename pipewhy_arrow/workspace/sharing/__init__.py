@@ -1,0 +1,1 @@
+"""The use cases that take a result beyond one terminal."""
