@@ -55,6 +55,7 @@ def finding_columns(case: Case, scope: Scope, counted: Mapping[int, RowChanges |
         "rows_after": pa.array(after, mask=after < 0),
         "owner": owners(case.ledger).take(ids).tolist(),
         "artifact_id": ids.astype(np.uint64),
+        "team": pa.nulls(len(ids), pa.string()),
     }
 
 

@@ -33,8 +33,11 @@ from pipewhy_arrow.workspace.variables import conceal
 class SketchSide:
     """A dataset that the snapshot read. ``columns`` are the types of those that it hashed, by name."""
 
-    def __init__(self, store: Store, ledger: Ledger, snapshot: Snapshot, artifact_id: int) -> None:
-        nodes, kept, observed = Nodes(ledger), snapshot.by_dataset[artifact_id], snapshot.observations
+    def __init__(
+        self, store: Store, ledger: Ledger, snapshot: Snapshot, artifact_id: int, nodes: Nodes | None = None
+    ) -> None:
+        nodes = nodes or Nodes(ledger)
+        kept, observed = snapshot.by_dataset[artifact_id], snapshot.observations
         self._store, self._snapshot, self._id = store, snapshot, artifact_id
         self._source = ledger.text(kept["source_id"])
         self.name = nodes.name(artifact_id)

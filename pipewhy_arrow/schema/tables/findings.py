@@ -32,4 +32,5 @@ FINDINGS = TableSpec(
     Column("owner", TEXT, "Its declared steward or, with none, its owner in dbt.", True),
     Column("short_name", TEXT, "The shortest ending that selects it."),
     Column("artifact_id", U64, "Its ID."),
+    Column("team", TEXT, "Set in a row from a bundle, whose names, IDs and scans are that team's.", True),
 )
