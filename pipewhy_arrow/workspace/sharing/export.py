@@ -1,0 +1,33 @@
+"""``pipewhy export``: write the latest ``why`` and its evidence to a folder."""
+
+from pathlib import Path
+from typing import Final
+
+from msgspec.structs import replace
+
+from pipewhy_arrow.formats.parcel.manifest import ParcelKind
+from pipewhy_arrow.formats.parcel.write import replaceable, table_parts, write_parcel
+from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.workspace.sharing.gather import gather
+from pipewhy_arrow.workspace.sharing.heading import files_answer
+from pipewhy_arrow.workspace.sharing.request import Request
+
+_FORMATS: Final = ("arrow", "parquet", "duckdb")
+
+
+def export(root: Path, folder: Path, format: str, request: Request) -> Answer:
+    """Write a bundle or, in another ``format`` than "arrow", its views."""
+    if format not in _FORMATS:
+        raise InvalidInputError(f"format cannot be {format!r}.", f"It can be {', '.join(_FORMATS)}.")
+    kind = ParcelKind.BUNDLE if format == "arrow" else ParcelKind.VIEWS
+    replaceable(folder, kind)
+    parcel = gather(root, request)
+    if kind is ParcelKind.BUNDLE:
+        parts = list(table_parts(parcel.tables, format))
+    else:
+        from pipewhy_arrow.workspace.sharing.view_files import view_parts
+
+        parts = view_parts(parcel, format)
+    manifest = write_parcel(folder, replace(parcel.manifest, kind=kind), parts)
+    return files_answer(folder, manifest, "Wrote the bundle.")
