@@ -32,8 +32,8 @@ _TABLES: Final = (
         result_id INTEGER PRIMARY KEY, before_snapshot INTEGER REFERENCES snapshots,
         after_snapshot INTEGER NOT NULL REFERENCES snapshots)""",
     "registries (registry_id TEXT PRIMARY KEY, policy TEXT NOT NULL UNIQUE)",
-    # Tables that a new version replaces. The owner is 'result', 'incidents', a registry's ID
-    # or a slot of the scan cache.
+    # Tables that a new version replaces. The owner is 'result', 'incidents', 'lost scans', a registry's
+    # ID, an import or a slot of the scan cache.
     """live_tables (
         owner TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL REFERENCES files,
         PRIMARY KEY (owner, kind))""",

@@ -15,11 +15,15 @@ from pipewhy_arrow.schema.codes import Coverage
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
+from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
 from pipewhy_arrow.store.files import Files
 
 ENTRY_COLUMNS: Final = ", ".join(field.name for field in fields(SnapshotEntry))
 RESULT: Final = "result"
 INCIDENTS: Final = "incidents"
+LOST_SCANS: Final = "lost scans"
+IMPORTED: Final = "imported "
+"""Starts the owner of each imported bundle's or archive's tables."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,15 @@ class Reader:
         (number,) = self.catalog.execute("SELECT max(number) FROM snapshots").fetchone()
         return None if number is None else self.snapshot(number)
 
+    def lost_scans(self) -> pa.RecordBatch:
+        """The ``snapshots`` rows of the scans that only a restored archive tells of."""
+        return self.live_tables(LOST_SCANS).get(SNAPSHOTS.kind, SNAPSHOTS.empty())
+
+    def next_scan(self) -> int:
+        """A number is never given twice, even if its scan is lost."""
+        (last,) = self.catalog.execute("SELECT coalesce(max(number), 0) FROM snapshots").fetchone()
+        return int(self.lost_scans()["snapshot"].to_numpy().max(initial=last)) + 1
+
     def ledger(self) -> Ledger:
         segments: dict[str, list[pa.RecordBatch]] = {}
         position = 0
@@ -110,6 +123,11 @@ class Reader:
     def live_files(self, owner: str) -> dict[str, str]:
         """The digest of each of an owner's tables, by kind."""
         return dict(self.catalog.execute("SELECT kind, digest FROM live_tables WHERE owner = ?", [owner]))
+
+    def imported(self) -> list[str]:
+        """The owners of imported tables, in order."""
+        query = "SELECT DISTINCT owner FROM live_tables WHERE owner GLOB ? ORDER BY owner"
+        return [owner for (owner,) in self.catalog.execute(query, [f"{IMPORTED}*"])]
 
     def live_tables(self, owner: str) -> dict[str, pa.RecordBatch]:
         return {kind: self.files.read_batch(digest) for kind, digest in self.live_files(owner).items()}

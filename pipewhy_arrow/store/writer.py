@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import astuple, replace
+from typing import Final
 
 import pyarrow as pa
 
@@ -17,8 +18,19 @@ from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.store.catalog import REFERENCED, SKETCH_PREFIX
 from pipewhy_arrow.store.erasure import clean_rows, clean_table, is_clean
 from pipewhy_arrow.store.files import Files, Staging
-from pipewhy_arrow.store.reader import ENTRY_COLUMNS, INCIDENTS, RESULT, Reader, StoredResult
+from pipewhy_arrow.store.reader import (
+    ENTRY_COLUMNS,
+    IMPORTED,
+    INCIDENTS,
+    LOST_SCANS,
+    RESULT,
+    Reader,
+    StoredResult,
+)
 from pipewhy_arrow.store.scan_cache import CHECKSUM_BYTES, LastRead, decode, encode, slot_of
+
+_WITH_TEXT: Final = (RESULT, INCIDENTS, LOST_SCANS, IMPORTED)
+"""How the owners start whose tables can hold a name."""
 
 
 class Writer(Reader):
@@ -33,6 +45,10 @@ class Writer(Reader):
         self._staging = staging
         self.released: set[str] = set()
         self._erase = self.eraser()
+
+    def adopt(self, namespace: str) -> None:
+        """Take over another store's identity. Only a store with no history of its own may."""
+        self.catalog.execute("UPDATE workspace SET namespace = ?", [namespace])
 
     def add_ledger(self, draft: Draft, at_ns: int) -> None:
         draft.seal(at_ns)
@@ -104,10 +120,14 @@ class Writer(Reader):
 
     def replace_tables(self, owner: str, tables: Sequence[pa.RecordBatch]) -> dict[str, str]:
         """Make these all of an owner's tables. Returns their digests, by kind."""
+        return self.replace_named(owner, {read_metadata(table.schema).kind: table for table in tables})
+
+    def replace_named(self, owner: str, tables: Mapping[str, pa.RecordBatch]) -> dict[str, str]:
+        """The same, under names that need not be their kinds."""
         old = self.live_files(owner)
-        if owner in (RESULT, INCIDENTS):
-            tables = [erase_table(table, self._erase) for table in tables]
-        digests = {read_metadata(table.schema).kind: self._staging.put(table) for table in tables}
+        if owner.startswith(_WITH_TEXT):
+            tables = {name: erase_table(table, self._erase) for name, table in tables.items()}
+        digests = {name: self._staging.put(table) for name, table in tables.items()}
         self.catalog.execute("DELETE FROM live_tables WHERE owner = ?", [owner])
         for kind, digest in digests.items():
             self._insert(
@@ -144,7 +164,8 @@ class Writer(Reader):
         old = self._clean("ledger_segments", "digest", clean_table, "kind = ?", TEXTS.kind)
         old |= self._clean("snapshots", "observations", clean_table)
         old |= self._clean("snapshots", "datasets", clean_table)
-        old |= self._clean("live_tables", "digest", clean_table, "owner IN (?, ?)", RESULT, INCIDENTS)
+        for start in _WITH_TEXT:
+            old |= self._clean("live_tables", "digest", clean_table, "owner GLOB ?", f"{start}*")
         old |= self._clean(
             "retained_rows", "digest", clean_rows, "content_key NOT LIKE ?", f"{SKETCH_PREFIX}%"
         )

@@ -1,7 +1,7 @@
 """Hands ``explain`` its evidence from the store, on demand and once."""
 
 from collections.abc import MutableMapping
-from functools import cache
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -52,6 +52,8 @@ class StoredArchive:
         )
 
     def snapshot(self, number: int) -> Snapshot:
+        """That scan's or, if it is lost, the last one before it, with which the next was compared."""
+        number = self._kept(number)
         if number not in self._snapshots:
             with self._store.read() as reader:
                 self._snapshots[number] = stitched(reader.snapshot(number), self._ledger)
@@ -61,13 +63,23 @@ class StoredArchive:
         return any(incident.unresolved for incident in self._log.covering(artifact_id, number))
 
     def troubled_since(self, artifact_id: int, before: Snapshot) -> int | None:
-        return self._log.troubled_since(artifact_id, before.entry)
+        """None also if the data from before the trouble is lost, since nothing can be compared with it."""
+        since = self._log.troubled_since(artifact_id, before.entry)
+        return None if since is None or self._numbers.isdisjoint([since - 1, since]) else since
+
+    @cached_property
+    def _numbers(self) -> set[int]:
+        with self._store.read() as reader:
+            return {entry.number for entry in reader.entries()}
+
+    def _kept(self, number: int) -> int:
+        return number if number in self._numbers else max(kept for kept in self._numbers if kept < number)
 
     def _expectation(self, name: str) -> DatasetSettings:
         return settings_for(self._config, name, self._names)
 
     def _case(self, before: int, after: int) -> Case:
-        return self.open(load_pair(self._store, before, after))
+        return self.open(load_pair(self._store, self._kept(before), after))
 
     def _rows(self, case: Case, artifact_id: int) -> RowChanges | None:
         assert case.before is not None

@@ -70,7 +70,7 @@ def build_snapshot(store: Reader, draft: Draft, capture: Capture) -> Snapshot:
     seen = _listed(draft, capture.readings)
     join_named(draft, seen, capture.finished_at_ns)
     previous = store.latest_snapshot()
-    number = previous.number + 1 if previous else 1
+    number = store.next_scan()
     past = previous.by_dataset if previous else {}
 
     seen |= _no_longer_listed(draft, past, seen, capture.sources)

@@ -44,4 +44,5 @@ INCIDENTS = TableSpec(
     Column("resolved_at", TIME, "When it was resolved; null while it is not.", True),
     Column("artifact_id", U64, "The entry point's ID."),
     Column("registry_id", TEXT, "The registry in use when it was opened."),
+    Column("team", TEXT, "The team whose imported archive has it; null for this workspace's own.", True),
 )

@@ -3,10 +3,12 @@
 from typing import Final
 
 from pipewhy_arrow.schema.declare import I64, TEXT, Column, TableSpec
+from pipewhy_arrow.schema.tables.archived import ARCHIVED_BINDINGS
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, COMPARISON
 from pipewhy_arrow.schema.tables.checks import CHECKS, EVIDENCE, SUPPORT
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS, INCIDENTS
+from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.lineage import CANDIDATES, CSR_EDGES, CSR_OFFSETS, EDGES, IMPACT
 from pipewhy_arrow.schema.tables.registry import (
     INCIDENT_OBSERVATIONS,
@@ -93,4 +95,10 @@ BUNDLE_TABLES: Final = {
 }
 """A bundle has a file for each, even where it has no rows."""
 
-ARCHIVE_TABLES: Final = {**_HISTORY, "context": CONTEXT, "limitations": LIMITATIONS}
+ARCHIVE_TABLES: Final = {
+    **_HISTORY,
+    "bindings": ARCHIVED_BINDINGS,
+    "erasures": ERASURES,
+    "context": CONTEXT,
+    "limitations": LIMITATIONS,
+}
