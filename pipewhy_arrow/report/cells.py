@@ -14,7 +14,7 @@ from pyarrow import types
 from pipewhy_arrow.capture.buffers import null_rows, ranges
 from pipewhy_arrow.capture.layout import take
 from pipewhy_arrow.kernels.csr import slots_of
-from pipewhy_arrow.report.times import time_texts
+from pipewhy_arrow.schema.times import time_texts
 
 
 def json_values(array: pa.Array) -> list[Any]:
