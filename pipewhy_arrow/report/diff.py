@@ -16,12 +16,15 @@ from pipewhy_arrow.schema.metadata import read_metadata
 
 _SHOWN: Final = 10
 _STYLES: Final = {"modified": "yellow", "removed": "red", "added": "green"}
+_OVER_TIME: Final = {change: f"{change:<8}" for change in CHANGES}
+_ACROSS: Final = {"modified": "modified   ", "removed": "only theirs", "added": "only ours  "}
 
 
 def diff_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     metadata = read_metadata(batch.schema)
     context = metadata.context
     yield page.styled(f"{_subject(context['before'], context['after'])}: {_verdict(context)}", "bold")
+    words = _ACROSS if "team" in context["before"] else _OVER_TIME
     for label, text in _facts(context):
         yield from page.paragraph(text, f"  {label:<16}")
 
@@ -31,7 +34,7 @@ def diff_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     start, left_out = 0, 0
     for change in CHANGES:
         count = pc.sum(pc.equal(batch["change"], change)).as_py() or 0
-        lines = _lines(change, batch.slice(start, min(count, most)), context["key"])
+        lines = _lines(change, batch.slice(start, min(count, most)), context["key"], words[change])
         if lines:
             yield ""
             yield from (page.styled(f"  {line}", _STYLES[change]) for line in lines)
@@ -43,6 +46,8 @@ def diff_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 
 def _subject(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
     old, new, first, last = before["short_name"], after["short_name"], before["snapshot"], after["snapshot"]
+    if "team" in before:
+        return f"{new} in scan {last} against {old} of {before['team']} in their scan {first}"
     if first is None:
         return f"{new} in scan {last}"
     if first == last:
@@ -61,7 +66,8 @@ def _verdict(context: Mapping[str, Any]) -> str:
         return "they differ"
     if not context["differs"]:
         return f"no difference in {counted(context['unchanged'], 'row')}"
-    counts = [f"{context[change]:,} {change}" for change in CHANGES if context[change]]
+    words = _ACROSS if "team" in context["before"] else _OVER_TIME
+    counts = [f"{context[change]:,} {words[change].strip()}" for change in CHANGES if context[change]]
     return ", ".join([*counts, f"{context['unchanged']:,} unchanged"])
 
 
@@ -70,8 +76,9 @@ def _facts(context: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         return
     retyped = [f"{name} ({old} -> {new})" for name, (old, new) in context["columns_retyped"].items()]
     modified = [f"{name} ({count:,})" for name, count in (context["modified_columns"] or {}).items()]
+    old, new = context["before"]["row_count"], context["after"]["row_count"]
     facts = {
-        "rows": f"{context['before']['row_count']:,} -> {context['after']['row_count']:,}",
+        "rows": f"{new:,} ours, {old:,} theirs" if "team" in context["before"] else f"{old:,} -> {new:,}",
         "key": ", ".join(context["key"]),
         "columns added": listing(context["columns_added"]),
         "columns removed": listing(context["columns_removed"]),
@@ -82,7 +89,7 @@ def _facts(context: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield from ((label, text) for label, text in facts.items() if text)
 
 
-def _lines(change: str, rows: pa.RecordBatch, key: list[str]) -> list[str]:
+def _lines(change: str, rows: pa.RecordBatch, key: list[str], word: str) -> list[str]:
     if not rows.num_rows:
         return []
     old, new = _rows(rows["old"]), _rows(rows["new"])
@@ -90,7 +97,7 @@ def _lines(change: str, rows: pa.RecordBatch, key: list[str]) -> list[str]:
         edits = edits_between(old, new, [name for name in new.columns if name in old.columns])
         return [f"modified  {line}" for line in edit_lines(edits, key, rows.num_rows, texts)]
     known = next((each for each in (new, old, _rows(rows["key"])) if each.columns), None)
-    return row_lines(f"{change:<8}", known, key, texts) if known else []
+    return row_lines(word, known, key, texts) if known else []
 
 
 def _rows(structs: pa.Array) -> Rows:

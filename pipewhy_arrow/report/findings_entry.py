@@ -35,12 +35,29 @@ class Entry:
 
 def entry(row: Row, context: Mapping[str, Any]) -> Entry:
     possible = row["role"] == Role.POSSIBLE_ENTRY_POINT
-    facts = [f"{'(possible) ' * possible}{row['detail'] or ''}", _rows(row)]
-    if (number := row["incident_id"]) is not None:
-        facts.append(f"incident {number}{' (new)' * (number in context['new_incidents'])}")
-    if not context.get("consecutive", True) and row["first_seen_snapshot"] is not None:
+    detail = _cut(row["detail"] or "") if row.get("team") else row["detail"] or ""
+    facts = [f"{'(possible) ' * possible}{detail}", _rows(row)]
+    if row["incident_id"] is not None:
+        facts.append(incident(row, context))
+    if not (context.get("consecutive", True) or row.get("team")) and row["first_seen_snapshot"] is not None:
         facts.append(f"first seen in scan {row['first_seen_snapshot']}")
-    return Entry(label(row), possible, list(filter(None, facts)), list(_notes(row, possible)))
+    stopped = {"team": row.get("team"), "artifact_id": str(row["artifact_id"])} in context.get(
+        "not_followed", ()
+    )
+    title = "to follow it" if stopped else "to settle it" if possible else "if this is normal"
+    return Entry(of_team(label(row), row), possible, list(filter(None, facts)), list(_notes(row, title)))
+
+
+def incident(row: Row, context: Mapping[str, Any]) -> str:
+    number = row["incident_id"]
+    if row.get("team"):
+        return f"their incident {number}"
+    return f"incident {number}{' (new)' * (number in context['new_incidents'])}"
+
+
+def of_team(name: str, row: Row) -> str:
+    """A name from another team's bundle never stands alone, since we may have a dataset of that name."""
+    return f"{_cut(name)} of {row['team']}" if row.get("team") else name
 
 
 def label(row: Row) -> str:
@@ -69,7 +86,7 @@ def _rows(row: Row) -> str:
     return f"rows: {parts}" if before is None else f"{counted(before, 'row')}: {parts}"
 
 
-def _notes(row: Row, possible: bool) -> Iterator[Note]:
+def _notes(row: Row, step_title: str) -> Iterator[Note]:
     if len(row["columns"]) > 1:
         yield Note("columns", listing(row["columns"], _MOST_NAMES))
     if row["partitions"]:
@@ -85,7 +102,7 @@ def _notes(row: Row, possible: bool) -> Iterator[Note]:
     if row["owner"]:
         yield Note("owner", row["owner"])
     if row["next_step"]:
-        yield step_note(row, "to settle it" if possible else "if this is normal")
+        yield step_note(row, step_title)
 
 
 def _edit(diff: str) -> list[str]:

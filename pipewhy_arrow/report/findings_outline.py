@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.report.findings_entry import Entry, Note, Row, entry, label, step_note
+from pipewhy_arrow.report.findings_entry import Entry, Note, Row, entry, incident, label, of_team, step_note
 from pipewhy_arrow.schema.build_codes import Unbuilt
 from pipewhy_arrow.schema.codes import Role, Status
 from pipewhy_arrow.schema.listing import counted, listing
@@ -17,6 +17,7 @@ from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 _MOST_ENTRIES: Final = 3
 _MOST_NOTE_LINES: Final = 8
 _MOST_ERRORS: Final = 2
+_MOST_CROSSINGS: Final = 3
 _LIST_WIDTH: Final = 76
 _NOUNS: Final = {Role.ENTRY_POINT: "entry point", Role.POSSIBLE_ENTRY_POINT: "possible entry point"}
 _UNDECIDED: Final = (Status.UNKNOWN.name, Status.INCOMPARABLE.name)
@@ -43,12 +44,15 @@ def outline(batch: pa.RecordBatch) -> Outline:
     context, limitations = metadata.context, list(metadata.limitations)
     rows = batch.to_pylist()
     alarming = [row for row in rows if row["role"] in _NOUNS]
-    others = [row for row in rows if row["role"] not in _NOUNS]
+    others = [row for row in rows if row["role"] not in _NOUNS and not row.get("team")]
     found = any(map(context["roles"].get, _NOUNS))
 
     around = []
     if folded := alarming[_MOST_ENTRIES:]:
-        around.append(Note(f"and {len(folded):,} more", _fitted([label(row) for row in folded])))
+        around.append(
+            Note(f"and {len(folded):,} more", _fitted([of_team(label(row), row) for row in folded]))
+        )
+    around += _crossings(rows, context)
     if context["before_snapshot"] is not None:
         around += _groups(others, found)
     around += [Note(_UNBUILT[each.code], each.message) for each in limitations if each.code in _UNBUILT]
@@ -61,7 +65,9 @@ def outline(batch: pa.RecordBatch) -> Outline:
         limitations = [each for each in limitations if each.code != "ORDER_UNKNOWN"]
         limitations = [each for each in limitations if each.code not in _STANDING] or limitations
     entries = _entries(alarming[:_MOST_ENTRIES], context, crowded=bool(folded))
-    return Outline(_headline(context), entries, around, _command(alarming, context), limitations)
+    return Outline(
+        _headline(context), entries, around, _command(_ours_to_see(rows, context), context), limitations
+    )
 
 
 def _headline(context: Mapping[str, Any]) -> str:
@@ -100,11 +106,7 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         return [row for row in rows if row["role"] == role]
 
     if downstream := having(Role.DOWNSTREAM):
-        # An arrow claims an edge, so it is drawn only where each one reads the one before.
-        chain = all(first["dataset"] in second["changed_inputs"] for first, second in pairwise(downstream))
-        names = [_marked(label(row), row) for row in downstream]
-        path = " -> ".join(names)
-        yield Note("changed downstream", path if chain and len(path) <= _LIST_WIDTH else _fitted(names))
+        yield Note("changed downstream", _path(downstream))
     exposed, expected = having(Role.EXPOSED), having(Role.EXPECTED)
     groups = {
         "exposed, unchanged": [row for row in exposed if row["status"] not in _UNDECIDED],
@@ -116,6 +118,51 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
     for title, members in groups.items():
         if members:
             yield Note(title, _fitted([_marked(row["short_name"], row) for row in members]))
+
+
+def _path(rows: Sequence[Row]) -> str:
+    # An arrow claims an edge, so it is drawn only where each one reads the one before.
+    chain = all(first["dataset"] in second["changed_inputs"] for first, second in pairwise(rows))
+    names = [_marked(label(row), row) for row in rows]
+    path = " -> ".join(names)
+    return path if chain and len(path) <= _LIST_WIDTH else _fitted(names)
+
+
+def _identity(row: Row) -> tuple[str | None, str]:
+    return row.get("team"), str(row["artifact_id"])
+
+
+def _crossings(rows: Sequence[Row], context: Mapping[str, Any]) -> Iterator[Note]:
+    """For each team from the farthest, what changed there and where it left."""
+    found = {_identity(row): row for row in rows}
+    crossings = [
+        (found[_identity(each["output"])], found[_identity(each["source"])], each["output"])
+        for each in context.get("crossings", ())
+        if _identity(each["output"]) in found and _identity(each["source"]) in found
+    ]
+    shown = crossings[:_MOST_CROSSINGS]
+    for team in dict.fromkeys(output["team"] for output, _, _ in shown):
+        if path := [row for row in rows if row["team"] == team and row["role"] == Role.DOWNSTREAM]:
+            yield Note("changed there", f"in {team}: {_path(path)}")
+        for output, source, scans in shown:
+            if output["team"] == team:
+                ends = [of_team(row["short_name"], row) for row in (output, source)]
+                facts = [f"equal to their scans {scans['before_snapshot']} and {scans['after_snapshot']}"]
+                if source["incident_id"] is not None and not source["team"]:
+                    facts.append(f"our {incident(source, context)}")
+                ours = "" if source["team"] else "our "
+                yield Note("crosses teams", f"{ends[0]} -> {ours}{ends[1]}, {'; '.join(facts)}")
+    if more := crossings[_MOST_CROSSINGS:]:
+        names = [of_team(source["short_name"], source) for _, source, _ in more]
+        yield Note("also crosses into", _fitted(names))
+
+
+def _ours_to_see(rows: Sequence[Row], context: Mapping[str, Any]) -> list[Row]:
+    """Our entry points, and our sources that were followed. No command here can show another team's."""
+    followed = {_identity(each["source"]) for each in context.get("crossings", ())}
+    return [
+        row for row in rows if not row.get("team") and (row["role"] in _NOUNS or _identity(row) in followed)
+    ]
 
 
 def _marked(name: str, row: Row) -> str:

@@ -14,7 +14,7 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import ReadState, Reason, Status
-from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.errors import InvalidInputError, ReadError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
@@ -47,6 +47,15 @@ def diff(
     key = [key] if isinstance(key, str) else key
     for name in key:
         require_type("A key column", name, str)
+    if against is not None:
+        if before is not None:
+            raise InvalidInputError(
+                "--before does not go with --against: the bundle is the other side.",
+                "Choose the scan of your copy with --after.",
+            )
+        from pipewhy_arrow.workspace.diff_against import diff_against
+
+        return diff_against(root, against, dataset, other, after, key)
     store = Store(root)
     with store.read() as reader:
         old, new, ledger = operands(reader, dataset, other, before, after)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -9,9 +10,14 @@ from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 from pipewhy_arrow.schema.tables.diff import DIFF
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.diff_operands import Operand
 
 _OUTCOMES = {True: Outcome.FOUND, False: Outcome.CLEAR, None: Outcome.INCONCLUSIVE}
+
+
+class Described(Protocol):
+    """A side of a diff, in this workspace or in a bundle."""
+
+    def to_json(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,8 @@ class Summary:
 
 
 def diff_answer(
-    old: Operand,
-    new: Operand,
+    old: Described,
+    new: Described,
     summary: Summary,
     limitations: Iterable[Limitation],
     columns: Mapping[str, pa.Array] | None = None,

@@ -10,13 +10,13 @@ from pipewhy_arrow.capture.diff_table import CHANGES, changed_names, joined, str
 from pipewhy_arrow.explain.row_changes import RowChanges
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.diff_answer import Summary, diff_answer
+from pipewhy_arrow.workspace.diff_answer import Described, Summary, diff_answer
 from pipewhy_arrow.workspace.diff_operands import Operand
 from pipewhy_arrow.workspace.sketch_evidence import SketchRows
 
 
 def diff_sketched(
-    old: Operand,
+    old: Described,
     new: Operand,
     found: SketchRows,
     changes: RowChanges,

@@ -61,7 +61,9 @@ class SketchRows:
 
 
 @dataclass(frozen=True)
-class _Difference:
+class Difference:
+    """Two sketches subtracted. ``unsigned`` is that of the old one, then of the new."""
+
     key: tuple[str, ...]
     is_integer: bool
     unsigned: tuple[bool, bool]
@@ -87,7 +89,7 @@ def sketch_changes(store: Store, before: Snapshot, after: Snapshot, artifact_id:
     with store.read() as reader:
         ledger = reader.ledger()
     found = _subtract(*(SketchSide(store, ledger, *end) for end in ends))
-    return _changes(found) if isinstance(found, _Difference) else None
+    return _changes(found) if isinstance(found, Difference) else None
 
 
 def sketch_rows(
@@ -113,19 +115,11 @@ def sketch_rows(
         return None
     old, new = (SketchSide(store, ledger, *end) for end in ends)
     found = _subtract(old, new)
-    if not isinstance(found, _Difference):
+    if not isinstance(found, Difference):
         return None if found is None else SketchRows(limitations=(found,))
 
     notes: list[Limitation] = []
-    if found.key and not found.decoded.keyed:
-        notes.append(_UNPAIRED)
-    elif found.decoded.modified and not found.decoded.checked:
-        notes.append(_UNCHECKED)
-    added = modified = removed = replaced = None
-    try:
-        added, modified = _rows(root, new, found, new=True)
-    except ReadError as error:
-        notes.append(Limitation("SOURCE_NOT_REREAD", f"{error.message} So its new values are not shown."))
+    removed = replaced = None
     try:
         if not over_time or old.retained():
             removed, replaced = _rows(root, old, found, new=False)
@@ -134,6 +128,34 @@ def sketch_rows(
             notes.append(Limitation("SKETCH_ONLY", f"A sketch holds no old {lost}. {_RETAIN}"))
     except ReadError as error:
         notes.append(Limitation("SOURCE_NOT_REREAD", f"{error.message} So its old values are not shown."))
+    return _with_new_rows(root, new, found, (removed, replaced), notes)
+
+
+def rows_against(root: Path, ours: SketchSide, found: Difference) -> SketchRows:
+    """The same where the old side is another team's sketch, behind which there are no rows to read."""
+    lost = "values" if found.is_integer else "values, and no keys of the rows that only they have"
+    note = Limitation("SKETCH_ONLY", f"The values are ours. Their sketch holds no {lost}.")
+    return _with_new_rows(root, ours, found, (None, None), [note])
+
+
+def _with_new_rows(
+    root: Path,
+    new: SketchSide,
+    found: Difference,
+    old_rows: tuple[pa.Table | None, pa.Table | None],
+    old_notes: list[Limitation],
+) -> SketchRows:
+    notes: list[Limitation] = []
+    if found.key and not found.decoded.keyed:
+        notes.append(_UNPAIRED)
+    elif found.decoded.modified and not found.decoded.checked:
+        notes.append(_UNCHECKED)
+    removed, replaced = old_rows
+    added = modified = None
+    try:
+        added, modified = _rows(root, new, found, new=True)
+    except ReadError as error:
+        notes.append(Limitation("SOURCE_NOT_REREAD", f"{error.message} So its new values are not shown."))
 
     def keys(rows: pa.Table | None, *, new: bool, paired: bool) -> pa.Table | None:
         return (
@@ -149,7 +171,7 @@ def sketch_rows(
         modified_rows=modified,
         removed_rows=removed,
         old_rows=replaced,
-        limitations=tuple(notes),
+        limitations=(*notes, *old_notes),
     )
 
 
@@ -160,7 +182,7 @@ def _sketched(*ends: tuple[Snapshot, int]) -> bool:
     )
 
 
-def _subtract(old: SketchSide, new: SketchSide) -> _Difference | Limitation | None:
+def _subtract(old: SketchSide, new: SketchSide) -> Difference | Limitation | None:
     if not all(side.stored or side.retained() for side in (old, new)):
         return None
     if (old.columns, old.profile) != (new.columns, new.profile):
@@ -172,11 +194,11 @@ def _subtract(old: SketchSide, new: SketchSide) -> _Difference | Limitation | No
             decoded = decode(before, after, *changes, keyed=bool(key))
             is_integer = [new.columns[name] for name in key] == ["integer"]
             unsigned = before.unsigned, after.unsigned
-            return _Difference(key, is_integer, unsigned, decoded) if decoded else _PAST_CAPACITY
+            return Difference(key, is_integer, unsigned, decoded) if decoded else _PAST_CAPACITY
     return _INCOMPARABLE
 
 
-def _rows(root: Path, side: SketchSide, found: _Difference, *, new: bool) -> tuple[pa.Table, pa.Table]:
+def _rows(root: Path, side: SketchSide, found: Difference, *, new: bool) -> tuple[pa.Table, pa.Table]:
     """One side's rows that the other lacks: those that are not paired, and those that are."""
     decoded, own = found.decoded, np.flatnonzero(found.side(new=new))
     own = own[np.argsort(decoded.paired[own], kind="stable")]
@@ -185,7 +207,7 @@ def _rows(root: Path, side: SketchSide, found: _Difference, *, new: bool) -> tup
     return rows.slice(0, unpaired), rows.slice(unpaired)
 
 
-def _changes(found: _Difference) -> RowChanges:
+def _changes(found: Difference) -> RowChanges:
     decoded = found.decoded
     return RowChanges(
         method="sketch",
@@ -199,7 +221,7 @@ def _changes(found: _Difference) -> RowChanges:
     )
 
 
-def _samples(found: _Difference, count: int) -> list[str]:
+def _samples(found: Difference, count: int) -> list[str]:
     lines: list[str] = []
     for verb, new, paired in (("modified", True, True), ("removed", False, False), ("added", True, False)):
         if (keys := found.keys(new=new, paired=paired)) is not None:

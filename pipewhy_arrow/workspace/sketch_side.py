@@ -1,6 +1,6 @@
 """One dataset in one snapshot, as a side of a comparison of sketches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from pipewhy_arrow.capture.sketch import RepeatFinder, Sketch, Sketcher
 from pipewhy_arrow.capture.sketch_decode import RowFinder
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.capture.stream import TableStream
+from pipewhy_arrow.capture.totals import HashedRows
 from pipewhy_arrow.capture.types import unique_names
 from pipewhy_arrow.kernels.mix import Indices, Words
 from pipewhy_arrow.ledger.log import Ledger
@@ -72,24 +73,38 @@ class SketchSide:
         )
         return sketcher.result(finder.result() if key else None)
 
+    def sketch_again(self, root: Path, key: Sequence[str]) -> Sketch:
+        """Its sketch under any key. Raises ``ReadError`` unless the store or the source has this content."""
+        sketcher, finder = Sketcher(), RepeatFinder(self.row_count)
+        self._hash_again(root, key, [sketcher.add, finder.add])
+        return sketcher.result(finder.result() if key else None)
+
     def find(self, root: Path, key: Sequence[str], tags: Words, times: Indices) -> pa.Table:
         """The rows with these tags. Raises ``ReadError`` unless the store or the source has this content."""
+        finder = RowFinder(tags)
+        if (rows := finder.rows(times, self._hash_again(root, key, [finder.add]))) is None:
+            raise self._changed()
+        return rows
+
+    def _hash_again(
+        self, root: Path, key: Sequence[str], listeners: Sequence[Callable[[HashedRows], None]]
+    ) -> pa.Schema:
+        """Show every row to the listeners, and give the schema of the hashed columns."""
         with self._opened(root) as stream:
             names = unique_names(stream.schema.names)
             types = {
                 name: t for name, t in zip(names, stream.schema.types, strict=True) if name in self.columns
             }
             if len(types) == len(self.columns):
-                finder = RowFinder(tags)
                 ignored = tuple(name for name in names if name not in types)
                 settings = CaptureSettings(tuple(key), ignored, profile=self.profile)
-                table = fingerprint(
-                    TableStream(stream.schema, stream.parts), settings, on_hashed=[finder.add]
-                )
-                matches = (table.row_count, table.fingerprint) == (self.row_count, self.fingerprint)
-                if matches and (rows := finder.rows(times, pa.schema(types))) is not None:
-                    return rows
-        raise ReadError(f"{self.name} has changed since scan {self._snapshot.number}.")
+                table = fingerprint(TableStream(stream.schema, stream.parts), settings, on_hashed=listeners)
+                if (table.row_count, table.fingerprint) == (self.row_count, self.fingerprint):
+                    return pa.schema(types)
+        raise self._changed()
+
+    def _changed(self) -> ReadError:
+        return ReadError(f"{self.name} has changed since scan {self._snapshot.number}.")
 
     @contextmanager
     def _opened(self, root: Path) -> Iterator[TableStream]:

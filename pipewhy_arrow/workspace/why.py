@@ -43,11 +43,19 @@ def why(
     fail_on: str = "entry-point",
     against: Sequence[Path] = (),
 ) -> Answer:
-    """Compare, judge each change, record incidents, and keep the tables behind the answer for the views."""
+    """Compare, judge each change, record incidents, and keep the tables behind the answer for the views.
+
+    ``against`` changes the findings alone: incidents and the other tables stay about our own graph.
+    """
     if fail_on not in _FAIL_ON:
         raise InvalidInputError(f"fail_on cannot be {fail_on!r}.", f"It can be {' or '.join(_FAIL_ON)}.")
     config, store = load_config(root), Store(root)
     pair = load_pair(store, before, after, config)
+    others = None
+    if against:
+        from pipewhy_arrow.workspace.sharing.against import OtherTeams
+
+        others = OtherTeams(root, against, pair)
     with store.read() as reader:
         log, parsed = reader.incident_log(), reader.parse_cache()
     parsed_before = len(parsed)
@@ -66,6 +74,8 @@ def why(
             writer.keep_incident_log(log)
             tables += [update.observations.batch, update.batch]
         answer = _answer(pair, found, log, fail_on, unrecorded)
+        if others:
+            answer = Answer(others.continued(answer.batch), answer.exit_code)
         metadata = [read_metadata(table.schema) for table in [answer.batch, *tables]]
         tables += [answer.batch, context_table(metadata), limitations_table(metadata)]
         writer.add_result(pair.before.number if pair.before else None, pair.after.number, tables)

@@ -1,0 +1,145 @@
+"""Our findings, with the rows and the limits of the teams into which they were followed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, Final
+
+import pyarrow as pa
+
+from pipewhy_arrow.explain.crossing import Place, Route, is_source
+from pipewhy_arrow.explain.crossing_stops import Stop
+from pipewhy_arrow.explain.scope import ROLES
+from pipewhy_arrow.explain.team_answer import TeamAnswer, same_name
+from pipewhy_arrow.schema.codes import Explanation, Role
+from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.tables.findings import FINDINGS
+
+_MOST_OF_A_KIND: Final = 3
+_MOST_CARRIED: Final = 8
+_LONGEST_CARRIED: Final = 300
+# The first advises a diff of tables that we lack, and the second is about their own bookkeeping.
+_NOT_CARRIED: Final = ("ROWS_NOT_COUNTED", "NOT_RECORDED")
+# Their steps say more than these do, so one that a source already has is kept.
+_MILD: Final = ("NO_MATCH", "EXPECTED_THERE")
+
+
+def crossed_findings(
+    batch: pa.RecordBatch, ours: TeamAnswer, route: Route, notes: Sequence[Limitation]
+) -> pa.RecordBatch:
+    """Within a role, rows run from the farthest team to ours, and from upstream down."""
+    metadata = read_metadata(batch.schema)
+    # A team is found after each one that reads from it, so the last found is the farthest.
+    outputs = [output.answer for output in route.crossings.values()]
+    teams = list(dict.fromkeys(reversed(outputs)))
+    places = [Place(far, id_) for far in teams for id_ in far.rows if Place(far, id_) in route.path]
+    places += [Place(ours, id_) for id_ in ours.rows]
+    rows = sorted((_row(place, route) for place in places), key=lambda row: ROLES.index(row["role"]))
+
+    order = {place: at for at, place in enumerate(places)}
+    context = metadata.context | {
+        "roles": Counter(row["role"] for row in rows),
+        "crossings": [
+            _crossing(source, route.crossings[source])
+            for source in sorted(route.crossings, key=order.__getitem__)
+        ],
+        "not_followed": [_identity(place) for place in route.stops if _step(place, route)],
+    }
+    limits = [*notes, *_capped(list(_limits(route)))]
+    limits += [note for far in teams for note in _carried(far, route, metadata.limitations)]
+    return FINDINGS.from_rows(rows, context, [*limits, *metadata.limitations])
+
+
+def _row(place: Place, route: Route) -> dict[str, Any]:
+    row = {**place.row, "team": place.answer.team}
+    if output := route.crossings.get(place):
+        kept = [each for each in row["explanations"] if each == Explanation.SCHEMA_CHANGED]
+        return row | {
+            "role": Role.DOWNSTREAM.value,
+            "explanations": [Explanation.UPSTREAM_CHANGED.value, *kept],
+            "detail": f"the same data as {output}, which changed",
+            "next_step": None,
+        }
+    # Their advice is about their config and their builds, and would read as ours.
+    return row | {"next_step": _step(place, route) or (None if place.answer.team else row["next_step"])}
+
+
+def _step(place: Place, route: Route) -> str | None:
+    steps = (
+        stop.step
+        for stop in route.stops.get(place, ())
+        if not (stop.code in _MILD and place.answer.team is None and place.row["next_step"])
+    )
+    return next(filter(None, steps), None)
+
+
+def _identity(place: Place) -> dict[str, Any]:
+    return {"team": place.answer.team, "artifact_id": str(place.id)}
+
+
+def _crossing(source: Place, output: Place) -> dict[str, Any]:
+    scans = {"before_snapshot": output.answer.before, "after_snapshot": output.answer.after}
+    return {
+        "source": _identity(source),
+        "output": _identity(output) | scans,
+        "same_name": same_name(source.name, output.name),
+    }
+
+
+def _limits(route: Route) -> Iterator[Limitation]:
+    for source, stops in route.stops.items():
+        yield from (_stopped(f"{source} was not followed", stop) for stop in stops)
+    for stop in route.gaps.values():
+        yield _stopped("One branch was not followed", stop)
+    for source, output in route.crossings.items():
+        if not same_name(source.name, output.name):
+            message = f"{source} is matched to {output} by fingerprints alone: their names differ."
+            yield Limitation("MATCHED_BY_FINGERPRINTS", message)
+        if not all(end and end.rows for end in source.answer.contents[source.id]):
+            message = f"{source} and {output} were both empty in one scan, so the match rests on the other."
+            yield Limitation("MATCHED_AT_ONE_END", message)
+        if is_source(output.row) and output not in route.crossings:
+            message = f"{output} is a source there too. Fingerprints do not show which is the copy."
+            yield Limitation("DIRECTION_UNKNOWN", message)
+    for far, count in Counter(entry.answer for entry in route.entries).items():
+        if count > 1:
+            message = (
+                f"Datasets of {far.team} were followed, not columns, so an entry point may have no part."
+            )
+            yield Limitation("FOLLOWED_BY_DATASET", message)
+
+
+def _stopped(lead: str, stop: Stop) -> Limitation:
+    return Limitation(stop.code, f"{lead}: {stop.cause}.")
+
+
+def _capped(limits: Sequence[Limitation]) -> Iterator[Limitation]:
+    """Hundreds of sources may change in one scan."""
+    seen: Counter[str] = Counter()
+    for limit in dict.fromkeys(limits):
+        seen[limit.code] += 1
+        if seen[limit.code] <= _MOST_OF_A_KIND:
+            yield limit
+    if more := [
+        f"{count - _MOST_OF_A_KIND} {code}" for code, count in seen.items() if count > _MOST_OF_A_KIND
+    ]:
+        yield Limitation("MORE_CROSSINGS", f"More of the same: {listing(more)}. Ask `why` about one dataset.")
+
+
+def _carried(far: TeamAnswer, route: Route, ours: Sequence[Limitation]) -> list[Limitation]:
+    """Their limits, less those that we state too and those that name only datasets off the path."""
+    on_path = {place.row["short_name"] for place in route.path if place.answer is far}
+    on_path |= {place.name for place in route.path if place.answer is far}
+    anywhere = {*far.names.values(), *(row["short_name"] for row in far.rows.values())}
+    carried = []
+    for limit in dict.fromkeys(far.limitations):
+        words = {word.strip(".") for word in re.split(r"[\s,;:()]+", limit.message)}
+        elsewhere = words & anywhere and not words & on_path and "more" not in words
+        if not (elsewhere or limit in ours or limit.code in _NOT_CARRIED):
+            cut = limit.message[:_LONGEST_CARRIED] + "..." * (len(limit.message) > _LONGEST_CARRIED)
+            carried.append(Limitation(f"THEIR_{limit.code}", f"From {far.team}: {cut}"))
+    if len(carried) > _MOST_CARRIED:
+        message = f"The bundle of {far.team} has {len(carried) - _MOST_CARRIED} more limitations."
+        carried[_MOST_CARRIED:] = [Limitation("THEIR_LIMITATIONS", message)]
+    return carried

@@ -1,0 +1,124 @@
+"""One team's findings, with the fingerprints by which another team's can be joined to them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.schema.codes import Level, ReadState
+from pipewhy_arrow.schema.metadata import Limitation
+
+Row = Mapping[str, Any]
+
+
+class Policy(NamedTuple):
+    """How a scan hashed. Fingerprints of two policies say nothing about each other."""
+
+    algorithm_id: str
+    schema_id: str
+    profile_id: str
+
+
+class Content(NamedTuple):
+    """A dataset as one scan read it. Equal contents are the same data.
+
+    ``types`` is a digest of the hashed columns' names and types, so it covers what was ignored.
+    """
+
+    policy: Policy
+    types: int
+    rows: int
+    fingerprint: int
+
+    @property
+    def text(self) -> str:
+        """As the ``observations`` view writes it."""
+        return f"{self.rows:016x}{self.fingerprint:016x}"
+
+
+Ends = tuple[Content | None, Content | None]
+"""A dataset in the earlier and in the later scan; None where it was not read."""
+
+
+@dataclass(frozen=True, eq=False)
+class TeamAnswer:
+    """``team`` is None for our own. ``rows`` and ``contents`` are by that team's artifact IDs.
+
+    ``names`` has the datasets that it names, with a finding or not. ``history`` holds dataset rows of
+    ``observations``.
+    """
+
+    team: str | None
+    before: int | None
+    after: int
+    rows: Mapping[int, Row]
+    contents: Mapping[int, Ends]
+    names: Mapping[int, str]
+    limitations: Sequence[Limitation] = ()
+    node: str | None = None
+    edges: pa.RecordBatch | None = None
+    history: pa.RecordBatch | None = None
+    changed: frozenset[int] = field(default_factory=frozenset)
+
+    @cached_property
+    def by_name(self) -> dict[str, int]:
+        return {row["dataset"]: id_ for id_, row in self.rows.items()}
+
+    @cached_property
+    def by_ends(self) -> dict[Ends, list[int]]:
+        found = defaultdict(list)
+        for id_, ends in self.contents.items():
+            found[ends].append(id_)
+        return dict(found)
+
+    def called(self, artifact_id: int) -> str:
+        if row := self.rows.get(artifact_id):
+            return str(row["short_name"])
+        return self.names.get(artifact_id, "a dataset whose name is withheld")
+
+    def inputs(self, artifact_id: int) -> list[int]:
+        """What has an edge into it."""
+        if self.edges is None:
+            return []
+        into = pc.equal(self.edges["target_id"], pa.scalar(artifact_id, pa.uint64()))
+        return list(self.edges["source_id"].filter(into).unique().to_pylist())
+
+    def scans_with(self, content: Content | None) -> dict[int, list[int]]:
+        """For each dataset that ever had this content, the scans in which it did, in order."""
+        found = defaultdict(list)
+        if self.history is not None and content and content.rows:
+            seen = self.history.filter(pc.equal(self.history["fingerprint"], content.text)).sort_by(
+                "snapshot"
+            )
+            for row in seen.select(["artifact_id", "snapshot"]).to_pylist():
+                found[row["artifact_id"]].append(row["snapshot"])
+        return dict(found)
+
+
+def contents(observations: pa.RecordBatch, policy: Policy) -> dict[int, Content | None]:
+    """The content of each dataset that was read, and None for each that is known to be absent."""
+    known = pc.is_in(observations["state"], pa.array([ReadState.COMPLETE, ReadState.ABSENT], pa.uint8()))
+    datasets = observations.filter(pc.and_(known, pc.equal(observations["level"], Level.DATASET.value)))
+    return {
+        row["artifact_id"]: Content(policy, row["type_digest"], row["row_count"], row["fingerprint"])
+        if row["state"] == ReadState.COMPLETE
+        else None
+        for row in datasets.to_pylist()
+    }
+
+
+def paired(before: Mapping[int, Content | None], after: Mapping[int, Content | None]) -> dict[int, Ends]:
+    return {id_: (before.get(id_), after.get(id_)) for id_ in sorted({*before, *after})}
+
+
+def same_name(one: str, other: str) -> bool:
+    """Catalogs, schemas and case differ between teams.
+
+    >>> same_name("shop.main.Mart", "mart"), same_name("mart", "smart")
+    (True, False)
+    """
+    return one.rpartition(".")[2].casefold() == other.rpartition(".")[2].casefold()
