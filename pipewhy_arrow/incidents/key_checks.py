@@ -83,6 +83,11 @@ def read_timings(keys: pa.Array, rows: Positions, policy: IncidentPolicy) -> dic
     }
 
 
+def artifacts_of(groups: pa.Array) -> Ids:
+    """The artifact of each group key. The keys have been checked."""
+    return _numbers(pc.extract_regex(groups, _ARTIFACT).field("id"))
+
+
 def refuse(wrong: Mask, rows: Positions, what: str) -> None:
     if wrong.any():
         raise InvalidInputError(f"Row {rows[wrong.argmax()]} of registry_events has {what}.", RESTORE)
@@ -95,7 +100,7 @@ def _check_references(tails: pa.Array, groups: pa.Array, rows: Positions) -> Non
     owners = pc.list_parent_indices(items).to_numpy()[::width]
     table = _numbers(items.flatten()).reshape(-1, width)
     edges, sources, targets, _, _, endpoints = table.T
-    artifacts = _numbers(pc.extract_regex(groups, _ARTIFACT).field("id")).take(owners)
+    artifacts = artifacts_of(groups).take(owners)
     rows = rows.take(owners)
     refuse(np.where(endpoints, targets, sources) != artifacts, rows, "a reference to another artifact's edge")
 

@@ -39,10 +39,15 @@ def load_registry(reader: Reader, registry_id: str) -> IncidentRegistry:
     return IncidentRegistry.from_tables(*(tables[spec.kind] for spec in REGISTRY_TABLES))
 
 
+def policy_name(policy: IncidentPolicy) -> str:
+    """The text under which the catalog lists a policy's registry."""
+    return f"{policy.recurrence_window_ns} {policy.clock_domain}"
+
+
 def register(writer: Writer, ranking: EarliestResult, section: IncidentsSection) -> IncidentUpdate:
     """A registry is bound to its policy, so a new window or clock starts another, and the old one stays."""
     policy = IncidentPolicy(nanoseconds(section.recurrence_window or ""), section.clock_domain)
-    name = f"{policy.recurrence_window_ns} {policy.clock_domain}"
+    name = policy_name(policy)
     registry_id = writer.registries().get(name)
     registry = (
         load_registry(writer, registry_id) if registry_id else IncidentRegistry(uuid.uuid4().hex, policy)
