@@ -30,4 +30,8 @@ def export(root: Path, folder: Path, format: str, request: Request) -> Answer:
 
         parts = view_parts(parcel, format)
     manifest = write_parcel(folder, replace(parcel.manifest, kind=kind), parts)
-    return files_answer(folder, manifest, "Wrote the bundle.")
+    what = "a bundle" if kind is ParcelKind.BUNDLE else "the views"
+    shown = str(folder).encode(errors="backslashreplace").decode()
+    return files_answer(
+        folder, manifest, f"Wrote {what} of scan {manifest.context['after_snapshot']} to {shown}."
+    )

@@ -19,9 +19,8 @@ from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metada
 from pipewhy_arrow.schema.tables.parcels import FINGERPRINTS, RESULT_VIEWS
 from pipewhy_arrow.schema.tables.shared_lineage import SHARED_ASSERTIONS, SHARED_OBSERVATIONS
 from pipewhy_arrow.store.reader import Reader, StoredResult
+from pipewhy_arrow.workspace.sharing.editing import Tables
 from pipewhy_arrow.workspace.sharing.history import history_tables
-
-Tables = dict[str, pa.RecordBatch]
 
 _HEX_DIGITS: Final = np.frombuffer(b"0123456789abcdef", np.uint8)
 

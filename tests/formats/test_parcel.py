@@ -1,0 +1,172 @@
+"""A bundle's folder: what is refused when it is read, and what is never written over."""
+
+import hashlib
+import json
+import shutil
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pytest
+from msgspec.structs import replace
+
+from pipewhy_arrow.formats.parcel.manifest import ParcelKind
+from pipewhy_arrow.formats.parcel.read import read_parcel
+from pipewhy_arrow.formats.parcel.write import Part, table_parts, write_parcel
+from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
+from pipewhy_arrow.workspace.sharing.gather import gather
+from pipewhy_arrow.workspace.sharing.request import Request
+from tests.pipelines import RECORDING, shop
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    pipeline = shop(tmp_path_factory.mktemp("shop"), RECORDING)
+    pipeline.scan()
+    pipeline.execute("UPDATE raw SET amount = 7 WHERE id = 4")
+    pipeline.build()
+    pipeline.scan()
+    pipeline.workspace.why()
+    pipeline.workspace.export(pipeline.root / "bundle", values=True)
+    return pipeline.root
+
+
+@pytest.fixture
+def folder(source, tmp_path):
+    return shutil.copytree(source / "bundle", tmp_path / "bundle")
+
+
+def edit_manifest(folder, edit):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    edit(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def sign(folder, file, data):
+    """Replace a file, and make the manifest agree."""
+    (folder / file).write_bytes(data)
+    facts = {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    edit_manifest(folder, lambda m: next(e for e in m["files"] if e["file"] == file).update(facts))
+
+
+def ipc(table):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write(table)
+    return sink.getvalue().to_pybytes()
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("suffix", ["arrow", "parquet"])
+@pytest.mark.parametrize("asked", [Request(values=True), Request(select=["counts"], sketches=True)])
+def test_tables_round_trip_with_their_metadata(source, tmp_path, suffix, asked):
+    bundle = gather(source, asked)
+    written = write_parcel(tmp_path, bundle.manifest, table_parts(bundle.tables, suffix))
+    back = read_parcel(tmp_path)
+    assert back.manifest == written
+    assert all(back.tables[name].equals(table, check_metadata=True) for name, table in bundle.tables.items())
+
+
+@pytest.mark.parametrize("damage", ["truncated", "flipped", "missing"])
+def test_damage_to_any_file_is_refused_by_its_name(folder, damage):
+    for name, data in contents(folder).items():
+        path, half = folder / name, len(data) // 2
+        path.unlink()
+        if damage == "truncated":
+            path.write_bytes(data[:half])
+        elif damage == "flipped":
+            at = 0 if name == "manifest.json" else half
+            path.write_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+        with pytest.raises(FormatError, match=name):
+            read_parcel(folder)
+        path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda m: m.update(pipewhy_format=2),
+        lambda m: m.update(kind="other"),
+        lambda m: m["files"].pop(),
+        lambda m: m["files"].append(m["files"][0]),
+        *(
+            lambda m, file=file: m["files"][0].update(file=file)
+            for file in ("../findings.arrow", "/findings.arrow", "a\\findings.arrow", "findings.arrow\n")
+        ),
+    ],
+)
+def test_a_bad_manifest_is_refused(folder, edit):
+    shutil.copy(folder / "findings.arrow", folder.parent)
+    edit_manifest(folder, edit)
+    with pytest.raises(FormatError, match=r"manifest\.json"):
+        read_parcel(folder)
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "edges.arrow"])
+def test_a_link_is_not_followed(folder, name):
+    (folder / name).symlink_to((folder / name).rename(folder.parent / name))
+    with pytest.raises(FormatError, match=f"{name} is a link"):
+        read_parcel(folder)
+
+
+def _newer(table):
+    return ipc(table.replace_schema_metadata(table.schema.metadata | {b"pipewhy.schema_version": b"2.0"}))
+
+
+def _offsets_out_of_order(table):
+    offsets = table["dataset"].chunk(0).buffers()[1].to_pybytes()[:12]
+    return ipc(table).replace(offsets, offsets[:4] + b"\xff\xff\xff\x7f" + offsets[8:], 1)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        _newer,
+        _offsets_out_of_order,
+        lambda table: ipc(table).replace(b"shop.main.raw", b"shop.main.\xff\xfe\xfd"),
+        lambda table: ipc(table)[:-20],
+        lambda table: b"",
+        lambda table: ipc(table.replace_schema_metadata(None)),
+        lambda table: ipc(table.drop_columns("role")),
+        lambda table: ipc(table.slice(1)),
+        lambda table: ipc(table.set_column(0, "dataset", pa.nulls(len(table), pa.string()))),
+        lambda table: ipc(table.set_column(0, "dataset", pa.array(range(len(table))))),
+    ],
+)
+def test_an_unsound_table_is_refused_although_its_digest_matches(folder, spoil):
+    table = pa.ipc.open_file((folder / "findings.arrow").read_bytes()).read_all()
+    sign(folder, "findings.arrow", spoil(table))
+    with pytest.raises(FormatError, match=r"findings\.arrow"):
+        read_parcel(folder)
+
+
+def test_only_a_bundle_is_replaced_and_other_files_stay(folder, tmp_path):
+    bundle = read_parcel(folder)
+    parts = list(table_parts(bundle.tables, "parquet"))
+    (folder / "notes.txt").write_text("mine")
+    (tmp_path / "file").write_text("mine")
+    before = contents(folder)
+    archive = replace(bundle.manifest, kind=ParcelKind.ARCHIVE)
+    for target, manifest in (
+        (tmp_path, bundle.manifest),
+        (tmp_path / "file", bundle.manifest),
+        (folder, archive),
+    ):
+        with pytest.raises(InvalidInputError, match="left as it is"):
+            write_parcel(target, manifest, parts)
+    assert contents(folder) == before
+    write_parcel(folder, bundle.manifest, parts)
+    assert set(contents(folder)) == {"notes.txt", "manifest.json", *(part.file for part in parts)}
+
+
+def test_a_failed_write_leaves_the_old_bundle(folder):
+    def fail(path):
+        raise OSError(28, "No space left on device")
+
+    bundle, before = read_parcel(folder), contents(folder)
+    parts = [*table_parts(bundle.tables, "arrow"), Part("more", "more.arrow", 0, fail)]
+    with pytest.raises(InvalidInputError, match="No space left"):
+        write_parcel(folder, replace(bundle.manifest, created_at=datetime.now(UTC)), parts)
+    assert contents(folder) == before
