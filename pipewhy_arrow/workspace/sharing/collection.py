@@ -1,0 +1,141 @@
+"""Many bundles and archives as one: which of them speaks for each workspace."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.formats.parcel.manifest import ASK_AGAIN, MANIFEST_NAME, ParcelKind
+from pipewhy_arrow.formats.parcel.read import Parcel, read_parcel
+from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.workspace.lazy_table import RESULT_KEYS
+
+# What only ever grows, without the texts that a disposition can erase.
+_GROWING: Final = {
+    "snapshots": ["snapshot", "started_at"],
+    "incident_events": ["incident_id", "artifact_id", "action", "at"],
+    "registry_events": ["observation_key_id", "timing_key_id", "incident_id"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sender:
+    """What came from one workspace, oldest first. The last has the history that the views show."""
+
+    parcels: Sequence[Parcel]
+
+    @property
+    def bundles(self) -> list[Parcel]:
+        return [parcel for parcel in self.parcels if parcel.manifest.kind is ParcelKind.BUNDLE]
+
+    @property
+    def shown(self) -> list[Parcel]:
+        """The last archive, and the last bundle of each result."""
+        latest = {(parcel.manifest.kind, *result_keys(parcel)): parcel for parcel in self.parcels}
+        return [parcel for parcel in self.parcels if parcel in latest.values()]
+
+    def limitations(self) -> Iterator[Limitation]:
+        """Those of what is shown, each with the team's name."""
+        team = self.parcels[-1].manifest.team
+        if self.bundles and len(self.parcels) > 1:
+            yield Limitation(
+                "LATEST_ONLY",
+                f"{team}: of {len(self.parcels)} folders, only the latest gives the scans and incidents, "
+                "and only the latest bundle gives the lineage. A result that was exported twice is shown "
+                "as last exported.",
+            )
+        for parcel in self.shown:
+            for each in parcel.manifest.limitations:
+                yield Limitation(each.code, f"{team}: {each.message}")
+
+
+def result_keys(parcel: Parcel) -> list[int | None]:
+    """The result's ID and its two scans. An archive has none."""
+    if parcel.manifest.kind is ParcelKind.ARCHIVE:
+        return [None] * len(RESULT_KEYS)
+    values = [parcel.manifest.context.get(key.name) for key in RESULT_KEYS]
+    if not all(value is None or (type(value) is int and 0 <= value < 2**63) for value in values):
+        message = f"The {MANIFEST_NAME} from {parcel.manifest.team} does not number its result and scans."
+        raise FormatError(message, ASK_AGAIN)
+    return values
+
+
+def senders(parcels: Iterable[Parcel]) -> list[Sender]:
+    """By team. No table is read of a workspace that sent only one."""
+    groups: dict[str, list[Parcel]] = defaultdict(list)
+    for parcel in parcels:
+        groups[parcel.manifest.namespace].append(parcel)
+    found = [Sender(sorted(group, key=_progress) if len(group) > 1 else group) for group in groups.values()]
+    return sorted(found, key=lambda sender: sender.parcels[-1].manifest.team)
+
+
+def _progress(parcel: Parcel) -> tuple[object, ...]:
+    """A copy restored from an old archive has a new date, so the content goes first."""
+    scans = pc.max(parcel.tables["snapshots"]["snapshot"]).as_py() or 0
+    if parcel.manifest.kind is ParcelKind.BUNDLE:
+        # A bundle may hold a selection, so an archive of the same scan says more.
+        return scans, False, parcel.manifest.created_at
+    return scans, True, *(len(parcel.tables[name]) for name in _GROWING), parcel.manifest.created_at
+
+
+def read_folders(given: Sequence[Path]) -> list[Sender]:
+    """Read and check each bundle and archive at or below these folders.
+
+    Raises ``InvalidInputError`` for two archives of one workspace of which neither contains the other.
+    """
+    folders = {found.resolve(): found for folder in given for found in _find(folder)}
+    places = {read_parcel(folder): folder for folder in folders.values()}
+    found = senders(places)
+    for sender in found:
+        archives = [parcel for parcel in sender.parcels if parcel.manifest.kind is ParcelKind.ARCHIVE]
+        for earlier in archives[:-1]:
+            if not _contains(archives[-1], earlier):
+                raise InvalidInputError(
+                    f"{places[earlier]} and {places[archives[-1]]} come from copies of one workspace that "
+                    "have gone different ways, so the same IDs mean different things in them.",
+                    "Query them one at a time.",
+                )
+    return found
+
+
+def _find(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        message = f"Cannot read the folder {error.filename}: {error.strerror}."
+        raise FormatError(message, "Name a bundle, an archive, or a folder of them.") from error
+
+    found, visited = [], set()
+    for path, below, files in os.walk(folder, onerror=refuse, followlinks=True):
+        real = os.path.realpath(path)
+        if MANIFEST_NAME in files:
+            found.append(Path(path))
+        elif {"snapshots.arrow", "snapshots.parquet", "nodes.arrow", "nodes.parquet"} & set(files):
+            raise FormatError(f"{Path(path, MANIFEST_NAME)} is missing.", ASK_AGAIN)
+        below[:] = [] if real in visited else sorted(name for name in below if not name.startswith("."))
+        visited.add(real)
+    if not found:
+        raise FormatError(
+            f"There is no {MANIFEST_NAME} in or below {folder}, so it holds no bundle and no archive.",
+            "Write one with `pipewhy export` or `pipewhy incidents archive`.",
+        )
+    return found
+
+
+def _contains(later: Parcel, earlier: Parcel) -> bool:
+    for name, columns in _GROWING.items():
+        whole = by_registry(later.tables[name]) if name == "registry_events" else {"": later.tables[name]}
+        parts = by_registry(earlier.tables[name]) if name == "registry_events" else {"": earlier.tables[name]}
+        for key, part in parts.items():
+            if key not in whole or not whole[key].select(columns)[: len(part)].equals(part.select(columns)):
+                return False
+    return True
+
+
+def by_registry(batch: pa.RecordBatch) -> dict[str, pa.RecordBatch]:
+    ids = batch["registry_id"]
+    return {id_.as_py(): batch.filter(pc.equal(ids, id_)) for id_ in ids.unique()}
