@@ -230,8 +230,9 @@ class _Check:
         try:
             yield
         except InvalidInputError as error:
-            name = min(names, key=lambda name: (error.message + name).index(name))
-            raise FormatError(f"{self._paths[name]}: {error.message}", ASK_AGAIN) from error
+            message = error.message
+            name = min(names, key=lambda name: (message + name).index(name))
+            raise FormatError(f"{self._paths[name]}: {message}", ASK_AGAIN) from error
         except (msgspec.DecodeError, RecursionError, OverflowError) as error:
             raise FormatError(
                 f"{self._paths[names[0]]} holds a malformed value: {error}.", ASK_AGAIN

@@ -76,7 +76,7 @@ def _plan(reader: Reader, folder: Path, parcel: Parcel) -> _Plan:
     standing = compare_histories(archived_history(reader), parcel.tables)
     if standing.diverged:
         raise InvalidInputError(
-            f"{folder} and this workspace began as one, but now differ in their {listing(standing.diverged)}. "
+            f"{folder} and this workspace were one, but now differ in their {listing(standing.diverged)}. "
             "Nothing was imported.",
             f"Read it with `pipewhy sql --from`. {_INSTEAD}",
         )

@@ -114,7 +114,7 @@ def test_work_goes_on_after_a_restore(past, folder, copy, store, tmp_path):
     workspace.ack_incident(1)
     assert read_metadata(pipeline.scan().batch.schema).context["snapshot"] == 4
     workspace.why(record=False)
-    ids = "SELECT artifact_id, name FROM nodes WHERE kind <> 'PARTITION' ORDER BY 1"
+    ids = "SELECT artifact_id, name FROM nodes WHERE kind <> 'partition' ORDER BY 1"
     assert pipeline.query(ids) == past.query(ids)
     change(pipeline, "UPDATE raw SET amount = 8 WHERE id = 1; UPDATE added SET n = 3")
     assert states(workspace) == [(1, "ACKNOWLEDGED", 2), (2, "RESOLVED", 1), (3, "OPEN", 1)]
@@ -166,7 +166,7 @@ def test_a_redacted_name_stays_redacted(folder, copy, tmp_path):
     pipeline = copy("shop/.pipewhy")
     pipeline.workspace.lineage_dispose("added", mode="redact", reason="A request", role="steward")
     pipeline.workspace.archive_incidents(shutil.copytree(folder("archive"), tmp_path / "new"))
-    names = pipeline.query("SELECT artifact_id, name FROM nodes WHERE kind = 'DATASET' ORDER BY 1")
+    names = pipeline.query("SELECT artifact_id, name FROM nodes WHERE kind = 'dataset' ORDER BY 1")
     assert "redacted_" in str(names)
     for store in (None, "scan2"):
         shutil.rmtree(pipeline.root)
@@ -174,7 +174,7 @@ def test_a_redacted_name_stays_redacted(folder, copy, tmp_path):
         pipeline.workspace.import_(tmp_path / "new")
         pipeline.scan()
         assert (
-            pipeline.query("SELECT artifact_id, name FROM nodes WHERE kind = 'DATASET' ORDER BY 1") == names
+            pipeline.query("SELECT artifact_id, name FROM nodes WHERE kind = 'dataset' ORDER BY 1") == names
         )
 
 
