@@ -16,12 +16,14 @@ from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 
+_REWRITTEN: Final = ("role", "explanations", "detail", "next_step")
+_ADDED_CONTEXT: Final = ("crossings", "not_followed", "before_crossing")
 _MOST_OF_A_KIND: Final = 3
 _MOST_CARRIED: Final = 8
 _LONGEST_CARRIED: Final = 300
 # The first advises a diff of tables that we lack, and the second is about their own bookkeeping.
 _NOT_CARRIED: Final = ("ROWS_NOT_COUNTED", "NOT_RECORDED")
-# Their steps say more than these do, so one that a source already has is kept.
+# A step that a source already has, such as the config to add, says more than those of these stops.
 _MILD: Final = ("NO_MATCH", "EXPECTED_THERE")
 
 
@@ -31,8 +33,7 @@ def crossed_findings(
     """Within a role, rows run from the farthest team to ours, and from upstream down."""
     metadata = read_metadata(batch.schema)
     # A team is found after each one that reads from it, so the last found is the farthest.
-    outputs = [output.answer for output in route.crossings.values()]
-    teams = list(dict.fromkeys(reversed(outputs)))
+    teams = list(dict.fromkeys(output.answer for output in reversed(route.crossings.values())))
     places = [Place(far, id_) for far in teams for id_ in far.rows if Place(far, id_) in route.path]
     places += [Place(ours, id_) for id_ in ours.rows]
     rows = sorted((_row(place, route) for place in places), key=lambda row: ROLES.index(row["role"]))
@@ -48,7 +49,32 @@ def crossed_findings(
     }
     limits = [*notes, *_capped(list(_limits(route)))]
     limits += [note for far in teams for note in _carried(far, route, metadata.limitations)]
+    limits = list(dict.fromkeys(limits))
+    touched = [
+        {"row": at, **{name: row[name] for name in _REWRITTEN}, "artifact_id": str(id_)}
+        for at, (id_, row) in enumerate(ours.rows.items())
+        if Place(ours, id_) in route.crossings or Place(ours, id_) in route.stops
+    ]
+    context["before_crossing"] = {"rows": touched, "limitations_added": len(limits)}
     return FINDINGS.from_rows(rows, context, [*limits, *metadata.limitations])
+
+
+def uncrossed(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """The findings that ``why`` would have given with no bundle, so with no word of any other team."""
+    metadata = read_metadata(batch.schema)
+    if (was := metadata.context.get("before_crossing")) is None:
+        return batch
+    own = {str(row["artifact_id"]): row for row in batch.filter(batch["team"].is_null()).to_pylist()}
+    moved = [
+        (old["row"], own.pop(old["artifact_id"]) | {name: old[name] for name in _REWRITTEN})
+        for old in was["rows"]
+    ]
+    rows = list(own.values())
+    for at, row in moved:
+        rows.insert(at, row)
+    context = {key: value for key, value in metadata.context.items() if key not in _ADDED_CONTEXT}
+    context["roles"] = Counter(row["role"] for row in rows)
+    return FINDINGS.from_rows(rows, context, metadata.limitations[was["limitations_added"] :])
 
 
 def _row(place: Place, route: Route) -> dict[str, Any]:
@@ -94,7 +120,7 @@ def _limits(route: Route) -> Iterator[Limitation]:
         yield _stopped("One branch was not followed", stop)
     for source, output in route.crossings.items():
         if not same_name(source.name, output.name):
-            message = f"{source} is matched to {output} by fingerprints alone: their names differ."
+            message = f"{source} is matched to {output} by fingerprints alone, and not by name."
             yield Limitation("MATCHED_BY_FINGERPRINTS", message)
         if not all(end and end.rows for end in source.answer.contents[source.id]):
             message = f"{source} and {output} were both empty in one scan, so the match rests on the other."

@@ -118,7 +118,6 @@ class _Search:
             if row is None or row["role"] not in _ON_A_PATH:
                 route.gaps[place] = dead_end(*place)
                 continue
-            route.path[place] = None
             inputs, whole = _changed_inputs(far, row)
             waiting += [id_ for id_ in inputs if id_ not in seen]
             seen.update(inputs)
@@ -126,7 +125,15 @@ class _Search:
             followed = row["role"] == Role.DOWNSTREAM and not inputs and whole and not far.inputs(place.id)
             if is_source(row) or followed:
                 route.add(self.cross(place, passed))
-            if not whole or (row["role"] == Role.DOWNSTREAM and not inputs and place not in route.crossings):
+            # An entry point with no name is no answer, though a path may lead through such a dataset.
+            nameless = row["role"] in ALARMING and not place.name and place not in route.crossings
+            if not nameless:
+                route.path[place] = None
+            if (
+                nameless
+                or not whole
+                or (row["role"] == Role.DOWNSTREAM and not inputs and place not in route.crossings)
+            ):
                 route.gaps[place] = dead_end(*place)
         self._routes[output, passed] = route
         return route

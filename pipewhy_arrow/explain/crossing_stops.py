@@ -116,7 +116,7 @@ def unlike(ours: Content, other: Content, theirs: str) -> Stop | None:
 def dead_end(far: TeamAnswer, id_: int) -> Stop:
     """Why a dataset on the path leads to no entry point of theirs."""
     theirs, row = _theirs(far, id_), far.rows.get(id_)
-    if id_ not in far.names:
+    if id_ not in far.names and not (row and row["role"] == Role.EXPECTED):
         cause = f"it leads to a dataset of {far.team} whose name is withheld"
         return Stop("NAME_WITHHELD", cause, f"Ask {far.team} for a bundle with another --redaction.")
     if row is None and far.node:
