@@ -99,7 +99,7 @@ def test_old_evidence_keeps_its_ids_in_a_copy_from_before_why(past, folder, copy
     pipeline.workspace.import_(folder("archive"))
     assert 1 in {row["incident_id"] for row in rows(pipeline.workspace.why())}
     assert pipeline.workspace.incidents().batch.equals(past.workspace.incidents().batch)
-    for query in ("SELECT row_index, occurrence_count FROM registry_episodes", "FROM incident_episodes"):
+    for query in ("SELECT episode_id, occurrence_count FROM registry_episodes", "FROM incident_episodes"):
         assert pipeline.query(query) == past.query(query)
 
 
