@@ -6,7 +6,7 @@ SHARED_NODES = TableSpec(
     "nodes",
     "Each dataset, column and partition, by ascending ID.",
     Column("artifact_id", U64, "Its ID in the workspace that it comes from."),
-    Column("kind", TEXT, "What it stands for."),
+    Column("kind", TEXT, "What it stands for, in lower case as in the view: dataset, column, ..."),
     Column("namespace", TEXT, "Its system.", True),
     Column("name", TEXT, "Its name.", True),
     Column("master_id", TEXT, "A dbt unique_id, or an Iceberg UUID or field ID.", True),

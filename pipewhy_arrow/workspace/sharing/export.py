@@ -9,6 +9,8 @@ from pipewhy_arrow.formats.parcel.manifest import ParcelKind
 from pipewhy_arrow.formats.parcel.write import replaceable, table_parts, write_parcel
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.workspace.ledger_access import edit_ledger
+from pipewhy_arrow.workspace.sharing.disclosure import record_disclosure
 from pipewhy_arrow.workspace.sharing.gather import gather
 from pipewhy_arrow.workspace.sharing.heading import files_answer
 from pipewhy_arrow.workspace.sharing.request import Request
@@ -17,7 +19,7 @@ _FORMATS: Final = ("arrow", "parquet", "duckdb")
 
 
 def export(root: Path, folder: Path, format: str, request: Request) -> Answer:
-    """Write a bundle or, in another ``format`` than "arrow", its views."""
+    """Write a bundle or, in another ``format`` than "arrow", its views. The ledger notes the export."""
     if format not in _FORMATS:
         raise InvalidInputError(f"format cannot be {format!r}.", f"It can be {', '.join(_FORMATS)}.")
     kind = ParcelKind.BUNDLE if format == "arrow" else ParcelKind.VIEWS
@@ -29,7 +31,10 @@ def export(root: Path, folder: Path, format: str, request: Request) -> Answer:
         from pipewhy_arrow.workspace.sharing.view_files import view_parts
 
         parts = view_parts(parcel, format)
-    manifest = write_parcel(folder, replace(parcel.manifest, kind=kind), parts)
+    # The note is committed only if the files are written.
+    with edit_ledger(root) as opened:
+        record_disclosure(opened.ledger, parcel, opened.now_ns)
+        manifest = write_parcel(folder, replace(parcel.manifest, kind=kind), parts)
     what = "a bundle" if kind is ParcelKind.BUNDLE else "the views"
     shown = str(folder).encode(errors="backslashreplace").decode()
     return files_answer(

@@ -71,7 +71,9 @@ def gather(root: Path, request: Request) -> Parcel:
         result, namespace, nodes = reader.latest_result(), reader.namespace, Nodes(reader.ledger())
         assert result is not None
         tables, last = whole_tables(reader, result, nodes), reader.entries()[-1].number
-    tables["findings"], foreign = own_findings(tables["findings"])
+    foreign = len(tables["findings"]) - tables["findings"]["team"].null_count
+    tables["findings"] = own_findings(tables["findings"])
+    followed = OTHER_TEAMS in read_metadata(tables["findings"].schema).limitations
 
     ledger = with_declarations(nodes.ledger, config, time.time_ns())
     kept = selected(tables, owners(ledger), selectors) if selectors else np.ones(len(nodes.kinds), np.bool_)
@@ -112,7 +114,7 @@ def gather(root: Path, request: Request) -> Parcel:
         *[_REVEALS_KEYS] * request.sketches,
         *notes,
         *[NO_REGISTRY] * (not kept.all()),
-        *[OTHER_TEAMS] * bool(foreign),
+        *[OTHER_TEAMS] * followed,
         *[_older(result.after_snapshot)] * (result.after_snapshot != last),
         *read_metadata(tables["sketches"].schema).limitations,
         *[_GUESSABLE] * (not request.values or bool(counts["classified_datasets"])),

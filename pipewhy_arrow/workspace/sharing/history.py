@@ -4,6 +4,7 @@ from typing import Final
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme
@@ -51,7 +52,7 @@ def _nodes(nodes: Nodes, namespace: str) -> pa.RecordBatch:
     masters[ledger.column(BINDINGS, "artifact_id")[is_master]] = ledger.column(BINDINGS, "name_id")[is_master]
     columns = {
         "artifact_id": ids,
-        "kind": nodes.kind_names(ids),
+        "kind": pc.utf8_lower(nodes.kind_names(ids)),
         "namespace": ledger.texts(nodes.namespace_ids),
         "name": nodes.names(ids),
         "master_id": ledger.texts(masters),

@@ -28,6 +28,7 @@ _NAMELESS: Final = frozenset(
     (
         *("BETWEEN_SCANS", "EDGES_UNVERIFIED", "EXPECTED_UNVERIFIED", "FINGERPRINTS_PROBABILISTIC"),
         *("LINEAGE_DECLARED", "MASKING", "NOT_RECORDED", "ONE_SNAPSHOT", "ORDER_UNKNOWN"),
+        "OTHER_TEAMS_LEFT_OUT",
     )
 )
 """The limitations whose message is always the same."""

@@ -43,7 +43,7 @@ def without_values(tables: Tables, bare: Mask, owners: Positions) -> Tables:
     A partition is named by its number among the workspace's, which later exports keep.
     """
     nodes, seen, events = tables["nodes"], tables["observations"], tables["incident_events"]
-    is_partition = np.asarray(pc.equal(nodes["kind"], NodeKind.PARTITION.name))
+    is_partition = np.asarray(pc.equal(nodes["kind"], NodeKind.PARTITION.name.lower()))
     numbers = pc.binary_join_element_wise("partition", pa.array(np.cumsum(is_partition)).cast(TEXT), " ")
     ids = column(seen, "artifact_id")
     changed = {
@@ -73,7 +73,7 @@ def renamed_parts(
     """A column that lists parts by name, with each part's stand-in in the rows that are ``gone``."""
     lists = findings[name]
     rows, items = pc.list_parent_indices(lists).to_numpy(), lists.flatten()
-    parts = np.flatnonzero(np.asarray(pc.equal(nodes["kind"], kind.name)))
+    parts = np.flatnonzero(np.asarray(pc.equal(nodes["kind"], kind.name.lower())))
     known = _full(owners.take(parts), nodes["name"].take(parts))
     found = pc.index_in(_full(owners.take(column(findings, "artifact_id").take(rows)), items), known)
     others = stand_ins.take(parts).take(found).fill_null(WITHHELD)

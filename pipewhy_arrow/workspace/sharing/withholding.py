@@ -142,7 +142,7 @@ def _findings(tables: Tables, secrets: Secrets, stand_ins: pa.Array) -> pa.Recor
 
 
 def _nodes(nodes: pa.RecordBatch, secrets: Secrets) -> pa.RecordBatch:
-    is_column = np.asarray(pc.equal(nodes["kind"], NodeKind.COLUMN.name))
+    is_column = np.asarray(pc.equal(nodes["kind"], NodeKind.COLUMN.name.lower()))
     is_dataset = np.asarray(nodes["parent_id"].is_null())
     own = (is_dataset & secrets.unnamed) | (is_column & secrets.hidden[Disclosive.COLUMNS])
     return with_columns(

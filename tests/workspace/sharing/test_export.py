@@ -1,5 +1,6 @@
 """``export`` on a real pipeline, in which every cell value and secret name is a marker to search for."""
 
+import cProfile
 import json
 import shutil
 
@@ -35,14 +36,14 @@ amount = "amount"
 name = "bursary"
 subjects = ["payroll"]
 """
-VALUES = ("MARKzone", "MARKkey", "MARKcell", "MARKfile", "MARKnote", "MARKhive", "987654")
+VALUES = ("MARKzone", "MARKkey", "MARKcell", "MARKfile", "MARKnote", "MARKhive", "-> 987654")
 
 
 @pytest.fixture(scope="module")
 def marked(tmp_path_factory):
     """payroll -> summed -> board, cents -> dollars with a failing check, and files that turn unreadable."""
     pipeline = Pipeline(tmp_path_factory.mktemp("marked"), CONFIG)
-    hive = pipeline.root / "drop" / "feed" / "part=MARKhive"
+    hive = pipeline.root / "drop" / "supply" / "part=MARKhive"
     hive.mkdir(parents=True)
     files = [hive / "rows.csv", pipeline.root / "drop" / "loose.csv"]
     for file in files:
@@ -110,7 +111,8 @@ def test_a_whole_bundle_equals_the_store(marked, tmp_path):
         columns = ", ".join(f'"{column}"' for column in bundle.tables[name].schema.names)
         view = marked.workspace.sql(f"SELECT {columns} FROM {name}").batch
         assert bundle.tables[name].to_pylist() == view.to_pylist(), name
-    assert found_in(tmp_path, *VALUES) == set(VALUES)
+    # The reader's error quotes the path, with its partition value, and not the bad line.
+    assert found_in(tmp_path, *VALUES) == set(VALUES) - {"MARKfile"}
 
 
 @pytest.mark.parametrize("options", [{}, {"select": ["summed+"]}, {"sketches": True}])
@@ -294,3 +296,56 @@ def test_a_folder_that_is_not_a_bundle_is_refused_before_any_work(tmp_path):
     pipeline = shop(tmp_path)
     with pytest.raises(InvalidInputError, match="is not a bundle"):
         pipeline.workspace.export(tmp_path / "models")
+
+
+def test_a_disposition_lists_the_exports_that_hold_a_node(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.scan()
+    gather(tmp_path, Request())
+    pipeline.workspace.export(tmp_path / "all")
+    pipeline.workspace.export(tmp_path / "part", select=["counts"])
+    done = pipeline.run(
+        "lineage", "dispose", "totals", "--reason", "asked", "--role", "steward", "--format", "csv"
+    )
+    assert done.stdout.count("HOLDER,PAYLOAD") == 1, done.output
+
+
+def test_nothing_of_another_team_is_passed_on(tmp_path):
+    for name in ("theirs", "ours"):
+        (tmp_path / name).mkdir()
+    theirs, ours = shop(tmp_path / "theirs"), Pipeline(tmp_path / "ours")
+    ours.write(board="SELECT sum(total) + sum(x) AS grand FROM inflow, aside")
+    for amount in (1, 2):
+        theirs.execute(f"UPDATE raw SET amount = {amount} WHERE id = 4")
+        theirs.build()
+        theirs.scan()
+        rows = ", ".join(map(str, theirs.execute("FROM totals")))
+        ours.execute(f"""
+            CREATE OR REPLACE TABLE inflow (shop BIGINT, total HUGEINT); INSERT INTO inflow VALUES {rows};
+            CREATE OR REPLACE TABLE aside AS SELECT {amount} AS x""")
+        ours.build()
+        ours.scan()
+    theirs.workspace.export(tmp_path / "given", team="MARKteam")
+    assert "MARKteam" in ours.workspace.why(against=[tmp_path / "given"]).batch["team"].to_pylist()
+    bundle = exported(ours, tmp_path / "out", values=True)
+    assert found_in(tmp_path / "out", "MARKteam", "totals", "staged", str(tmp_path / "given")) == set()
+    assert by_name(bundle).keys() == {"inflow", "aside", "board"}
+    assert "OTHER_TEAMS_LEFT_OUT" in codes(bundle)
+
+
+def test_python_work_does_not_grow_with_the_models(tmp_path):
+    def calls(models):
+        pipeline = Pipeline(tmp_path / str(models))
+        pipeline.execute("CREATE TABLE m0 AS SELECT 1 AS n")
+        pipeline.write(all=";".join(f"CREATE TABLE m{n} AS FROM m{n // 2}" for n in range(1, models)))
+        pipeline.scan()
+        pipeline.execute("UPDATE m0 SET n = 2")
+        pipeline.scan()
+        assert len(gather(pipeline.root, Request()).tables["findings"]) == models
+        with cProfile.Profile() as profile:
+            gather(pipeline.root, Request())
+        return sum(entry.callcount for entry in profile.getstats())
+
+    for models in (4, 2000):
+        (tmp_path / str(models)).mkdir()
+    assert calls(2000) < calls(4) + 1000
