@@ -1,0 +1,53 @@
+// Finds a dataset by any part of its name, whether it is drawn or folded.
+
+const MOST_MATCHES = 10;
+
+function matching(nodes, text) {
+  const wanted = text.trim().toLowerCase();
+  const closeness = (node) => {
+    const label = nodes[node].label.toLowerCase();
+    return [label === wanted, label.startsWith(wanted), label.includes(wanted), true].indexOf(true);
+  };
+  const has = (node) => [nodes[node].name, nodes[node].label].some((name) => name.toLowerCase().includes(wanted));
+  return wanted ? [...nodes.keys()].filter(has).sort((a, b) => closeness(a) - closeness(b)) : [];
+}
+
+function attachSearch(nodes, go, say) {
+  const [input, list] = [byId("search"), byId("matches")];
+  let [found, active] = [[], 0];
+
+  const option = (node, at) => {
+    const { mark, label, caption } = nodes[node];
+    const attributes = { id: `match-${at}`, role: "option", "aria-selected": at === active };
+    const item = html("li", attributes, glyph(mark), " ", html("bdi", {}, label), html("small", {}, caption));
+    item.addEventListener("click", () => go(node));
+    return item;
+  };
+  const offer = (matches, at = 0) => {
+    [found, active] = [matches, at];
+    list.replaceChildren(...found.map(option));
+    list.hidden = !found.length;
+    input.setAttribute("aria-expanded", !list.hidden);
+    input.setAttribute("aria-activedescendant", list.hidden ? "" : `match-${active}`);
+  };
+  const look = () => {
+    const all = matching(nodes, input.value);
+    offer(all.slice(0, MOST_MATCHES));
+    say(input.value.trim() && `${grouped(all.length)} ${all.length === 1 ? "match" : "matches"}`);
+  };
+
+  input.addEventListener("input", look);
+  input.addEventListener("focus", look);
+  input.addEventListener("blur", () => offer([]));
+  // Otherwise the input would lose the focus, and close the list, before the click lands.
+  list.addEventListener("mousedown", (event) => event.preventDefault());
+  input.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!found.length) return;
+    if (step) offer(found, (active + step + found.length) % found.length);
+    else if (event.key === "Enter") go(found[active]);
+    else if (event.key === "Escape") offer([]);
+    else return;
+    event.preventDefault();
+  });
+}

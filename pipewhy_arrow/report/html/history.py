@@ -1,0 +1,55 @@
+"""The scans and the incidents, as the report lists them. Nothing here is escaped yet."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any, Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.schema.codes import IncidentAction, IncidentState
+
+MOST_INCIDENTS: Final = 200
+MOST_EVENTS: Final = 20
+
+
+def scans(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
+    """Each scan, oldest first, with how many datasets ``changed`` and which ``incidents`` it saw."""
+    changed = _changed(tables["observations"])
+    seen = defaultdict(list)
+    for event in _rows(tables["incident_events"]):
+        if event["action"] == IncidentAction.SEEN:
+            seen[event["snapshot"]].append(str(event["incident_id"]))
+    return [
+        scan | {"changed": changed[scan["snapshot"]], "incidents": seen[scan["snapshot"]]}
+        for scan in _rows(tables["snapshots"])
+    ]
+
+
+def incidents(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
+    """Each incident with its ``events``: the unresolved first, and then the newest."""
+    events = defaultdict(list)
+    for event in _rows(tables["incident_events"]):
+        events[event["incident_id"]].append(event)
+    rows = [row | {"events": events[row["incident_id"]]} for row in _rows(tables["incidents"])]
+    return sorted(rows, key=lambda row: (row["state"] == IncidentState.RESOLVED, -row["last_snapshot"]))
+
+
+def _changed(observations: pa.RecordBatch) -> Counter[int]:
+    """For each scan, the datasets whose fingerprint is not the one of their previous read."""
+    wanted = pc.and_(pc.equal(observations["level"], "dataset"), observations["fingerprint"].is_valid())
+    reads = observations.select(["artifact_id", "snapshot", "fingerprint"]).filter(wanted)
+    reads = reads.sort_by([("artifact_id", "ascending"), ("snapshot", "ascending")])
+    earlier, later = reads[:-1], reads[1:]
+    differs = pc.and_(
+        pc.equal(earlier["artifact_id"], later["artifact_id"]),
+        pc.not_equal(earlier["fingerprint"], later["fingerprint"]),
+    )
+    counts = later["snapshot"].filter(differs).value_counts().to_pylist()
+    return Counter({each["values"]: each["counts"] for each in counts})
+
+
+def _rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+    # Times lose their zone, which is UTC, so that no time zone database is needed.
+    fields = [f.with_type(pa.timestamp("us")) if pa.types.is_timestamp(f.type) else f for f in batch.schema]
+    return list(batch.cast(pa.schema(fields)).to_pylist())

@@ -1,0 +1,88 @@
+"""Put the report together: the template, with its styles, scripts and data inside it."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from importlib.resources import files
+from typing import Final
+
+import pyarrow as pa
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pipewhy_arrow.report.escape import for_terminal
+from pipewhy_arrow.report.findings_outline import outline
+from pipewhy_arrow.report.html import history, words
+from pipewhy_arrow.report.html.graph import graph
+from pipewhy_arrow.report.html.rows import ChangedRows
+from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+
+_PACKAGE: Final = "pipewhy_arrow.report.html"
+# They share one module's scope, and each uses only those before it.
+_SCRIPTS: Final = ("dom", "layout", "fold", "camera", "picture", "panel", "search", "main")
+
+
+def page(
+    tables: Mapping[str, pa.RecordBatch],
+    changes: Mapping[int, ChangedRows],
+    *,
+    title: str,
+    written_at: datetime,
+    values: bool,
+    limitations: Sequence[Limitation] = (),
+) -> str:
+    """``tables`` are a bundle's, and ``changes`` are by row of its findings.
+
+    Nothing is withheld here: ``values`` only says whether the caller left cell values in.
+    """
+    findings = tables["findings"]
+    metadata, rows = read_metadata(findings.schema), findings.to_pylist()
+    style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"counted": counted, "listing": listing, "grouped": "{:,}".format, "when": _when}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.get_template("page.html.j2").render(
+        title=title,
+        written_at=written_at,
+        values=values,
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
+        f"style-src {_digest(style)}; script-src {_digest(script)}",
+        words=words,
+        history=history,
+        answer=outline(findings),
+        context=metadata.context,
+        rows=rows,
+        graph=graph(rows, tables["nodes"], tables["edges"]),
+        changes=changes,
+        scans=history.scans(tables),
+        incidents=history.incidents(tables),
+        limits=dict.fromkeys(each.message for each in [*metadata.limitations, *limitations]),
+    )
+
+
+def _asset(name: str) -> str:
+    return files(_PACKAGE).joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _visible(value: object) -> object:
+    """Escaping for HTML leaves controls and marks that reorder text, so they are spelled out first."""
+    return for_terminal(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _when(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,58 @@
+"""What the report calls each role, and how it words a dataset's row counts."""
+
+from typing import Final
+
+from pipewhy_arrow.report.findings_entry import Row
+from pipewhy_arrow.schema.codes import Role, Status
+
+UNKNOWN: Final = "unknown"
+MARKS: Final = {
+    "entry": ("Entry point", "No change upstream accounts for its change."),
+    "possible": ("Possible entry point", "The evidence does not settle whether the change entered here."),
+    "downstream": ("Changed downstream", "It changed, and so did something that it reads."),
+    "exposed": ("Exposed", "It is below an entry point, and was not seen to change."),
+    "expected": ("Changed as expected", "Its change raises no alarm."),
+    "none": ("Unaffected", "It has no part in this answer."),
+    UNKNOWN: ("Not compared", "This answer has no two readings of it to compare."),
+}
+"""Each has a colour, a shape, a name and a meaning. The most alarming is first."""
+
+_OF_ROLE: Final = {
+    Role.ENTRY_POINT: "entry",
+    Role.POSSIBLE_ENTRY_POINT: "possible",
+    Role.DOWNSTREAM: "downstream",
+    Role.EXPOSED: "exposed",
+    Role.EXPECTED: "expected",
+}
+_UNCOMPARED: Final = (Status.UNKNOWN.name, Status.INCOMPARABLE.name, Status.ADDED.name)
+
+
+def mark(row: Row) -> str:
+    """A dataset that was not compared is never called unaffected."""
+    return _OF_ROLE.get(row["role"]) or (UNKNOWN if row["status"] in _UNCOMPARED else "none")
+
+
+def caption(row: Row) -> str:
+    """The role, and the status where the role does not imply it."""
+    name = MARKS[mark(row)][0]
+    if row["status"] in (Status.ADDED.name, Status.REMOVED.name):
+        return "New" if mark(row) == UNKNOWN else f"{name}, {row['status'].lower()}"
+    if row["role"] == Role.EXPOSED:
+        return f"{name}, {'not observed' if row['status'] in _UNCOMPARED else 'unchanged'}"
+    return name
+
+
+def row_counts(row: Row) -> str:
+    """Only what is known.
+
+    >>> row_counts(dict(rows_before=9, rows_after=10, rows_modified=2, rows_removed=0, rows_added=1))
+    '9 → 10 (2 modified, 1 added)'
+    """
+    sizes = dict.fromkeys(f"{row[end]:,}" for end in ("rows_before", "rows_after") if row[end] is not None)
+    kinds = [kind for kind in ("modified", "removed", "added") if row[f"rows_{kind}"]]
+    changes = ", ".join(f"{row[f'rows_{kind}']:,} {kind}" for kind in kinds)
+    return f"{' → '.join(sizes)} ({changes})" if sizes and changes else " → ".join(sizes) or changes
+
+
+def plain(code: str) -> str:
+    return code.lower().replace("_", " ")

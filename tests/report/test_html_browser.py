@@ -1,0 +1,226 @@
+"""The report in Chromium. Every page must open with no console error and no request but its own file."""
+
+import shutil
+from itertools import combinations
+
+import pytest
+
+from tests.pipelines import RECORDING, Pipeline, shop
+from tests.report.html_pages import generated, layers, written
+from tests.services import missing, need
+
+FLAGS = (
+    "--disable-background-networking --disable-component-update --disable-sync --no-first-run --disable-quic"
+)
+MARKUP = "</script><img src=x onerror=alert(1)>'&amp;{{7*7}}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need("playwright")
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        missing("Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+
+
+@pytest.fixture
+def visit(browser):
+    pages, faults = [], []
+
+    def open_page(path, width=1440, **options):
+        page = browser.new_page(viewport={"width": width, "height": 1000}, **options)
+        pages.append(page)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """Reports after the first scan, after a quiet run, and after a changed cell and an edit."""
+    pipeline, reports = shop(tmp_path_factory.mktemp("shop"), RECORDING), {}
+    for name in ("first", "quiet", "broken"):
+        if name == "broken":
+            pipeline.execute("UPDATE raw SET amount = 4000 WHERE id = 4")
+            pipeline.write(counts="SELECT count(*) + 1 AS n FROM staged")
+            pipeline.build()
+        pipeline.scan()
+        pipeline.workspace.why()
+        reports[name] = written(pipeline).rename(pipeline.root / f"{name}.html")
+    return reports
+
+
+def node(page, name):
+    return page.locator(f'.node[aria-label^="{name}:"]')
+
+
+def labels(page, selector=".node"):
+    return page.locator(selector).evaluate_all("all => all.map(each => each.ariaLabel)")
+
+
+def boxes(page):
+    return page.locator(".node .ring").evaluate_all("all => all.map(e => e.getBoundingClientRect().toJSON())")
+
+
+def overlap(page):
+    return any(
+        a["left"] < b["right"]
+        and b["left"] < a["right"]
+        and a["top"] < b["bottom"]
+        and b["top"] < a["bottom"]
+        for a, b in combinations(boxes(page), 2)
+    )
+
+
+def datasets_drawn(page):
+    """A group counts for its members."""
+    return sum(int(each.split()[1].replace(",", "")) if each[0] == "+" else 1 for each in labels(page))
+
+
+def focused(page):
+    return page.evaluate("document.activeElement.ariaLabel")
+
+
+def search(page, text):
+    page.fill("#search", text)
+    page.keyboard.press("Enter")
+
+
+def test_click_search_pan_and_zoom(visit, story):
+    page = visit(story["broken"])
+    assert page.inner_text("#panel h3") == "raw"
+    node(page, "totals").click()
+    panel = page.inner_text("#panel")
+    assert all(text in panel for text in ("totals", "Changed downstream", "1 modified", "Incident 1"))
+    assert labels(page, "#panel button") == ["staged: Changed downstream"]
+    page.fill("#search", "STAG")
+    page.get_by_role("option").click()
+    assert page.inner_text("#panel h3") == "staged"
+    page.fill("#search", "nothing")
+    assert page.inner_text("#status") == "0 matches"
+
+    start = node(page, "totals").bounding_box()
+    page.mouse.move(start["x"] + 20, start["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(start["x"] - 30, start["y"] + 20, steps=2)
+    page.mouse.up()
+    assert node(page, "totals").bounding_box()["x"] == pytest.approx(start["x"] - 50, abs=1)
+    assert page.inner_text("#panel h3") == "staged"
+    page.click("#zoom-in")
+    assert node(page, "totals").bounding_box()["width"] > start["width"] * 1.2
+    page.click("#fit")
+    assert node(page, "totals").bounding_box() == pytest.approx(start, abs=1)
+
+
+def test_keyboard_alone(visit, story):
+    page = visit(story["broken"])
+    for _ in range(25):
+        page.keyboard.press("Tab")
+        if focused(page) == "raw: Entry point":
+            break
+    assert node(page, "raw").locator(".ring").evaluate("e => getComputedStyle(e).strokeWidth") == "3.5px"
+    for key in ("ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    assert page.inner_text("#panel h3") == "staged"
+    width = boxes(page)[0]["width"]
+    page.keyboard.press("-")
+    assert boxes(page)[0]["width"] < width
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    assert (focused(page), page.inner_text("#panel h3")) == ("raw: Entry point", "raw")
+
+
+def test_all_but_the_picture_needs_no_script_and_fits_a_phone(visit, story):
+    page = visit(story["broken"], width=360, java_script_enabled=False)
+    assert page.inner_text("h1") == "2 entry points between scan 2 and scan 3"
+    assert page.locator("#change-0 del, #change-0 ins").all_inner_texts() == ["40", "4000"]
+    assert "count(*) + 1" in page.inner_text("#changes pre .after").lower()
+    assert "raw" in page.inner_text("#incident-1")
+    assert not page.is_visible("#explorer")
+    assert visit(story["broken"], width=360).evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(visit, story):
+    page = visit(story["quiet"], color_scheme="dark")
+    red = "Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])"
+    assert page.evaluate(red) < 50
+    page.click("#theme")
+    assert page.evaluate(red) > 200
+
+
+@pytest.mark.parametrize(
+    ("name", "headline", "caption"),
+    [("first", "Scan 1 is the first", "Not compared"), ("quiet", "No change between", "Unaffected")],
+)
+def test_nothing_to_report(visit, story, name, headline, caption):
+    page = visit(story[name])
+    assert page.inner_text("h1").startswith(headline)
+    assert sorted(labels(page)) == [f"{each}: {caption}" for each in ("counts", "raw", "staged", "totals")]
+
+
+def test_names_and_values_stay_text_and_exact(visit, tmp_path):
+    pipeline, name = Pipeline(tmp_path, RECORDING), f'"{MARKUP}""\u202e\x1b"'
+    shown, long = f'{MARKUP}"\\u202e\\x1b', "12345678901234567890123456.000000000"
+    pipeline.execute(f"CREATE TABLE {name} (id INT PRIMARY KEY, {name} TEXT, u UBIGINT, d DECIMAL(38, 10))")
+    pipeline.execute(f"INSERT INTO {name} VALUES (1, NULL, {2**64 - 2}, '{long}1')")
+    pipeline.scan(MARKUP)
+    cell = MARKUP.replace("'", "''")
+    pipeline.execute(f"UPDATE {name} SET {name} = '{cell}\u202e', u = u + 1, d = '{long}2'")
+    pipeline.scan()
+    pipeline.workspace.why()
+    path = written(pipeline)
+    assert not {"\u202e", "\x1b"} & set(path.read_text())
+    page = visit(path)
+    search(page, "onerror")
+    assert "<img src=x onerror=alert(1)>" in page.inner_text("#panel h3")
+    assert shown in page.inner_text("#panel dl")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert page.locator("del").all_inner_texts() == ["NULL", str(2**64 - 2), f"{long}1"]
+    assert page.locator("ins").all_inner_texts() == [f"{MARKUP}\\u202e", str(2**64 - 1), f"{long}2"]
+    assert "No lineage links these datasets" in page.inner_text("#lineage")
+
+
+@pytest.mark.parametrize("entries", [(), (0,), range(0, 100, 3)], ids=["none", "one", "many"])
+def test_2000_models_are_folded_and_can_be_found(visit, tmp_path, entries):
+    page = visit(generated(tmp_path / "large.html", 2000, layers(), entries))
+    at_first, frame = labels(page), page.locator("#picture").bounding_box()
+    assert len(at_first) <= 35
+    assert not overlap(page)
+    for box in boxes(page):
+        assert box["width"] > 110
+        assert frame["x"] <= box["left"] < box["right"] <= frame["x"] + frame["width"]
+    page.locator(".group").last.focus()
+    page.keyboard.press("Enter")
+    assert len(labels(page, ".node:not(.group)")) >= len([each for each in at_first if each[0] == "m"]) + 8
+    search(page, "m1550")
+    assert focused(page).startswith("m1550:")
+    neighbours = {each.split(":")[0] for each in labels(page, "#panel li button")}
+    assert neighbours == {"m1450", "m1451", "m1649", "m1650"}
+    assert datasets_drawn(page) == 2000
+    assert not overlap(page)
+    page.click("#refold")
+    assert labels(page) == at_first
+
+
+def test_cycles_self_edges_and_a_year_of_scans(visit, tmp_path):
+    edges = [(0, 1), (1, 2), (2, 3), (3, 1), (2, 2), (4, 5), (5, 4), (6, 6)]
+    page = visit(generated(tmp_path / "cycles.html", 9, edges, scans=365))
+    lengths = page.locator(".edge").evaluate_all("all => all.map(each => each.getTotalLength())")
+    assert len(lengths) == len(edges)
+    assert min(lengths) > 20
+    assert len(labels(page)) == 9
+    assert not overlap(page)
+    titles = page.locator("#timeline title").all_text_contents()
+    expected = [sum(n > 1 and n % k == 0 for k in (1, 2, 7, 30)) for n in range(1, 366)]
+    assert [int(title.split("UTC: ")[1].split()[0]) for title in titles] == expected
+    assert page.locator("#timeline text").count() <= 2 * 8
