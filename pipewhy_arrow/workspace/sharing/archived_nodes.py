@@ -17,6 +17,9 @@ from pipewhy_arrow.schema.tables.archived import ARCHIVED_BINDINGS
 from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES
 from pipewhy_arrow.workspace.sharing.registries import Tables
 
+KIND_NAMES: Final = tuple(kind.name.lower() for kind in NodeKind)
+"""As the ``nodes`` view spells them, by code."""
+
 _TEXTS: Final = ("namespace", "environment", "name")
 
 
@@ -41,7 +44,7 @@ def restore_nodes(draft: Draft, tables: Tables) -> None:
     A partition's value is not archived, so its ID is held by a stand-in, and a scan gives it a new one.
     """
     new = tables["nodes"].slice(min(draft.table(NODES).num_rows, tables["nodes"].num_rows))
-    kinds = pc.index_in(new["kind"], pa.array([kind.name for kind in NodeKind])).to_numpy().astype(np.uint8)
+    kinds = pc.index_in(new["kind"], pa.array(KIND_NAMES)).to_numpy().astype(np.uint8)
     parents = new["parent_id"].fill_null(pa.scalar(NULL_ID, U64))
     ids = draft.append(NODES, len(new), kind=kinds, parent_id=parents)
 

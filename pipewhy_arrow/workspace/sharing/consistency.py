@@ -1,8 +1,7 @@
 """Do the tables of a bundle or an archive agree with each other? A digest only shows that they arrived."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from enum import Enum
 from pathlib import Path
 from typing import Any, Final
 
@@ -24,7 +23,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, Explanation, IncidentAction, IncidentState, NodeKind, Role
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.workspace.episodes import REGISTRY_TABLES, policy_name
-from pipewhy_arrow.workspace.sharing.archived_nodes import restore_nodes
+from pipewhy_arrow.workspace.sharing.archived_nodes import KIND_NAMES, restore_nodes
 from pipewhy_arrow.workspace.sharing.registries import listed_registries, replayed
 
 _MAX_ERASED: Final = 1 << 30
@@ -77,7 +76,7 @@ class _Check:
                 msgspec.json.decode(text, type=dict[str, Any])
 
     def codes(self) -> None:
-        self._coded("nodes", "kind", NodeKind)
+        self._coded("nodes", "kind", KIND_NAMES)
         self._coded("incidents", "state", IncidentState)
         self._coded("incident_events", "action", IncidentAction)
         for name in {"incidents", "incident_events", "findings"} & self._tables.keys():
@@ -136,7 +135,7 @@ class _Check:
         nodes = self._tables["nodes"]
         self._same("nodes", "artifact_id", np.arange(len(nodes)))
         named = pc.is_in(nodes["artifact_id"], self._tables["bindings"]["artifact_id"])
-        is_partition = pc.equal(nodes["kind"], NodeKind.PARTITION.name)
+        is_partition = pc.equal(nodes["kind"], KIND_NAMES[NodeKind.PARTITION])
         self._refuse(
             "nodes", pc.equal(named, is_partition), f"a node that {self._paths['bindings'].name} misnames"
         )
@@ -213,11 +212,11 @@ class _Check:
         known = pc.is_in(self._tables[name]["registry_id"], pa.array(registry_ids, pa.string()))
         self._refuse(name, pc.invert(known), "an unknown registry_id")
 
-    def _coded(self, name: str, column: str, codes: type[Enum]) -> None:
+    def _coded(self, name: str, column: str, codes: Iterable[str]) -> None:
         values = self._tables[name][column]
         given = values.flatten() if pa.types.is_list(values.type) else values.drop_null()
         with self._blaming(name):
-            if unknown := set(given.unique().to_pylist()) - codes.__members__.keys():
+            if unknown := set(given.unique().to_pylist()) - set(codes):
                 raise InvalidInputError(f"Its {column} has the unknown code {unknown.pop()!r}.")
 
     def _refuse(self, name: str, wrong: Any, what: str) -> None:

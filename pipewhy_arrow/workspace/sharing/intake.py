@@ -80,7 +80,7 @@ def _plan(reader: Reader, folder: Path, parcel: Parcel) -> _Plan:
             "Nothing was imported.",
             f"Read it with `pipewhy sql --from`. {_INSTEAD}",
         )
-    if not standing.behind:
+    if not standing.behind and manifest.namespace == reader.namespace:
         return _Plan("This workspace already has all that the archive holds.")
     done = f"Restored the archive, with {counted(parcel.tables['incidents'].num_rows, 'incident')}."
     notes = (_SCANS_LOST,) if "scans" in standing.behind else ()
