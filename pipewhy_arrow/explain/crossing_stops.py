@@ -26,7 +26,7 @@ def unmatched(near: TeamAnswer, source: int, far: TeamAnswer, where: str) -> Sto
 
     ``where`` is what the user gave to ``--against``.
     """
-    ends, name = near.contents.get(source, (None, None)), near.names[source]
+    ends, name = near.contents.get(source, (None, None)), near.names.get(source, "")
     namesakes = [id_ for id_ in far.contents if same_name(far.names.get(id_, ""), name)]
     return (
         next(_by_history(ends, far, namesakes), None)
@@ -53,7 +53,7 @@ def _by_history(ends: Ends, far: TeamAnswer, namesakes: list[int]) -> Iterator[S
 
 def _half_matched(near: TeamAnswer, source: int, far: TeamAnswer, where: str) -> Stop | None:
     """Where some dataset of theirs, at some time, had only one of the source's two contents."""
-    ends, name = near.contents.get(source, (None, None)), near.names[source]
+    ends, name = near.contents.get(source, (None, None)), near.names.get(source, "")
     for side in (1, 0):
         if not (found := far.scans_with(ends[side])):
             continue

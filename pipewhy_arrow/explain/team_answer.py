@@ -116,9 +116,9 @@ def paired(before: Mapping[int, Content | None], after: Mapping[int, Content | N
 
 
 def same_name(one: str, other: str) -> bool:
-    """Catalogs, schemas and case differ between teams.
+    """Catalogs, schemas and case differ between teams. A withheld name is empty, and like no other.
 
     >>> same_name("shop.main.Mart", "mart"), same_name("mart", "smart")
     (True, False)
     """
-    return one.rpartition(".")[2].casefold() == other.rpartition(".")[2].casefold()
+    return bool(one) and one.rpartition(".")[2].casefold() == other.rpartition(".")[2].casefold()

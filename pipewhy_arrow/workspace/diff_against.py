@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from pipewhy_arrow.capture.sketch_decode import decode
 from pipewhy_arrow.explain.crossing_stops import unlike
@@ -25,6 +25,9 @@ from pipewhy_arrow.workspace.sharing.their_sketch import TheirSketch, their_sket
 from pipewhy_arrow.workspace.sketch_evidence import Difference, SketchRows, rows_against
 from pipewhy_arrow.workspace.sketch_side import SketchSide
 from pipewhy_arrow.workspace.snapshots import Selector
+
+_MOST_ROWS: Final = 1_000_000
+"""One entry of a sketch can stand for millions of equal rows, and the answer has a row for each."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,7 @@ def _rows(root: Path, side: SketchSide, theirs: _Theirs, shared: TheirSketch | N
         )
     changes = side.row_count - theirs.content.rows, side.fingerprint - theirs.content.fingerprint
     decoded = decode(shared.sketch, sketch, *changes, keyed=True)
-    if decoded is None or decoded.modified + decoded.added > side.row_count:
+    if decoded is None or max(decoded.added, decoded.removed) > _MOST_ROWS:
         return unknown(
             "SKETCH_PAST_CAPACITY",
             "More rows differ than a sketch can list, which is about 19,000 added or removed rows, "

@@ -77,6 +77,8 @@ def world(tmp_path_factory):
     bundles["no_path_name"] = export(payments, name="no_path_name")
     run(payments, "UPDATE raw SET amount = 1 WHERE id = 0")
     bundles["later"] = export(payments, name="later")
+    payments.workspace.why(before=1, after=2)
+    bundles["as_asked"] = export(payments, name="as_asked")
     shutil.rmtree(payments.root)
     return SimpleNamespace(finance=finance, audit=audit, logical=logical, files=files, odd=odd, **bundles)
 
@@ -165,6 +167,16 @@ def test_a_bundle_that_does_not_reach_their_entry_point(world, bundle, code, ste
     answer = world.finance.workspace.why(against=getattr(world, bundle))
     assert (roles(answer), codes(answer)[0], answer.exit_code) == (STAYS, code, 1)
     assert step in row_of(answer, "feed")["next_step"]
+
+
+def test_the_bundle_that_the_next_step_asks_for_is_followed(world):
+    assert roles(world.finance.workspace.why(against=world.as_asked))[0] == THEIR_PATH[0]
+
+
+def test_a_nameless_source_of_theirs_is_looked_for_in_a_further_bundle(world):
+    middle = export(world.logical)
+    answer = world.finance.workspace.why(against=[world.no_entry_name, middle])
+    assert (roles(answer), codes(answer)[0]) == (STAYS, "NAME_WITHHELD")
 
 
 def test_a_path_leads_through_a_dataset_whose_name_is_withheld(world):
