@@ -56,7 +56,7 @@ def sql(source: Source, query: str) -> Answer:
         if isinstance(source, list):
             views = _of_folders(connection, source)
         else:
-            views = _of_workspace(connection, source, imported=_IMPORTED in query.lower(), pin=False)
+            views = _of_workspace(connection, source, query.lower())
         return Answer(with_metadata(_run(connection, query, views), "sql", views.context, views.limitations))
 
 
@@ -71,26 +71,32 @@ def connect(source: Source) -> duckdb.DuckDBPyConnection:
         if isinstance(source, list):
             _of_folders(connection, source)
         else:
-            _of_workspace(connection, source, imported=True, pin=True)
+            _of_workspace(connection, source, None)
     except BaseException:
         connection.close()
         raise
     return connection
 
 
-def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, *, imported: bool, pin: bool) -> _Views:
-    """With ``pin``, what a later command may replace is read at once."""
+def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str | None) -> _Views:
+    """For one query, the imports and the ready queries are set up only if it mentions them.
+
+    For any number (None), what a later command may replace is read at once.
+    """
+    imported = query is None or _IMPORTED in query
     with Store(root).read() as reader:
         stored = dict(stored_tables(reader))
         lazy = {name: table for name, table in stored.items() if isinstance(table, LazyTable)}
         context, limitations = _latest_result(reader)
         theirs, their_limitations = _add_imported(connection, reader) if imported else ([], [])
-        if pin:
+        if query is None:
             for table in (*theirs, *(table for name, table in lazy.items() if name not in SCAN_TABLES)):
                 table.load()
-    create_workspace_views(connection, stored)
-    create_queries(connection, view_names())
-    return _Views(view_names(), [*lazy.values(), *theirs], context, limitations + their_limitations)
+    create_workspace_views(connection, stored, alone=not imported)
+    names = view_names()
+    if query is None or any(name in query for name in query_names(names)):
+        create_queries(connection, names)
+    return _Views(names, [*lazy.values(), *theirs], context, limitations + their_limitations)
 
 
 def _latest_result(reader: Reader) -> tuple[dict[str, Any], list[Limitation]]:
@@ -150,7 +156,9 @@ def _run(connection: duckdb.DuckDBPyConnection, query: str, views: _Views) -> pa
         table = pa.table({}) if relation is None else relation.to_arrow_table()
     except (duckdb.Error, UnicodeError, TypeError) as error:
         _raise_first_cause(views.tables)
-        raise InvalidInputError(f"The query failed: {_cause(error)}", _hint(views.names)) from error
+        # What a query raises itself, as the ready ones do for a bad name, is not helped by a list of views.
+        hint = "" if isinstance(error, duckdb.InvalidInputException) else _hint(views.names)
+        raise InvalidInputError(f"The query failed: {_cause(error)}", hint) from error
     return pa.RecordBatch.from_arrays(
         [column.combine_chunks() for column in table.columns], schema=table.schema
     )

@@ -78,7 +78,7 @@ def _pieces(files: Files, stored: _Stored) -> Iterator[Piece]:
         except StoreError as error:
             if files.path(digest).exists():
                 raise
-            hint = f"If another command has changed the store meanwhile, ask or connect again. Else: {error.hint}"
+            hint = f"If the store has changed meanwhile, ask or connect again. If not: {error.hint}"
             raise StoreError(error.message, hint) from error
 
 
@@ -107,8 +107,15 @@ def create_views(connection: duckdb.DuckDBPyConnection, names: Iterable[str]) ->
     _execute(connection, [f"views/{name}" for name in sorted(names, key=lambda name: name != "nodes")])
 
 
-def create_workspace_views(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object]) -> None:
-    add_tables(connection, tables)
+def create_workspace_views(
+    connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object], *, alone: bool
+) -> None:
+    """``alone`` is quicker. It allows no cursor, and its tables would hide those of any other schema."""
+    if alone:
+        for name, table in tables.items():
+            connection.register(name, table)
+    else:
+        add_tables(connection, tables)
     _execute(connection, ["texts"])
     create_views(connection, view_names())
 

@@ -1,2 +1,2 @@
--- The rows that `incidents` returns.
-CREATE VIEW incidents AS FROM stored_incidents;
+-- The rows that `incidents` returns of this workspace's own. Those of others are in `imported.incidents`.
+CREATE VIEW incidents AS SELECT * EXCLUDE (team) FROM stored_incidents;

@@ -5,8 +5,12 @@ import pytest
 
 from pipewhy_arrow import PipeWhyError
 from pipewhy_arrow.schema import check_codes, codes, incident_codes
+from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.views import SQL_FOLDER, view_names
+from tests.end_to_end.test_copy_and_transform import abc, mutate
 from tests.pipelines import shop
+from tests.record_model import assertions, assurance, exchange, governance, identity
+from tests.workspace.view_oracle import expected_views
 
 CODES_SQL = (SQL_FOLDER / "codes.sql").read_text()
 
@@ -43,6 +47,53 @@ def test_findings_are_the_rows_of_why(pipeline):
     )
     assert view.batch.to_pylist() == why.batch.to_pylist()
     assert view.limitations == why.limitations
+
+
+def test_every_view_has_the_rows_of_its_python_result(tmp_path):
+    (tmp_path / "ledger").mkdir()
+    governed, checked = shop(tmp_path / "ledger"), abc(tmp_path / "checks")
+    governed.scan()
+    for area in (governance, assertions, identity, assurance, exchange):
+        area.produce(governed)
+    mutate(checked, 251)
+    checked.workspace.why()
+    with_rows = set()
+    for each in (governed, checked):
+        with Store(each.root).read() as reader:
+            expected = expected_views(reader)
+        assert sorted(expected) == view_names()
+        with each.workspace.connect() as connection:
+            for name, rows in expected.items():
+                found = connection.sql(f"FROM {name}").to_arrow_table()
+                found = found.select(list(rows[0])) if rows else found
+                assert found.to_pylist() == rows, name
+                with_rows |= {name} if rows else set()
+    assert set(view_names()) - with_rows == set()
+
+
+def test_a_connection_keeps_its_picture_and_cannot_write(tmp_path):
+    pipeline = abc(tmp_path)
+    mutate(pipeline, 251)
+    before = pipeline.workspace.why().batch["role"].to_pylist()
+    with pipeline.workspace.connect() as connection:
+        mutate(pipeline, 250)
+        assert pipeline.workspace.why().batch["role"].to_pylist() != before
+        pipeline.workspace.gc()
+        for each in (connection, connection, connection.cursor()):
+            assert each.sql("SELECT role FROM findings").to_arrow_table()["role"].to_pylist() == before
+            assert each.sql("SELECT max(snapshot) FROM observations").fetchall() == [(2,)]
+            assert each.sql("SELECT dataset FROM upstream('b')").fetchall() == [("shop.main.a",)]
+            assert each.sql("SELECT current_setting('autoinstall_known_extensions')").fetchall() == [(False,)]
+        with pytest.raises(duckdb.Error):
+            connection.execute("DELETE FROM stored_findings")
+
+
+def test_a_file_that_has_gone_since_connecting_is_an_error(tmp_path):
+    with abc(tmp_path).workspace.connect() as connection:
+        with Store(tmp_path).read() as reader:
+            reader.files.path(reader.snapshot_files()[1][0]).unlink()
+        with pytest.raises(duckdb.Error, match="Cannot read the stored file"):
+            connection.sql("FROM observations").fetchall()
 
 
 def test_observations_tell_what_changed(pipeline):

@@ -20,7 +20,8 @@ from pipewhy_arrow.workspace.sharing.collection import Sender, by_registry, resu
 from pipewhy_arrow.workspace.views import add_tables, create_views
 
 BUNDLE_VIEWS: Final = sorted([*BUNDLE_TABLES, "dependencies"])
-ARCHIVE_VIEWS: Final = sorted(ARCHIVE_TABLES)
+# An archive's other tables serve only to restore it.
+ARCHIVE_VIEWS: Final = sorted(ARCHIVE_TABLES.keys() & BUNDLE_TABLES.keys())
 # These files hold their views' rows already, so no SQL stands between.
 _AS_SHOWN: Final = ("nodes", "assertions", "observations", "sketches")
 _REGISTRY_VIEWS: Final = {spec.kind: spec for spec in REGISTRY_TABLES}
@@ -63,8 +64,8 @@ def create_united_views(
         labels.append(f"{team} AS team, {workspace} AS workspace_id")
     connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; USE memory.{schema}")
     for name in names:
-        # A finding has a team of its own, where `why` went on into another's bundle.
-        columns = "* RENAME (team AS dataset_team)" if name == "findings" else "*"
+        # A bundle passes on no finding of another team, so that column of its own is empty.
+        columns = "* EXCLUDE (team)" if name == "findings" else "*"
         each = (f"SELECT {label}, {columns} FROM stored_{place}.{name}" for place, label in enumerate(labels))
         connection.execute(f"CREATE VIEW {name} AS {' UNION ALL '.join(each)}")
     add_tables(connection, {MANIFESTS.kind: pa.table(_manifests(senders))})
