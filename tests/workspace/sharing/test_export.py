@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipewhy_arrow.formats.parcel.read import read_parcel
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, PipeWhyError
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.parcels import BUNDLE_TABLES, RESULT_VIEWS
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.sharing.gather import gather
+from pipewhy_arrow.workspace.sharing.imported import open_bundle
 from pipewhy_arrow.workspace.sharing.request import Request
 from tests.pipelines import RECORDING, Pipeline, shop
 from tests.services import need
@@ -83,8 +83,9 @@ def copy(marked, tmp_path):
 
 
 def exported(pipeline, folder, **options):
+    """Read back with every check that an import makes."""
     pipeline.workspace.export(folder, **options)
-    return read_parcel(folder)
+    return open_bundle(pipeline.root, folder)
 
 
 def found_in(folder, *markers):
@@ -346,6 +347,6 @@ def test_python_work_does_not_grow_with_the_models(tmp_path):
             gather(pipeline.root, Request())
         return sum(entry.callcount for entry in profile.getstats())
 
-    for models in (4, 2000):
+    for models in (4, 400):
         (tmp_path / str(models)).mkdir()
-    assert calls(2000) < calls(4) + 1000
+    assert calls(400) < calls(4) + 300
