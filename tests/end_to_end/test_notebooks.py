@@ -72,7 +72,7 @@ def test_query_a_year_of_archives():
     assert rows(shown["resolve"], "dataset")
     assert {label[:6] for (label,) in rows(shown["repeats"], "first_seen")} == {"month-"}
     for team, count in rows(shown["teams"], "team", "incidents"):
-        assert re.search(rf"archives/{team}/incidents.parquet\W+{count}\b", shown["plain"].text)
+        assert re.search(rf"archives/{team}-q4/incidents.parquet\W+{count}\b", shown["plain"].text)
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
