@@ -1,9 +1,14 @@
 -- A column in each scan that saw it. `changed` compares it with the one before; it is NULL if either is missing or unread.
 CREATE MACRO column_history("column") AS TABLE
 WITH chosen AS (
-    SELECT *, row_number() OVER () AS series
+    -- Not in a WHERE, which DuckDB may apply to nodes that the name does not select.
+    SELECT
+        * REPLACE (
+            CASE WHEN NOT is_column THEN error(concat('''', "column", ''' is a dataset. Name a column as dataset.column.'))
+            ELSE artifact_id END AS artifact_id
+        ),
+        row_number() OVER () AS series
     FROM internal_find("column")
-    WHERE CASE WHEN is_column THEN true ELSE error(concat('''', "column", ''' is a dataset. Name a column as dataset.column.')) END
 )
 SELECT
     COLUMNS('^(team|workspace_id|snapshot)$'),

@@ -10,6 +10,7 @@ from pipewhy_arrow.workspace.views import SQL_FOLDER, view_names
 from tests.end_to_end.test_copy_and_transform import abc, mutate
 from tests.pipelines import shop
 from tests.record_model import assertions, assurance, exchange, governance, identity
+from tests.workspace.events import ABOUT, event, write_events
 from tests.workspace.view_oracle import expected_views
 
 CODES_SQL = (SQL_FOLDER / "codes.sql").read_text()
@@ -55,6 +56,11 @@ def test_every_view_has_the_rows_of_its_python_result(tmp_path):
     governed.scan()
     for area in (governance, assertions, identity, assurance, exchange):
         area.produce(governed)
+    governed.workspace.lineage_unstitch(0)
+    run = event([("lake", "landing")], ("lake", "clean"))
+    run["outputs"][0]["facets"] = {"ownership": ABOUT | {"owners": [{"name": "finance"}]}, "own": ABOUT}
+    write_events(checked.root / "events/runs.jsonl", run)
+    checked.configure(checked.config + '[lineage]\nopenlineage = ["events"]\n')
     mutate(checked, 251)
     checked.workspace.why()
     with_rows = set()
@@ -64,10 +70,10 @@ def test_every_view_has_the_rows_of_its_python_result(tmp_path):
         assert sorted(expected) == view_names()
         with each.workspace.connect() as connection:
             for name, rows in expected.items():
-                found = connection.sql(f"FROM {name}").to_arrow_table()
-                found = found.select(list(rows[0])) if rows else found
-                assert found.to_pylist() == rows, name
-                with_rows |= {name} if rows else set()
+                if rows:
+                    found = connection.sql(f"FROM {name}").to_arrow_table()
+                    assert found.select(list(rows[0])).to_pylist() == rows, name
+                    with_rows.add(name)
     assert set(view_names()) - with_rows == set()
 
 
@@ -121,9 +127,7 @@ def test_a_recursive_query_agrees_with_trace(pipeline):
 
 def test_every_view_is_empty_before_the_first_scan(tmp_path):
     pipeline = shop(tmp_path)
-    assert {name: pipeline.query(f"FROM {name}") for name in view_names()} == {
-        name: [] for name in view_names()
-    }
+    assert pipeline.query(" UNION ALL ".join(f"SELECT '{name}' FROM {name}" for name in view_names())) == []
     assert not (tmp_path / ".pipewhy").exists()
 
 

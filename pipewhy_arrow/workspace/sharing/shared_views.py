@@ -100,8 +100,8 @@ def _table(sender: Sender, view: str) -> tuple[str, LazyTable]:
         spec = RESULT_VIEWS[view]
         return f"stored_{spec.kind}", LazyTable(spec, RESULT_KEYS, partial(_results, sender.shown, view))
     if view in _REGISTRY_VIEWS:
-        read = partial(_registries, sender.parcels[-1:], view)
-        return f"stored_{view}", LazyTable(_REGISTRY_VIEWS[view], REGISTRY_KEYS, read)
+        split = partial(_registries, sender.parcels[-1:], view)
+        return f"stored_{view}", LazyTable(_REGISTRY_VIEWS[view], REGISTRY_KEYS, split)
     if view == "nodes":
         return view, LazyTable(BUNDLE_TABLES[view], [], partial(_nodes, sender.shown))
     if view == "dependencies":
