@@ -8,6 +8,7 @@ import pytest
 from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
 from tests.pipelines import RECORDING, Pipeline, shop
 from tests.report.html_pages import written
+from tests.workspace.sharing import teams
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +94,15 @@ def test_rows_are_those_of_the_scans_that_why_compared(tmp_path):
     text = written(pipeline).read_text()
     assert [amount for amount in (1111, 2222, 3333, 4444) if f">{amount}<" in text] == [1111, 3333]
     assert "not the last scan" in text
+
+
+def test_a_change_from_another_team_is_no_all_clear(tmp_path):
+    theirs = teams.producer(tmp_path)
+    ours = teams.consumer(theirs)
+    teams.run(theirs, teams.FAULT)
+    teams.copy(theirs, ours)
+    teams.run(ours)
+    assert ours.run("why", "--against", teams.export(theirs)).exit_code == 1
+    text = written(ours).read_text()
+    assert "A change came in from another team between scan 1 and scan 2" in text
+    assert "payments" not in text

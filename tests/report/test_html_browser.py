@@ -118,6 +118,12 @@ def test_click_search_pan_and_zoom(visit, story):
     assert page.inner_text("#panel h3") == "staged"
     page.click("#zoom-in")
     assert node(page, "totals").bounding_box()["width"] > start["width"] * 1.2
+    page.keyboard.down("Control")
+    page.mouse.move(start["x"], start["y"])
+    page.mouse.wheel(0, 100)
+    page.keyboard.up("Control")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert node(page, "totals").bounding_box()["width"] < start["width"] * 1.1
     page.click("#fit")
     assert node(page, "totals").bounding_box() == pytest.approx(start, abs=1)
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from importlib.resources import files
 from typing import Final
@@ -12,10 +13,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pipewhy_arrow.report.escape import for_terminal
-from pipewhy_arrow.report.findings_outline import outline
+from pipewhy_arrow.report.findings_entry import Note
+from pipewhy_arrow.report.findings_outline import Outline, outline
 from pipewhy_arrow.report.html import history, words
 from pipewhy_arrow.report.html.graph import graph
 from pipewhy_arrow.report.html.rows import ChangedRows
+from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.listing import counted, listing
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 
@@ -60,7 +63,7 @@ def page(
         f"style-src {_digest(style)}; script-src {_digest(script)}",
         words=words,
         history=history,
-        answer=outline(findings),
+        answer=_answer(findings),
         context=metadata.context,
         rows=rows,
         graph=graph(rows, tables["nodes"], tables["edges"]),
@@ -69,6 +72,16 @@ def page(
         incidents=history.incidents(tables),
         limits=dict.fromkeys(each.message for each in [*metadata.limitations, *limitations]),
     )
+
+
+def _answer(findings: pa.RecordBatch) -> Outline:
+    """With other teams' rows left out, "no entry point" would read as all clear."""
+    answer, metadata = outline(findings), read_metadata(findings.schema)
+    left_out = [each.message for each in metadata.limitations if each.code == "OTHER_TEAMS_LEFT_OUT"]
+    if left_out and not answer.entries and metadata.context["outcome"] == Outcome.FOUND.name:
+        span = "between scan {before_snapshot} and scan {after_snapshot}".format_map(metadata.context)
+        answer = replace(answer, headline=f"A change came in from another team {span}")
+    return replace(answer, around=[*(Note("other teams", text) for text in left_out), *answer.around])
 
 
 def _asset(name: str) -> str:

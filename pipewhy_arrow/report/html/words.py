@@ -13,7 +13,7 @@ MARKS: Final = {
     "exposed": ("Exposed", "It is below an entry point, and was not seen to change."),
     "expected": ("Changed as expected", "Its change raises no alarm."),
     "none": ("Unaffected", "It has no part in this answer."),
-    UNKNOWN: ("Not compared", "This answer has no two readings of it to compare."),
+    UNKNOWN: ("Not compared", "This answer does not say whether it changed."),
 }
 """Each has a colour, a shape, a name and a meaning. The most alarming is first."""
 
