@@ -15,7 +15,7 @@ _PROSE: Final = {
     "diff": "diff:diff_lines",
     "findings": "findings:findings_lines",
     "incident_events": "incidents:incident_lines",
-    "parcel_files": "parcel:parcel_lines",
+    "exchanged_files": "parcel:parcel_lines",
     "scan": "scan:scan_lines",
     "init": "init:init_lines",
 }

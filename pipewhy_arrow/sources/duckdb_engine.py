@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Final
 
 import duckdb
@@ -25,9 +26,10 @@ FAILURES: Final = (duckdb.Error, pa.ArrowException, OSError)
 
 def prepare(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     """Make the settings that belong to one connection, so that the machine's own never matter."""
-    return connection.execute(
-        "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false"
-    )
+    # In a notebook without ipywidgets, DuckDB has no progress bar and refuses to be told so.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
+    return connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
 
 
 def quote_name(name: str) -> str:

@@ -23,7 +23,7 @@ from pipewhy_arrow.sources import duckdb_engine
 from pipewhy_arrow.store.files import Files
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.workspace.episodes import REGISTRY_TABLES
-from pipewhy_arrow.workspace.incidents import incidents_table
+from pipewhy_arrow.workspace.incidents import listed_incidents
 from pipewhy_arrow.workspace.lazy_table import REGISTRY_KEYS, RESULT_KEYS, SCAN_KEYS, LazyTable, Piece
 from pipewhy_arrow.workspace.snapshots import snapshots_table
 
@@ -52,7 +52,7 @@ def stored_tables(reader: Reader) -> Iterator[tuple[str, object]]:
         yield f"stored_{spec.kind}", pa.Table.from_batches([ledger.table(spec)])
     yield "stored_dependencies", LazyTable(EDGES, [], partial(_dependencies, ledger, reader.namespace))
     log = reader.incident_log()
-    for batch in (snapshots_table(reader), incidents_table(reader, Nodes(ledger)), log.events, log.episodes):
+    for batch in (snapshots_table(reader), listed_incidents(reader, Nodes(ledger)), log.events, log.episodes):
         yield f"stored_{read_metadata(batch.schema).kind}", pa.Table.from_batches([batch])
 
     digests = reader.snapshot_files()

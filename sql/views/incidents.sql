@@ -1,2 +1,2 @@
--- The rows that `incidents` returns of this workspace's own. Those of others are in `imported.incidents`.
-CREATE VIEW incidents AS SELECT * EXCLUDE (team) FROM stored_incidents;
+-- The rows that `incidents` returns. One with a `team` is from an imported archive, and its IDs are that team's.
+CREATE VIEW incidents AS SELECT * FROM stored_incidents;

@@ -96,7 +96,7 @@ def test_rows_are_those_of_the_scans_that_why_compared(tmp_path):
     assert "not the last scan" in text
 
 
-def test_a_change_from_another_team_is_no_all_clear(tmp_path):
+def test_a_change_from_another_team_is_shown_where_it_came_in(tmp_path):
     theirs = teams.producer(tmp_path)
     ours = teams.consumer(theirs)
     teams.run(theirs, teams.FAULT)
@@ -104,5 +104,6 @@ def test_a_change_from_another_team_is_no_all_clear(tmp_path):
     teams.run(ours)
     assert ours.run("why", "--against", teams.export(theirs)).exit_code == 1
     text = written(ours).read_text()
-    assert "A change came in from another team between scan 1 and scan 2" in text
+    assert "1 entry point between scan 1 and scan 2" in text
+    assert "followed into another team" in text
     assert "payments" not in text

@@ -155,7 +155,11 @@ def test_what_is_imported_has_a_schema_of_its_own(root, tmp_path):
     own = [workspace.sql(f"FROM {name}").batch for name in ("findings", "incidents")]
     for folder in ("bundles/theirs", "archives/theirs"):
         workspace.import_(root / folder)
-    assert [workspace.sql(f"FROM {name}").batch for name in ("findings", "incidents")] == own
+    ours = [workspace.sql(f"FROM {name} WHERE team IS NULL").batch for name in ("findings", "incidents")]
+    assert ours == own
+    listed = workspace.incidents().batch
+    assert listed["team"].null_count < len(listed)
+    assert workspace.sql("FROM incidents").batch.to_pylist() == listed.to_pylist()
     answer = workspace.sql("SELECT team, dataset FROM imported.findings WHERE role = 'ENTRY_POINT'")
     assert answer.batch.to_pylist() == [{"team": TEAM, "dataset": "shop.main.raw"}]
     assert any(each.message.startswith(TEAM) for each in answer.limitations)

@@ -18,7 +18,6 @@ from pipewhy_arrow.report.findings_outline import Outline, outline
 from pipewhy_arrow.report.html import history, words
 from pipewhy_arrow.report.html.graph import graph
 from pipewhy_arrow.report.html.rows import ChangedRows
-from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.listing import counted, listing
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 
@@ -75,12 +74,9 @@ def page(
 
 
 def _answer(findings: pa.RecordBatch) -> Outline:
-    """With other teams' rows left out, "no entry point" would read as all clear."""
+    """That the search went on in another team belongs beside the answer, not only among the limits."""
     answer, metadata = outline(findings), read_metadata(findings.schema)
     left_out = [each.message for each in metadata.limitations if each.code == "OTHER_TEAMS_LEFT_OUT"]
-    if left_out and not answer.entries and metadata.context["outcome"] == Outcome.FOUND.name:
-        span = "between scan {before_snapshot} and scan {after_snapshot}".format_map(metadata.context)
-        answer = replace(answer, headline=f"A change came in from another team {span}")
     return replace(answer, around=[*(Note("other teams", text) for text in left_out), *answer.around])
 
 

@@ -44,8 +44,8 @@ FINGERPRINTS = TableSpec(
     *ARTIFACT_OBSERVATIONS.columns,
 )
 
-PARCEL_FILES = TableSpec(
-    "parcel_files",
+EXCHANGED_FILES = TableSpec(
+    "exchanged_files",
     "What `export`, `incidents archive` and `import` answer: one row for each table.",
     Column("table", TEXT, "Its view's name."),
     Column("file", TEXT, "The file that holds it."),

@@ -7,6 +7,7 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.explain.crossed_findings import uncrossed
 from pipewhy_arrow.formats.parcel.manifest import Manifest, ParcelKind
 from pipewhy_arrow.formats.parcel.read import Parcel
 from pipewhy_arrow.kernels.ids import Mask
@@ -33,7 +34,6 @@ from pipewhy_arrow.workspace.sharing.narrowing import (
     narrowing_notes,
     selected,
 )
-from pipewhy_arrow.workspace.sharing.own_findings import OTHER_TEAMS, own_findings
 from pipewhy_arrow.workspace.sharing.request import Request
 from pipewhy_arrow.workspace.sharing.values import NO_VALUES, without_values
 from pipewhy_arrow.workspace.sharing.whole import whole_tables
@@ -51,7 +51,15 @@ _REVEALS_KEYS: Final = Limitation(
 _GUESSABLE: Final = Limitation(
     "FINGERPRINTS_GUESSABLE", "A fingerprint of a few rows lets a reader confirm a guess at their values."
 )
-_ABOUT_TABLES: Final = {"NO_VALUES": ("findings", "nodes", "observations", "incident_events")}
+_OTHER_TEAMS: Final = Limitation(
+    "OTHER_TEAMS_LEFT_OUT",
+    "A changed source was followed into another team's bundle. What was found there is left out, so the "
+    "source is shown as the entry point.",
+)
+_ABOUT_TABLES: Final = {
+    "NO_VALUES": ("findings", "nodes", "observations", "incident_events"),
+    "OTHER_TEAMS_LEFT_OUT": ("findings",),
+}
 """The tables that a limitation of the bundle bears on, where that is not all of them."""
 
 
@@ -72,8 +80,7 @@ def gather(root: Path, request: Request) -> Parcel:
         assert result is not None
         tables, last = whole_tables(reader, result, nodes), reader.entries()[-1].number
     foreign = len(tables["findings"]) - tables["findings"]["team"].null_count
-    tables["findings"] = own_findings(tables["findings"])
-    followed = OTHER_TEAMS in read_metadata(tables["findings"].schema).limitations
+    tables["findings"] = uncrossed(tables["findings"])
 
     ledger = with_declarations(nodes.ledger, config, time.time_ns())
     kept = selected(tables, owners(ledger), selectors) if selectors else np.ones(len(nodes.kinds), np.bool_)
@@ -105,6 +112,7 @@ def gather(root: Path, request: Request) -> Parcel:
         *(narrowing_notes(datasets, entry_points) if not kept.all() else []),
         *_withheld_notes(counts, level),
         *[NO_VALUES] * (not request.values),
+        *[_OTHER_TEAMS] * bool(foreign),
     ]
     tables = {
         name: noted(batch, *(note for note in notes if name in _ABOUT_TABLES.get(note.code, [name])))
@@ -114,7 +122,6 @@ def gather(root: Path, request: Request) -> Parcel:
         *[_REVEALS_KEYS] * request.sketches,
         *notes,
         *[NO_REGISTRY] * (not kept.all()),
-        *[OTHER_TEAMS] * followed,
         *[_older(result.after_snapshot)] * (result.after_snapshot != last),
         *read_metadata(tables["sketches"].schema).limitations,
         *[_GUESSABLE] * (not request.values or bool(counts["classified_datasets"])),

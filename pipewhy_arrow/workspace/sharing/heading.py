@@ -8,7 +8,7 @@ from typing import Any, Final
 from pipewhy_arrow.formats.parcel.manifest import Manifest, ParcelKind
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.tables.parcels import PARCEL_FILES
+from pipewhy_arrow.schema.tables.parcels import EXCHANGED_FILES
 from pipewhy_arrow.workspace.answer import Answer
 
 MAX_TEAM: Final = 200
@@ -48,4 +48,4 @@ def files_answer(folder: Path, manifest: Manifest, done: str, *more: Limitation)
         "namespace": manifest.namespace,
         "team": manifest.team,
     }
-    return Answer(PARCEL_FILES.from_rows(rows, context, [*more, *manifest.limitations]))
+    return Answer(EXCHANGED_FILES.from_rows(rows, context, [*more, *manifest.limitations]))

@@ -7,7 +7,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.formats.parcel.manifest import Manifest, ParcelKind
+from pipewhy_arrow.formats.parcel.manifest import MANIFEST_NAME, Manifest, ParcelKind
 from pipewhy_arrow.formats.parcel.read import Parcel, read_parcel
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.listing import listing
@@ -69,16 +69,8 @@ def keep(writer: Writer, parcel: Parcel) -> None:
 
 def open_bundle(root: Path, where: Path) -> Parcel:
     """The bundle in that folder, checked in full; or else the imported one of that team or namespace."""
-    if where.is_dir():
-        from pipewhy_arrow.workspace.sharing.consistency import check_parcel
-
-        parcel = read_parcel(where)
-        if parcel.manifest.kind is not ParcelKind.BUNDLE:
-            raise InvalidInputError(
-                f"{where} is an archive, which holds only incidents.", "Ask for a `pipewhy export` instead."
-            )
-        check_parcel(where, parcel)
-        return parcel
+    if (where / MANIFEST_NAME).exists():
+        return _from_folder(where)
     with Store(root).read() as reader:
         bundles = [p for p in imported_parcels(reader) if p.manifest.kind is ParcelKind.BUNDLE]
     found = [p for p in bundles if where == Path(p.manifest.namespace)] or [
@@ -89,6 +81,8 @@ def open_bundle(root: Path, where: Path) -> Parcel:
         raise InvalidInputError(
             f"{len(found)} imported bundles have the team {where}: {each}.", "Name one by its namespace."
         )
+    if not found and where.is_dir():
+        return _from_folder(where)  # It is refused, with what it lacks.
     if not found:
         teams = list(dict.fromkeys(parcel.manifest.team for parcel in bundles))
         raise NotFoundError(
@@ -96,6 +90,18 @@ def open_bundle(root: Path, where: Path) -> Parcel:
             f"Those imported are of {listing(teams)}." if teams else "Name the folder of a bundle.",
         )
     return found[0]
+
+
+def _from_folder(folder: Path) -> Parcel:
+    from pipewhy_arrow.workspace.sharing.consistency import check_parcel
+
+    parcel = read_parcel(folder)
+    if parcel.manifest.kind is not ParcelKind.BUNDLE:
+        raise InvalidInputError(
+            f"{folder} is an archive, which holds only incidents.", "Ask for a `pipewhy export` instead."
+        )
+    check_parcel(folder, parcel)
+    return parcel
 
 
 def _owner(manifest: Manifest) -> str:

@@ -64,8 +64,8 @@ def create_united_views(
         labels.append(f"{team} AS team, {workspace} AS workspace_id")
     connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; USE memory.{schema}")
     for name in names:
-        # A bundle passes on no finding of another team, so that column of its own is empty.
-        columns = "* EXCLUDE (team)" if name == "findings" else "*"
+        # A bundle passes on no row of another team, so that column of its own is empty.
+        columns = "* EXCLUDE (team)" if name in ("findings", "incidents") else "*"
         each = (f"SELECT {label}, {columns} FROM stored_{place}.{name}" for place, label in enumerate(labels))
         connection.execute(f"CREATE VIEW {name} AS {' UNION ALL '.join(each)}")
     add_tables(connection, {MANIFESTS.kind: pa.table(_manifests(senders))})

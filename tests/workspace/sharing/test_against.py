@@ -149,7 +149,9 @@ def test_the_crossing_can_be_taken_out_again(world):
         assert "payments" in str(crossed.to_pylist())
 
 
-def test_an_imported_team_and_a_node(world, tmp_path):
+def test_an_imported_team_and_a_node(world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "payments").mkdir()  # A folder of the team's name is no bundle.
     shutil.copytree(world.finance.root, tmp_path / "copy")
     assert pipewhy(tmp_path / "copy", "import", world.bundle).exit_code == 0
     assert roles(Workspace(tmp_path / "copy").why("mart.total", against="payments")) == THEIR_PATH + OUR_PATH
