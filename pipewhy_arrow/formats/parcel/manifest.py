@@ -48,6 +48,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     limitations: tuple[Limitation, ...]
     files: tuple[FileEntry, ...] = ()
 
+    def __post_init__(self) -> None:
+        # At the calendar's ends, a time with a zone may have no form in UTC.
+        if not 1970 <= self.created_at.year < 9999:
+            raise ValueError("created_at is not a time at which it can have been written")
+
 
 class _Versioned(msgspec.Struct):
     pipewhy_format: Annotated[int, msgspec.Meta(ge=1)]

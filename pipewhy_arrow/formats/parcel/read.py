@@ -1,6 +1,7 @@
 """Read a bundle or an archive, and refuse it unless all of it is sound."""
 
 import hashlib
+import os
 import stat
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,7 +39,13 @@ class Parcel:
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
     if not folder.is_dir():
-        raise FormatError(f"There is no folder {folder}.", "Name the folder of a bundle or an archive.")
+        wrong = f"{folder} is not a folder." if os.path.lexists(folder) else f"There is no folder {folder}."
+        raise FormatError(wrong, "Name the folder of a bundle or an archive.")
+    if not os.path.lexists(path):
+        raise FormatError(
+            f"{folder} has no {MANIFEST_NAME}, so it is not a whole bundle or archive.",
+            "Name a folder that `pipewhy export` or `pipewhy incidents archive` wrote, or copy it again.",
+        )
     return decode_manifest(_bytes(path, MAX_MANIFEST_BYTES), path)
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.capture.snapshot import ROW_BITS
-from pipewhy_arrow.formats.parcel.manifest import ASK_AGAIN, ParcelKind
+from pipewhy_arrow.formats.parcel.manifest import ASK_AGAIN, MANIFEST_NAME, ParcelKind
 from pipewhy_arrow.formats.parcel.read import Parcel
 from pipewhy_arrow.incidents.key_checks import artifacts_of
 from pipewhy_arrow.incidents.keys import group_head, json_items
@@ -22,6 +22,7 @@ from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, Explanation, IncidentAction, IncidentState, NodeKind, Role
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
+from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.workspace.episodes import REGISTRY_TABLES, policy_name
 from pipewhy_arrow.workspace.sharing.archived_nodes import KIND_NAMES, restore_nodes
 from pipewhy_arrow.workspace.sharing.registries import listed_registries, replayed
@@ -42,6 +43,7 @@ def check_parcel(folder: Path, parcel: Parcel) -> None:
     check = _Check(folder, parcel)
     check.references()
     check.codes()
+    _check_manifest(folder, parcel)
     episodes = check.registries()
     if parcel.manifest.kind is ParcelKind.BUNDLE:
         check.graph()
@@ -49,6 +51,25 @@ def check_parcel(folder: Path, parcel: Parcel) -> None:
         nodes = check.identities()
         check.log(episodes)
         check.summary(nodes)
+
+
+def _check_manifest(folder: Path, parcel: Parcel) -> None:
+    """No digest covers the manifest, but two tables that have one repeat its context and limitations."""
+    manifest = parcel.manifest
+    contexts, notes = (
+        table.filter(pc.equal(table["kind"], manifest.kind.value)).to_pylist()
+        for table in (parcel.tables["context"], parcel.tables["limitations"])
+    )
+    agrees = {
+        "context": [msgspec.json.decode(row["context"]) for row in contexts] == [manifest.context],
+        "limitations": tuple(Limitation(row["code"], row["message"]) for row in notes)
+        == manifest.limitations,
+    }
+    for entry in manifest.files:
+        if not agrees.get(entry.table, True):
+            raise FormatError(
+                f"{folder / MANIFEST_NAME} is damaged: it does not agree with {entry.file}.", ASK_AGAIN
+            )
 
 
 class _Check:

@@ -9,7 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.formats.parcel.read import read_parcel
+from pipewhy_arrow.formats.parcel.manifest import encode_manifest
+from pipewhy_arrow.formats.parcel.read import read_manifest, read_parcel
 from pipewhy_arrow.formats.parcel.write import table_parts, write_parcel
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.metadata import read_metadata
@@ -266,4 +267,14 @@ def test_tables_that_disagree_are_refused_by_name(folder, tmp_path, kind, name, 
     write_parcel(tmp_path / "edited", parcel.manifest, table_parts({**parcel.tables, name: edited}, suffix))
     with pytest.raises(FormatError, match=rf"edited.{name}\.{suffix}"):
         Pipeline(tmp_path).workspace.import_(tmp_path / "edited")
+    assert not (tmp_path / ".pipewhy").exists()
+
+
+@pytest.mark.parametrize("kind", ["archive", "bundle"])
+@pytest.mark.parametrize("lost", [{"context": {}}, {"limitations": ()}])
+def test_a_manifest_that_lost_what_it_said_is_refused(folder, tmp_path, kind, lost):
+    edited = shutil.copytree(folder(kind), tmp_path / "edited")
+    (edited / "manifest.json").write_bytes(encode_manifest(replace(read_manifest(edited), **lost)))
+    with pytest.raises(FormatError, match=rf"manifest\.json is damaged: .* {next(iter(lost))}\."):
+        Pipeline(tmp_path).workspace.import_(edited)
     assert not (tmp_path / ".pipewhy").exists()
