@@ -56,6 +56,11 @@ _OTHER_TEAMS: Final = Limitation(
     "A changed source was followed into another team's bundle. What was found there is left out, so the "
     "source is shown as the entry point.",
 )
+_ONE_NODE: Final = Limitation(
+    "ONE_NODE",
+    "The latest `why` was about one node, so the findings may lack other changes, which the other tables "
+    "still show. For the whole answer, run `pipewhy why` with no node, and export again.",
+)
 _ABOUT_TABLES: Final = {
     "NO_VALUES": ("findings", "nodes", "observations", "incident_events"),
     "OTHER_TEAMS_LEFT_OUT": ("findings",),
@@ -123,6 +128,7 @@ def gather(root: Path, request: Request) -> Parcel:
         *notes,
         *[NO_REGISTRY] * (not kept.all()),
         *[_older(result.after_snapshot)] * (result.after_snapshot != last),
+        *[_ONE_NODE] * bool(read_metadata(tables["findings"].schema).context.get("node")),
         *read_metadata(tables["sketches"].schema).limitations,
         *[_GUESSABLE] * (not request.values or bool(counts["classified_datasets"])),
     ]

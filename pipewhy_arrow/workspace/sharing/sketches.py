@@ -37,6 +37,8 @@ def sketch_table(root: Path, artifact_ids: Iterable[int]) -> pa.RecordBatch:
     nodes, rows = Nodes(ledger), []
     without: dict[str, list[str]] = defaultdict(list)
     for id_ in sorted(set(map(int, artifact_ids)) & last.by_dataset.keys()):
+        if not nodes.scanned[id_]:
+            continue
         kept = last.by_dataset[id_]
         if kept["state"] != ReadState.COMPLETE or not kept["key_ids"]:
             if kept["state"] != ReadState.ABSENT:

@@ -350,3 +350,14 @@ def test_python_work_does_not_grow_with_the_models(tmp_path):
     for models in (4, 400):
         (tmp_path / str(models)).mkdir()
     assert calls(400) < calls(4) + 300
+
+
+def test_a_bundle_tells_of_a_why_about_one_node_and_misses_no_sketch_of_a_dashboard(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.configure(pipeline.config + '[[edges]]\nsource = "totals"\ntarget = "dashboard"\n')
+    pipeline.scan()
+    for node in ("raw", None):
+        pipeline.workspace.why(node)
+        notes = exported(pipeline, tmp_path / "out", sketches=True).manifest.limitations
+        assert ("ONE_NODE" in [note.code for note in notes]) == bool(node)
+        assert not any("dashboard" in note.message for note in notes)
