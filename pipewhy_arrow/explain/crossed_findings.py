@@ -114,6 +114,7 @@ def _crossing(source: Place, output: Place) -> dict[str, Any]:
 
 
 def _limits(route: Route) -> Iterator[Limitation]:
+    entries = route.entries
     for source, stops in route.stops.items():
         yield from (_stopped(f"{source} was not followed", stop) for stop in stops)
     for stop in route.gaps.values():
@@ -125,10 +126,12 @@ def _limits(route: Route) -> Iterator[Limitation]:
         if not all(end and end.rows for end in source.answer.contents[source.id]):
             message = f"{source} and {output} were both empty in one scan, so the match rests on the other."
             yield Limitation("MATCHED_AT_ONE_END", message)
-        if is_source(output.row) and output not in route.crossings:
-            message = f"{output} is a source there too. Fingerprints do not show which is the copy."
-            yield Limitation("DIRECTION_UNKNOWN", message)
-    for far, count in Counter(entry.answer for entry in route.entries).items():
+        # Their output may only pass on a source of theirs, which can as well be a copy of ours.
+        for id_ in output.answer.by_ends[source.answer.contents[source.id]]:
+            if (equal := Place(output.answer, id_)) in entries and is_source(equal.row):
+                message = f"{equal} is a source there too. Fingerprints do not show which is the copy."
+                yield Limitation("DIRECTION_UNKNOWN", message)
+    for far, count in Counter(entry.answer for entry in entries).items():
         if count > 1:
             message = (
                 f"Datasets of {far.team} were followed, not columns, so an entry point may have no part."

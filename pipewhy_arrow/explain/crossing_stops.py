@@ -39,6 +39,13 @@ def _by_history(ends: Ends, far: TeamAnswer, namesakes: list[int]) -> Iterator[S
     earlier, later = map(far.scans_with, ends)
     for id_ in sorted(earlier.keys() & later.keys(), key=lambda id_: (id_ not in namesakes, -later[id_][-1])):
         spans = [(old, new) for old in earlier[id_] for new in later[id_] if old < new]
+        if not spans and ends[0] != ends[1]:
+            yield Stop(
+                "OLDER_COPY",
+                f"it went back from {_theirs(far, id_)} as in their scan {earlier[id_][0]} to that of "
+                f"their scan {later[id_][-1]}",
+                "Find out why an older copy was loaded.",
+            )
         if not spans or (far.before, far.after) in spans:
             continue
         # The narrowest range holds the fewest changes that have no bearing.

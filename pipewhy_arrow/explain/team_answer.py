@@ -89,14 +89,18 @@ class TeamAnswer:
 
     def scans_with(self, content: Content | None) -> dict[int, list[int]]:
         """For each dataset that ever had this content, the scans in which it did, in order."""
-        found = defaultdict(list)
-        if self.history is not None and content and content.rows:
-            seen = self.history.filter(pc.equal(self.history["fingerprint"], content.text)).sort_by(
-                "snapshot"
-            )
-            for row in seen.select(["artifact_id", "snapshot"]).to_pylist():
-                found[row["artifact_id"]].append(row["snapshot"])
-        return dict(found)
+        if self.history is None or not content or not content.rows:
+            return {}
+        found = defaultdict(set)
+        seen = self.history.filter(pc.equal(self.history["fingerprint"], content.text))
+        for row in seen.select(["artifact_id", "snapshot"]).to_pylist():
+            found[row["artifact_id"]].add(row["snapshot"])
+        # The history of an ordered dataset has its ordered fingerprints, which no content equals.
+        for id_, ends in self.contents.items():
+            if id_ not in found and content in ends:
+                scans = zip((self.before, self.after), ends, strict=True)
+                found[id_] = {scan for scan, end in scans if end == content}
+        return {id_: sorted(scans) for id_, scans in found.items()}
 
 
 def contents(observations: pa.RecordBatch, policy: Policy) -> dict[int, Content | None]:

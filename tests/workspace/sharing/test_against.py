@@ -285,3 +285,17 @@ def test_only_a_name_chooses_among_equal_tables_and_empty_ones_match_nothing(tmp
         "we:west DOWNSTREAM",
     ]
     assert {"AMBIGUOUS_MATCH", "BOTH_EMPTY"} <= set(codes(answer))
+
+
+def test_a_reader_of_ours_and_a_copy_that_lags_or_goes_back(tmp_path):
+    """Their mart only passes on their source, and is ordered, so its history has other fingerprints."""
+    theirs, ours = team(tmp_path, "theirs", '[datasets.mart]\nmode = "ordered"\n'), team(tmp_path, "ours")
+    theirs.write(mart="SELECT id FROM raw")
+    for count in (3, 4):
+        run(theirs, f"CREATE OR REPLACE TABLE raw AS SELECT range AS id FROM range({count})")
+    for count in (3, 4, 3, 9):
+        run(ours, f"CREATE OR REPLACE TABLE mart AS SELECT range AS id FROM range({count})")
+    whole, cut = export(theirs), export(theirs, "--select", "mart", name="cut")
+    assert "DIRECTION_UNKNOWN" in codes(ours.workspace.why(before=1, after=2, against=whole, record=False))
+    assert codes(ours.workspace.why(before=2, after=3, against=cut))[0] == "OLDER_COPY"
+    assert codes(ours.workspace.why(before=3, after=4, against=cut))[0] == "ONE_END_MATCHES"
