@@ -17,6 +17,7 @@ from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.lazy_table import LazyTable
 from pipewhy_arrow.workspace.views import (
+    INCIDENT_QUERIES,
     SCAN_TABLES,
     create_queries,
     create_workspace_views,
@@ -93,6 +94,8 @@ def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str 
             for table in (*theirs, *(table for name, table in lazy.items() if name not in SCAN_TABLES)):
                 table.load()
     create_workspace_views(connection, stored, alone=not imported)
+    if query and any(name in query for name in ("incidents", *INCIDENT_QUERIES)):
+        limitations += _of_their_incidents(stored["stored_incidents"])
     names = view_names()
     if query is None or any(name in query for name in query_names(names)):
         create_queries(connection, names)
@@ -111,6 +114,10 @@ def _latest_result(reader: Reader) -> tuple[dict[str, Any], list[Limitation]]:
     return {"result_id": result.result_id, **found.context}, limitations
 
 
+def _of_their_incidents(incidents: pa.Table) -> list[Limitation]:
+    return [each for each in read_metadata(incidents.schema).limitations if each.code == "IMPORTED_INCIDENTS"]
+
+
 def _add_imported(
     connection: duckdb.DuckDBPyConnection, reader: Reader
 ) -> tuple[list[LazyTable], list[Limitation]]:
@@ -126,16 +133,16 @@ def _add_imported(
 def _of_folders(connection: duckdb.DuckDBPyConnection, folders: list[Path]) -> _Views:
     from pipewhy_arrow.formats.parcel.manifest import MANIFEST_NAME
     from pipewhy_arrow.workspace.sharing import shared_views
-    from pipewhy_arrow.workspace.sharing.collection import read_folders
+    from pipewhy_arrow.workspace.sharing.collection import limitations_of, read_folders
 
     found = read_folders(folders)
     names = shared_views.BUNDLE_VIEWS if any(each.bundles for each in found) else shared_views.ARCHIVE_VIEWS
     # A folder of archives has the same columns while it holds only its first.
     alone = len(folders) == len(found) == len(found[0].parcels) == 1 and (folders[0] / MANIFEST_NAME).exists()
     if alone:
-        manifest = found[0].parcels[0].manifest
+        parcel = found[0].parcels[0]
         tables = shared_views.create_own_views(connection, found[0], names)
-        views = _Views(names, tables, manifest.context, list(manifest.limitations))
+        views = _Views(names, tables, parcel.manifest.context, limitations_of(parcel))
     else:
         tables = shared_views.create_united_views(connection, "main", found, names)
         contexts = [

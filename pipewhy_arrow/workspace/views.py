@@ -33,7 +33,7 @@ SQL_FOLDER: Final = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAG
 
 RESULT_TABLES: Final = tuple(RESULT_VIEWS.values())
 SCAN_TABLES: Final = {f"stored_{spec.kind}": spec for spec in (ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS)}
-_INCIDENT_QUERIES: Final = ("frequent_entry_points", "time_to_resolve")
+INCIDENT_QUERIES: Final = ("frequent_entry_points", "time_to_resolve")
 # The usual Arrow types, which every reader knows, in place of the lossless ones that fingerprints need.
 _CONFIG: Final = duckdb_engine.CONFIG | {"arrow_lossless_conversion": False, "arrow_large_buffer_size": False}
 
@@ -131,7 +131,7 @@ def view_names() -> list[str]:
 
 
 def query_names(views: Collection[str]) -> list[str]:
-    return _names_in("queries") if "dependencies" in views else list(_INCIDENT_QUERIES)
+    return _names_in("queries") if "dependencies" in views else list(INCIDENT_QUERIES)
 
 
 def _names_in(folder: str) -> list[str]:

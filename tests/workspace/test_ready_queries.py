@@ -121,9 +121,9 @@ def test_the_incident_queries_agree_with_incidents(pipeline, connection):
 def test_time_to_resolve_is_in_hours(pipeline):
     with pipeline.workspace.connect() as connection:
         connection.execute("""CREATE OR REPLACE VIEW incidents AS
-            SELECT 'a' AS dataset, 1 AS artifact_id, TIMESTAMPTZ '2026-01-01' AS opened_at,
+            SELECT NULL AS team, 'a' AS dataset, 1 AS artifact_id, TIMESTAMPTZ '2026-01-01' AS opened_at,
                 opened_at + to_minutes(unnest([30, 90, 600, NULL])) AS resolved_at""")
-        assert connection.sql("FROM time_to_resolve()").fetchall() == [("a", 3, 1, 1.5, 10.0, 1)]
+        assert connection.sql("FROM time_to_resolve()").fetchall() == [(None, "a", 3, 1, 1.5, 10.0, 1)]
 
 
 def test_tables_without_lineage_have_nothing_to_trace(pipeline, connection):

@@ -81,11 +81,38 @@ def test_an_answer_has_the_folder_s_context_and_limitations(root):
         manifest = json.loads((root / folder / "manifest.json").read_text())
         result = pipewhy(root, "sql", "FROM incidents", "--from", root / folder, "--format", "json")
         metadata = json.loads(result.stdout)["metadata"]
-        assert (metadata["context"], metadata["limitations"]) == (
-            manifest["context"],
-            manifest["limitations"],
-        )
+        assert metadata["context"] == manifest["context"]
+        assert metadata["limitations"][: len(manifest["limitations"])] == manifest["limitations"]
         assert [row["dataset"] for row in rows_of(result)] == ["shop.main.raw"]
+
+
+def limits(answer):
+    return [each.message for each in read_metadata(answer.batch.schema).limitations]
+
+
+def test_findings_keep_the_limitations_of_their_why_in_one_bundle_or_many(root):
+    own = limits(Workspace(root / "ours").sql("FROM findings"))
+    one, many = (
+        limits(Workspace(root).sql("FROM findings", from_=root / at)) for at in ("bundles/2", "bundles")
+    )
+    assert own
+    assert set(own) <= set(one)
+    assert {f"ours: {message}" for message in own} <= set(many)
+    assert (len(set(one)), len(set(many))) == (len(one), len(many))
+
+
+def test_ready_queries_keep_imported_incidents_apart_and_say_so(root, tmp_path):
+    workspace = Workspace(shutil.copytree(root / "ours", tmp_path / "ours"))
+    workspace.import_(root / "archives/theirs")
+    (note,) = (message for message in limits(workspace.incidents()) if TEAM in message)
+    for name in ("frequent_entry_points", "time_to_resolve"):
+        answer = workspace.sql(f"FROM {name}()")
+        own = Workspace(root / "ours").sql(f"FROM {name}()").batch.to_pylist()
+        found = answer.batch.to_pylist()
+        assert answer.batch.schema.names[:2] == ["team", "dataset"]
+        assert [row for row in found if not row["team"]] == own
+        assert [row["dataset"] for row in found if row["team"] == TEAM] == ["shop.main.raw"]
+        assert note in limits(answer)
 
 
 @pytest.mark.parametrize("folders", [["archives"], ["archives/2026/2", "archives", "bundles"]])

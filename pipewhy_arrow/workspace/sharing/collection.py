@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.formats.parcel.manifest import ASK_AGAIN, MANIFEST_NAME, ParcelKind
 from pipewhy_arrow.formats.parcel.read import Parcel, read_parcel
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
-from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.workspace.lazy_table import RESULT_KEYS
 
 # What only ever grows, without the texts that a disposition can erase.
@@ -50,9 +50,16 @@ class Sender:
                 "and only the latest bundle gives the lineage. A result that was exported twice is shown "
                 "as last exported.",
             )
-        for parcel in self.shown:
-            for each in parcel.manifest.limitations:
-                yield Limitation(each.code, f"{team}: {each.message}")
+        for each in dict.fromkeys(each for parcel in self.shown for each in limitations_of(parcel)):
+            yield Limitation(each.code, f"{team}: {each.message}")
+
+
+def limitations_of(parcel: Parcel) -> list[Limitation]:
+    """What the folder left out, and what a bundle's ``why`` does not know."""
+    found = list(parcel.manifest.limitations)
+    if parcel.manifest.kind is ParcelKind.BUNDLE:
+        found += read_metadata(parcel.tables["findings"].schema).limitations
+    return list(dict.fromkeys(found))
 
 
 def result_keys(parcel: Parcel) -> list[int | None]:
