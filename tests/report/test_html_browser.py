@@ -196,6 +196,21 @@ def test_names_and_values_stay_text_and_exact(visit, tmp_path):
     assert "No lineage links these datasets" in page.inner_text("#lineage")
 
 
+def test_long_names_can_be_told_apart_and_stay_in_their_boxes(visit, tmp_path):
+    names = ["finance_dashboard", "stg_stripe__payments_daily", "stg_stripe__refunds_daily", "w" * 300 + "1"]
+    path = generated(tmp_path / "long.html", len(names), [(0, 1), (0, 2), (2, 3)])
+    text = path.read_text()
+    for at, name in enumerate(names):
+        text = text.replace(f'"label":"m{at}"', f'"label":"{name}"')
+    path.write_text(text)
+    page = visit(path)
+    drawn = ["".join(node(page, name).locator("text:not(.caption)").all_text_contents()) for name in names]
+    assert drawn[:3] == names[:3]
+    assert ("…" in drawn[3], drawn[3][-1]) == (True, "1")
+    spare = "all => all.map(e => e.parentNode.querySelector('.box').getBBox().width - e.getBBox().width - 31)"
+    assert min(page.locator(".node text").evaluate_all(spare)) > 0
+
+
 @pytest.mark.parametrize("entries", [(), (0,), range(0, 100, 3)], ids=["none", "one", "many"])
 def test_2000_models_are_folded_and_can_be_found(visit, tmp_path, entries):
     page = visit(generated(tmp_path / "large.html", 2000, layers(), entries))

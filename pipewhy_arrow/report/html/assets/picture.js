@@ -5,15 +5,28 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const ZOOM_STEP = 1.25;
 const PAN_STEP = 80;
 const TEXT_LEFT = 31;
+const TEXT_WIDTH = BOX.width - TEXT_LEFT - 6;
 
 // Long names tend to differ at their ends, so the middle is what gives way.
-function shortened(text, ruler) {
+function shortened(text, fits) {
   const letters = [...text];
   for (let kept = Math.min(letters.length, 40); ; kept--) {
     const cut = `${letters.slice(0, kept >> 1).join("")}…${letters.slice(-((kept + 1) >> 1)).join("")}`;
     const shown = kept === letters.length ? text : cut;
-    if (kept <= 2 || ruler.measureText(shown).width <= BOX.width - TEXT_LEFT - 6) return shown;
+    if (kept <= 2 || fits(shown)) return shown;
   }
+}
+
+// One line or two. The break is after a separator, unless that would lose some of the name.
+function wrapped(text, fits) {
+  if (fits(text)) return [text];
+  const letters = [...text];
+  const halves = (at) => [letters.slice(0, at).join(""), letters.slice(at).join("")];
+  let most = 1;
+  while (fits(halves(most + 1)[0])) most++;
+  const separator = letters.slice(0, most).findLastIndex((letter) => "_.- ".includes(letter)) + 1;
+  const [first, rest] = halves(fits(halves(separator)[1]) ? separator : most);
+  return [first, shortened(rest, fits)];
 }
 
 // An edge that runs against the flow is drawn lower, so that it cannot hide its opposite.
@@ -34,7 +47,20 @@ class Picture {
     Object.assign(this, { folding, marks, activate, scene: byId("scene") });
     this.camera = new Camera(byId("picture"), this.scene);
     this.ruler = html("canvas").getContext("2d");
-    this.ruler.font = `600 14px ${getComputedStyle(document.body).fontFamily}`;
+    this.family = getComputedStyle(document.body).fontFamily;
+  }
+
+  fits(text, size) {
+    this.ruler.font = `600 ${size}px ${this.family}`;
+    return this.ruler.measureText(text).width <= TEXT_WIDTH;
+  }
+
+  texts(label, caption) {
+    const long = !this.fits(label, 14);
+    const lines = long ? wrapped(label, (text) => this.fits(text, 12)) : [label];
+    const heights = lines.length > 1 ? [15, 28, 42] : [21, 37];
+    const text = (kind, words, at) => svg("text", { class: kind, x: TEXT_LEFT, y: heights[at] }, words);
+    return [...lines.map((line, at) => text(long ? "long" : "", line, at)), text("caption", caption, lines.length)];
   }
 
   draw() {
@@ -79,8 +105,7 @@ class Picture {
       rect("box", 0),
       rect("ring", -5, 10),
       svg("use", { class: "glyph", href: `#mark-${unit.mark}`, x: 10, y: 17, width: 14, height: 14 }),
-      svg("text", { x: TEXT_LEFT, y: 21 }, shortened(label, this.ruler)),
-      svg("text", { class: "caption", x: TEXT_LEFT, y: 37 }, caption),
+      ...this.texts(label, caption),
     );
     element.addEventListener("click", () => this.activate(unit));
     element.addEventListener("keydown", (event) => this.key(event, unit));
