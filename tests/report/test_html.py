@@ -46,6 +46,14 @@ def test_rows_are_capped_and_say_so(marked):
     assert str(marked.root) not in text
 
 
+def test_a_report_about_one_node_says_how_to_get_the_whole(marked):
+    marked.workspace.why("raw")
+    text = written(marked).read_text()
+    marked.workspace.why()
+    assert text.count("was about one node") == 1
+    assert "and then `pipewhy report`" in text
+
+
 def test_it_returns_the_findings(marked, tmp_path):
     answer, why = marked.workspace.report(tmp_path / "why.html"), marked.workspace.why()
     assert answer.batch.to_pylist() == why.batch.to_pylist()

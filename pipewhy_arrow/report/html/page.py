@@ -69,7 +69,7 @@ def page(
         changes=changes,
         scans=history.scans(tables),
         incidents=history.incidents(tables),
-        limits=dict.fromkeys(each.message for each in [*metadata.limitations, *limitations]),
+        limits=_limits(metadata.limitations, limitations),
     )
 
 
@@ -78,6 +78,13 @@ def _answer(findings: pa.RecordBatch) -> Outline:
     answer, metadata = outline(findings), read_metadata(findings.schema)
     left_out = [each.message for each in metadata.limitations if each.code == "OTHER_TEAMS_LEFT_OUT"]
     return replace(answer, around=[*(Note("other teams", text) for text in left_out), *answer.around])
+
+
+def _limits(of_findings: Sequence[Limitation], given: Sequence[Limitation]) -> list[str]:
+    """Where both have a code, the caller's wording is the one shown."""
+    codes = {each.code for each in given}
+    kept = [each for each in of_findings if each.code not in codes]
+    return list(dict.fromkeys(each.message for each in [*kept, *given]))
 
 
 def _asset(name: str) -> str:

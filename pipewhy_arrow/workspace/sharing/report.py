@@ -14,7 +14,7 @@ from pipewhy_arrow.report.html.rows import ChangedRows, changed_rows
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import Outcome, Role, Status
 from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
-from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.diff import diff
 from pipewhy_arrow.workspace.sharing.gather import gather
@@ -22,6 +22,12 @@ from pipewhy_arrow.workspace.sharing.request import Request
 
 # Each is a diff of two whole tables, so these bound the time as well as the file.
 _MOST_DIFFS: Final = (((Role.ENTRY_POINT, Role.POSSIBLE_ENTRY_POINT), 10), ((Role.DOWNSTREAM,), 3))
+# A bundle's own wording speaks of its other tables, and of exporting.
+_ONE_NODE: Final = Limitation(
+    "ONE_NODE",
+    "The latest `why` was about one node, so other changes may be missing. For the whole answer, run "
+    "`pipewhy why` with no node, and then `pipewhy report`.",
+)
 
 
 def report(root: Path, output: Path, values: bool) -> Answer:
@@ -36,7 +42,7 @@ def report(root: Path, output: Path, values: bool) -> Answer:
         title=manifest.team,
         written_at=manifest.created_at,
         values=values,
-        limitations=manifest.limitations,
+        limitations=[_ONE_NODE if each.code == _ONE_NODE.code else each for each in manifest.limitations],
     )
     try:
         _replace(target, text.encode())
