@@ -15,6 +15,7 @@ from pipewhy_arrow.formats.parcel.read import Parcel, read_parcel
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.workspace.lazy_table import RESULT_KEYS
+from pipewhy_arrow.workspace.sharing.consistency import check_parcel
 
 # What only ever grows, without the texts that a disposition can erase.
 _GROWING: Final = {
@@ -98,6 +99,8 @@ def read_folders(given: Sequence[Path]) -> list[Sender]:
     """
     folders = {found.resolve(): found for folder in given for found in _find(folder)}
     places = {read_parcel(folder): folder for folder in folders.values()}
+    for parcel, folder in places.items():
+        check_parcel(folder, parcel)
     found = senders(places)
     for sender in found:
         archives = [parcel for parcel in sender.parcels if parcel.manifest.kind is ParcelKind.ARCHIVE]
