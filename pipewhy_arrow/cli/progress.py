@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pipewhy_arrow.report.escape import for_terminal
-from pipewhy_arrow.workspace.scan_sources import ScanProgress
+from pipewhy_arrow.workspace.scan.sources import ScanProgress
 
 
 @contextmanager

@@ -20,10 +20,10 @@ from pipewhy_arrow.kernels.csr import build_csr, neighbours_of
 from pipewhy_arrow.kernels.ids import Mask, Positions, distinct, lookup
 from pipewhy_arrow.kernels.traverse import reach
 from pipewhy_arrow.ledger.directory import Directory
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.states import states
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.lineage.candidates import DivergenceResult
 from pipewhy_arrow.lineage.checks import EdgeCheck
 from pipewhy_arrow.lineage.index import LineageIndex

@@ -14,7 +14,7 @@ from pipewhy_arrow.explain.scope import ROLES, Scope
 from pipewhy_arrow.explain.verdicts import Judged
 from pipewhy_arrow.kernels.csr import build_csr
 from pipewhy_arrow.kernels.ids import Positions
-from pipewhy_arrow.ledger.governance import owners
+from pipewhy_arrow.ledger.governance.in_force import owners
 from pipewhy_arrow.logic.column_edits import sql_diff
 from pipewhy_arrow.schema.build_codes import Unbuilt
 from pipewhy_arrow.schema.codes import Explanation, NodeKind, Reason, Role, Status

@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, distinct
 from pipewhy_arrow.kernels.rows import find_rows, first_equal
-from pipewhy_arrow.ledger.documents import PRODUCER
+from pipewhy_arrow.ledger.exchange.documents import PRODUCER
+from pipewhy_arrow.ledger.identity.resolve import Resolution
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Payload, Reference
 from pipewhy_arrow.ledger.plans import Plan, plan_columns, plan_of
-from pipewhy_arrow.ledger.resolve import Resolution
 from pipewhy_arrow.ledger.shared_rows import Columns
 from pipewhy_arrow.ledger.statements import (
     CORRECTED,

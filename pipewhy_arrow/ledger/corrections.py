@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.ledger.details import details
-from pipewhy_arrow.ledger.documents import PRODUCER
+from pipewhy_arrow.ledger.exchange.documents import PRODUCER
 from pipewhy_arrow.ledger.influence import Pairs
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS

@@ -7,10 +7,10 @@ import numpy as np
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.kernels.ids import Mask
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.influence import current_columns
 from pipewhy_arrow.ledger.names import NameIndex, endings
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import NULL_ID, NodeKind, ReadState
 from pipewhy_arrow.schema.errors import NotFoundError

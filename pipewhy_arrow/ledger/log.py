@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.kernels.rows import number_rows
-from pipewhy_arrow.ledger.eraser import Eraser, Erasure
+from pipewhy_arrow.ledger.governance.eraser import Eraser, Erasure
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.declare import I64, IDS, TEXT, U64, Column, TableSpec
 from pipewhy_arrow.schema.errors import RuleError

@@ -6,8 +6,8 @@ import numpy as np
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.traverse import reach
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.schema.codes import NULL_ID, Direction
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, NODES
 

@@ -9,11 +9,11 @@ import numpy as np
 from pipewhy_arrow.capture.snapshot import SCOPE
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.rows import first_equal
-from pipewhy_arrow.ledger.governance import is_closed_world
+from pipewhy_arrow.ledger.governance.in_force import is_closed_world
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.statements import EDGE
 from pipewhy_arrow.ledger.states import holding
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.lineage.context import LineageContext
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.codes import Coverage

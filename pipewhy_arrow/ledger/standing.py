@@ -9,10 +9,10 @@ from pipewhy_arrow.capture.observations import ArtifactObservations, Observation
 from pipewhy_arrow.capture.snapshot import SCOPE, Snapshot, SnapshotEntry
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.kernels.rows import find_rows
+from pipewhy_arrow.ledger.identity.stitched_snapshot import stitched
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.projection import project
-from pipewhy_arrow.ledger.stitched_snapshot import stitched
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage, ReadState
 from pipewhy_arrow.schema.declare import BOOL, IDS
 from pipewhy_arrow.schema.metadata import read_metadata

@@ -16,13 +16,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
-from pipewhy_arrow.ledger.documents import PRODUCER
+from pipewhy_arrow.ledger.exchange.documents import PRODUCER
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.shared_rows import Columns, number, share, stored
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS, Refusals, check
 from pipewhy_arrow.ledger.states import origin_ids, states
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.schema.assertion_codes import Confidence, Precedence, TimeGap
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, DependencyMode, Level, Relation
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64

@@ -6,12 +6,12 @@ import pyarrow as pa
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.kernels.rows import find_rows
 from pipewhy_arrow.ledger.details import details
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.influence import Pairs, table_inputs
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.ledger.states import active
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.schema.codes import Level
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES

@@ -5,7 +5,7 @@ import numpy as np
 from pipewhy_arrow.kernels.csr import build_csr
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.traverse import reach
-from pipewhy_arrow.ledger.claims import End
+from pipewhy_arrow.ledger.assurance.claims import End
 
 
 def from_versions(near: End, far: End, usable: Mask, start: int, state_count: int, node_count: int) -> Mask:

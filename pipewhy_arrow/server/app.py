@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from pipewhy_arrow.schema.errors import ConfigError, PipeWhyError, StoreError
 from pipewhy_arrow.server.body import decompress, read_body, split_batch
-from pipewhy_arrow.workspace.inbox import Inbox
+from pipewhy_arrow.workspace.importers.inbox import Inbox
 
 _LISTED_REJECTIONS = 100
 

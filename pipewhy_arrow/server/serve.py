@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Final
 
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.workspace.inbox import Inbox
+from pipewhy_arrow.workspace.importers.inbox import Inbox
 from pipewhy_arrow.workspace.workspace import Workspace
 
 _GRACE_SECONDS: Final = 10

@@ -5,8 +5,8 @@ import os
 import msgspec
 import pyarrow as pa
 
-from pipewhy_arrow.ledger.erased_tables import erase_field, erase_json, erase_table
-from pipewhy_arrow.ledger.eraser import Eraser
+from pipewhy_arrow.ledger.governance.erased_tables import erase_field, erase_json, erase_table
+from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store.files import RESTORE, Files, Staging
 

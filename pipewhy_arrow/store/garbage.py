@@ -4,8 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipewhy_arrow.store.catalog import REFERENCED, vacuum
+from pipewhy_arrow.store.catalog import vacuum
 from pipewhy_arrow.store.files import writing
+from pipewhy_arrow.store.layout import REFERENCED
 from pipewhy_arrow.store.leases import is_abandoned
 from pipewhy_arrow.store.store import STAGING_PREFIX, Store
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
 from pipewhy_arrow.capture.snapshot import Snapshot, SnapshotEntry
 from pipewhy_arrow.incidents.log import IncidentLog
-from pipewhy_arrow.ledger.eraser import Eraser
+from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import Coverage
 from pipewhy_arrow.schema.metadata import read_metadata

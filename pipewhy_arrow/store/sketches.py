@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.sketch import SKETCH_ID, Repeats, Sketch
 from pipewhy_arrow.kernels import iblt
-from pipewhy_arrow.store.catalog import SKETCH_PREFIX
+from pipewhy_arrow.store.layout import SKETCH_PREFIX
 from pipewhy_arrow.store.store import Store
 
 

@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.incidents.log import IncidentLog
-from pipewhy_arrow.ledger.erased_tables import erase_table
-from pipewhy_arrow.ledger.eraser import Eraser
+from pipewhy_arrow.ledger.governance.erased_tables import erase_table
+from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.ledger import TEXTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
-from pipewhy_arrow.store.catalog import REFERENCED, SKETCH_PREFIX
 from pipewhy_arrow.store.erasure import clean_rows, clean_table, is_clean
 from pipewhy_arrow.store.files import Files, Staging
+from pipewhy_arrow.store.layout import REFERENCED, SKETCH_PREFIX
 from pipewhy_arrow.store.reader import (
     ENTRY_COLUMNS,
     IMPORTED,

@@ -10,8 +10,8 @@ import duckdb
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.sources.duckdb_engine import CONFIG
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.scan import scan
-from pipewhy_arrow.workspace.why import why
+from pipewhy_arrow.workspace.scan.scan import scan
+from pipewhy_arrow.workspace.why.why import why
 
 _PROJECT: Final = Path(__file__).with_name("demo_project")
 _FAULT: Final = "UPDATE raw_payments SET amount = amount * 100 WHERE id = 4"

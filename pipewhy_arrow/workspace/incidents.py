@@ -16,8 +16,8 @@ from pipewhy_arrow.schema.tables.incidents import INCIDENTS
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.config import CONFIG_NAME
-from pipewhy_arrow.workspace.config_file import load_config
+from pipewhy_arrow.workspace.config.file import load_config
+from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
 
 NO_WINDOW: Final = Limitation(
     "NOT_RECORDED", f"No incident is recorded: {CONFIG_NAME} sets no recurrence_window under [incidents]."

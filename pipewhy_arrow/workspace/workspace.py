@@ -11,6 +11,7 @@ from pipewhy_arrow.workspace.api.assurance import AssuranceMethods
 from pipewhy_arrow.workspace.api.exchange import ExchangeMethods
 from pipewhy_arrow.workspace.api.governance import GovernanceMethods
 from pipewhy_arrow.workspace.api.identity import IdentityMethods
+from pipewhy_arrow.workspace.api.maintenance import MaintenanceMethods
 from pipewhy_arrow.workspace.api.sharing import SharingMethods, folders
 
 if TYPE_CHECKING:
@@ -19,12 +20,18 @@ if TYPE_CHECKING:
 
     from pipewhy_arrow.workspace.answer import Answer
     from pipewhy_arrow.workspace.api.sharing import Folder
-    from pipewhy_arrow.workspace.scan_sources import ScanProgress
+    from pipewhy_arrow.workspace.scan.sources import ScanProgress
 
 
 # Each method imports its own use case, so that a command loads only the libraries that it needs.
 class Workspace(
-    AssertionsMethods, AssuranceMethods, ExchangeMethods, GovernanceMethods, IdentityMethods, SharingMethods
+    AssertionsMethods,
+    AssuranceMethods,
+    ExchangeMethods,
+    GovernanceMethods,
+    IdentityMethods,
+    MaintenanceMethods,
+    SharingMethods,
 ):
     """A folder with a ``pipewhy.toml``, and the store beside it.
 
@@ -42,7 +49,7 @@ class Workspace(
     def init(self, path: str | os.PathLike[str] | None = None) -> Answer:
         """Write a config from what is found at ``path``, by default in this folder."""
         from pipewhy_arrow.workspace.answer import Answer
-        from pipewhy_arrow.workspace.init import init
+        from pipewhy_arrow.workspace.init.init import init
 
         return Answer(init(self._path, None if path is None else Path(path).absolute()).batch)
 
@@ -60,7 +67,7 @@ class Workspace(
         ``__arrow_c_stream__``, or with ``pipewhy_capture``. A later scan that is not given one
         records it as not selected.
         """
-        from pipewhy_arrow.workspace.scan import scan
+        from pipewhy_arrow.workspace.scan.scan import scan
 
         return scan(self.root, label, on_progress, select, tables)
 
@@ -87,7 +94,7 @@ class Workspace(
         With ``fail_on="open"``, the exit code is also 1 while an incident is unresolved.
         ``against`` are other teams' bundles, in which the search goes on from our sources.
         """
-        from pipewhy_arrow.workspace.why import why
+        from pipewhy_arrow.workspace.why.why import why
 
         return why(self.root, node, before, after, record, fail_on, folders(against))
 
@@ -105,13 +112,13 @@ class Workspace(
 
         With ``against``, the other side is a sketch in that bundle.
         """
-        from pipewhy_arrow.workspace.diff import diff
+        from pipewhy_arrow.workspace.diff.diff import diff
 
         return diff(self.root, dataset, other, before, after, key, None if against is None else Path(against))
 
     def check(self) -> Answer:
         """Check every copy and transform edge against the last scan."""
-        from pipewhy_arrow.workspace.check import check
+        from pipewhy_arrow.workspace.why.check import check
 
         return check(self.root)
 
@@ -165,7 +172,7 @@ class Workspace(
         lineage and the names are those that were recorded, and valid, at that time. With ``version``,
         assertions that pin other versions than the path leads to are left out.
         """
-        from pipewhy_arrow.workspace.trace import TraceOptions, trace
+        from pipewhy_arrow.workspace.lineage.trace import TraceOptions, trace
 
         return trace(self.root, node, TraceOptions(up, depth, granularity, as_of, version, min_confidence))
 
@@ -177,6 +184,6 @@ class Workspace(
         With ``drop``, ``rename`` or ``retype``, the node is one column, each row says what that
         change would mean, and an impact statement is issued.
         """
-        from pipewhy_arrow.workspace.impact import impact
+        from pipewhy_arrow.workspace.lineage.impact import impact
 
         return impact(self.root, nodes, drop, rename, retype)

@@ -11,8 +11,8 @@ import time
 import uuid
 from pathlib import Path
 
-from pipewhy_arrow.workspace.import_openlineage import take
-from pipewhy_arrow.workspace.ledger_access import edit_ledger
+from pipewhy_arrow.workspace.importers.openlineage import take
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 from tests.bench.measure import row
 
 PRODUCER = "https://github.com/OpenLineage/OpenLineage/tree/1.23.0/integration/spark"

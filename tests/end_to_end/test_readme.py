@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
-from pipewhy_arrow.workspace.views import view_names
+from pipewhy_arrow.workspace.query.views import view_names
 from tests.pipelines import pipewhy, rows_of
 
 ROOT = Path(__file__).parents[2]

@@ -2,11 +2,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipewhy_arrow.ledger.assertions import record
+from pipewhy_arrow.ledger.identity.resolve import Resolver
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Dependency, Payload, Reference
 from pipewhy_arrow.ledger.projection import project
-from pipewhy_arrow.ledger.resolve import Resolver
 from pipewhy_arrow.schema.codes import CaptureMethod
 
 NAMES = st.sampled_from("abc")

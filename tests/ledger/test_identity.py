@@ -1,9 +1,9 @@
 import pytest
 
-from pipewhy_arrow.ledger.identity import resolve_references
+from pipewhy_arrow.ledger.identity.references import resolve_references
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.payload import MasterId, Reference
-from pipewhy_arrow.ledger.stitching import canonical_ids
 from pipewhy_arrow.schema.errors import RuleError
 
 

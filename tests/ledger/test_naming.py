@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipewhy_arrow.ledger.naming import address
+from pipewhy_arrow.ledger.identity.naming import address
 
 SAME = [
     ("postgres://db:5432 shop.public.t", "postgresql://DB shop.public.t"),

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from pipewhy_arrow.ledger.identity.resolve import Resolver, Scanned
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes, bind
 from pipewhy_arrow.ledger.payload import Reference
-from pipewhy_arrow.ledger.resolve import Resolver, Scanned
 from pipewhy_arrow.schema.codes import BindingScheme, NodeKind
 
 NAMES = ["prod.shop.main.Orders", "dev.shop.main.Orders", "prod.shop.main.items", "events"]

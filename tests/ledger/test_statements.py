@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipewhy_arrow.ledger.details import at_least, details
+from pipewhy_arrow.ledger.identity.resolve import Resolver
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.projection import project, project_as_of
-from pipewhy_arrow.ledger.resolve import Resolver
 from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.schema.assertion_codes import Confidence
 from pipewhy_arrow.schema.declare import TEXT, TEXTS, TIME, U64

@@ -16,7 +16,7 @@ from pipewhy_arrow.ledger.projection import project_as_of
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.workspace.ledger_access import read_ledger
+from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 
 PAIRS = st.sampled_from([(one, other) for one in "abcd" for other in "abcd" if one != other])
 

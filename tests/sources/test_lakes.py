@@ -292,7 +292,7 @@ def test_a_snapshot_from_before_versions_were_kept_is_still_read(tmp_path, delta
     earlier = [column for column in SNAPSHOT_DATASETS.columns if column.name != "version"]
     with monkeypatch.context() as patch:
         spec = TableSpec(SNAPSHOT_DATASETS.kind, "", *earlier)
-        patch.setattr("pipewhy_arrow.workspace.scan_snapshot.SNAPSHOT_DATASETS", spec)
+        patch.setattr("pipewhy_arrow.workspace.scan.snapshot.SNAPSHOT_DATASETS", spec)
         workspace.scan()
     delta.write_deltalake(tmp_path / "orders", ROWS, mode="append")
     workspace.scan()

@@ -12,7 +12,7 @@ from pipewhy_arrow import Workspace
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store import files, retained
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace import dataset_reader
+from pipewhy_arrow.workspace.scan import dataset_reader
 from tests.pipelines import shop
 
 

@@ -6,12 +6,12 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.ledger.details import details
-from pipewhy_arrow.ledger.documents import is_intact
+from pipewhy_arrow.ledger.exchange.documents import is_intact
 from pipewhy_arrow.ledger.states import transition
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import PipeWhyError, RuleError
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
-from pipewhy_arrow.workspace.ledger_access import edit_ledger, read_ledger
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 from tests.pipelines import rows_of, shop
 from tests.record_model.assertions import STATEMENTS, produce
 

@@ -7,9 +7,9 @@ import pytest
 
 from pipewhy_arrow.capture.settings import Partitioning
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.workspace.config import Config, Section
-from pipewhy_arrow.workspace.config_file import MAX_CONFIG_BYTES, find_root, load_config
-from pipewhy_arrow.workspace.partition_by import parse_partition_by
+from pipewhy_arrow.workspace.config.file import MAX_CONFIG_BYTES, find_root, load_config
+from pipewhy_arrow.workspace.config.partition_by import parse_partition_by
+from pipewhy_arrow.workspace.config.sections import Config, Section
 
 REPO = Path(__file__).parents[2]
 FULL = (REPO / "fixtures/config/full.toml").read_text("utf-8")

@@ -6,8 +6,8 @@ from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import NotFoundError
-from pipewhy_arrow.workspace.config_check import to_config
-from pipewhy_arrow.workspace.dataset_settings import DatasetSettings, check_sections, settings_for
+from pipewhy_arrow.workspace.config.check import to_config
+from pipewhy_arrow.workspace.config.dataset_settings import DatasetSettings, check_sections, settings_for
 
 CONFIG = to_config(
     tomllib.loads("""

@@ -3,12 +3,12 @@ import time
 
 import pytest
 
-from pipewhy_arrow.ledger import governance
-from pipewhy_arrow.ledger.documents import is_intact
+from pipewhy_arrow.ledger.exchange.documents import is_intact
+from pipewhy_arrow.ledger.governance import in_force as governance
 from pipewhy_arrow.schema.governance_codes import Classification
 from pipewhy_arrow.schema.tables.ledger_governance import TABLES
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
-from pipewhy_arrow.workspace.ledger_access import read_ledger
+from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 from tests.pipelines import Pipeline, rows_of, shop
 from tests.record_model.governance import produce
 

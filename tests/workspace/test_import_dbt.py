@@ -7,8 +7,8 @@ import duckdb
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.workspace.import_dbt import take
-from pipewhy_arrow.workspace.ledger_access import edit_ledger, read_ledger
+from pipewhy_arrow.workspace.importers.dbt import take
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 
 EDGES = """SELECT DISTINCT s.master_id, t.master_id AS target FROM assertions
     JOIN nodes s ON s.artifact_id = source_id JOIN nodes t ON t.artifact_id = target_id

@@ -12,12 +12,12 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.formats.openlineage import files
 from pipewhy_arrow.ledger.details import details
-from pipewhy_arrow.ledger.stitching import canonical_ids
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, TEXTS
 from pipewhy_arrow.schema.tables.ledger_governance import OWNERS
-from pipewhy_arrow.workspace.import_openlineage import check_event, take, take_events
-from pipewhy_arrow.workspace.ledger_access import edit_ledger, read_ledger
+from pipewhy_arrow.workspace.importers.openlineage import check_event, take, take_events
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 
 LINES = (Path(__file__).parents[2] / "fixtures/openlineage/orders.jsonl").read_bytes()
 ARRAY = json.dumps([json.loads(line) for line in LINES.splitlines()], indent=2, ensure_ascii=False)

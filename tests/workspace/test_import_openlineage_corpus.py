@@ -3,8 +3,8 @@
 import json
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.workspace.import_openlineage import take
-from pipewhy_arrow.workspace.ledger_access import edit_ledger
+from pipewhy_arrow.workspace.importers.openlineage import take
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 
 ENDS = """
     SELECT DISTINCT level, source_namespace || '/' || source_name AS source, source_column,

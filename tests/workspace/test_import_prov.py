@@ -11,8 +11,8 @@ import pytest
 from pipewhy_arrow.formats.prov import read
 from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.workspace.import_prov import take
-from pipewhy_arrow.workspace.ledger_access import edit_ledger, read_ledger
+from pipewhy_arrow.workspace.importers.prov import take
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 from pipewhy_arrow.workspace.workspace import Workspace
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "prov"

@@ -20,7 +20,8 @@ from pipewhy_arrow.sources import parquet
 from pipewhy_arrow.sources.dataset import SourceDataset
 from pipewhy_arrow.store.sketches import load_sketch
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace import dataset_reader, file_states, scan_sources
+from pipewhy_arrow.workspace.scan import dataset_reader, file_states
+from pipewhy_arrow.workspace.scan import sources as scan_sources
 
 RETAINS = ["auto", "fingerprint", "sketch", "rows"]
 SECTIONS = [

@@ -8,8 +8,8 @@ from pipewhy_arrow import Workspace
 from pipewhy_arrow.capture.diff import RowDiff
 from pipewhy_arrow.capture.diff_side import side_of
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.pair import load_pair
-from pipewhy_arrow.workspace.row_evidence import changes_of, row_changes
+from pipewhy_arrow.workspace.why.pair import load_pair
+from pipewhy_arrow.workspace.why.row_evidence import changes_of, row_changes
 from tests.capture import strategies
 from tests.capture.layouts import build
 

@@ -11,8 +11,8 @@ from pipewhy_arrow.capture import sketch
 from pipewhy_arrow.ledger.directory import Directory
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace import dataset_reader
-from pipewhy_arrow.workspace.sketch_evidence import sketch_changes, sketch_rows
+from pipewhy_arrow.workspace.diff.sketch_evidence import sketch_changes, sketch_rows
+from pipewhy_arrow.workspace.scan import dataset_reader
 from tests.pipelines import Pipeline
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.workspace.variables import conceal, expand, public_uri
+from pipewhy_arrow.workspace.config.variables import conceal, expand, public_uri
 
 
 @pytest.fixture(autouse=True)

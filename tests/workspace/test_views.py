@@ -6,7 +6,7 @@ import pytest
 from pipewhy_arrow import PipeWhyError
 from pipewhy_arrow.schema import check_codes, codes, incident_codes
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.views import SQL_FOLDER, view_names
+from pipewhy_arrow.workspace.query.views import SQL_FOLDER, view_names
 from tests.end_to_end.test_copy_and_transform import abc, mutate
 from tests.pipelines import shop
 from tests.record_model import assertions, assurance, exchange, governance, identity

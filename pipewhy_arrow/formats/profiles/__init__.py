@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Final
 
-from pipewhy_arrow.ledger.emission import Crosswalk
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.emission import Crosswalk
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.errors import ConfigError, RuleError
 from pipewhy_arrow.schema.metadata import Metadata
 

@@ -5,8 +5,8 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.formats.profiles import Profile
-from pipewhy_arrow.ledger.emission import Crosswalk
-from pipewhy_arrow.ledger.extract import DESCRIBING, Extract
+from pipewhy_arrow.ledger.exchange.emission import Crosswalk
+from pipewhy_arrow.ledger.exchange.extract import DESCRIBING, Extract
 from pipewhy_arrow.schema.metadata import Metadata, with_metadata
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 

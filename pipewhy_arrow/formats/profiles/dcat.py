@@ -11,8 +11,8 @@ from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.formats.profiles.graph import Dataset, Graph, Link
 from pipewhy_arrow.formats.profiles.heading import heading_json
 from pipewhy_arrow.formats.profiles.iris import TERMS, dataset_iri, own_iri
-from pipewhy_arrow.ledger.emission import Crosswalk
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.emission import Crosswalk
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import NodeKind
 from pipewhy_arrow.schema.metadata import Metadata
 

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from pipewhy_arrow.formats.profiles.graph import Graph
-from pipewhy_arrow.ledger.emission import Crosswalk
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.emission import Crosswalk
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import DependencyMode, Relation
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import NodeKind
 
 Row = dict[str, Any]

@@ -6,7 +6,7 @@ from typing import Final
 from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.formats.profiles.diagram import crosswalk, diagram
 from pipewhy_arrow.formats.profiles.heading import heading_lines
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.metadata import Metadata
 
 # A label is read as Markdown and then as HTML, so the only marks left alone are those inside a word.

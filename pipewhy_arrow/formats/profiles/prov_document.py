@@ -12,8 +12,8 @@ from prov.model import ProvDocument
 from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link
 from pipewhy_arrow.formats.profiles.heading import heading_json
 from pipewhy_arrow.formats.profiles.iris import TERMS, Iri, dataset_iri, end_iri, given_iri, own_iri
-from pipewhy_arrow.ledger.emission import Crosswalk
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.emission import Crosswalk
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import NodeKind
 from pipewhy_arrow.schema.metadata import Metadata
 

@@ -4,7 +4,7 @@ from typing import Final
 
 from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.formats.profiles.prov_document import crosswalk, prov_document
-from pipewhy_arrow.ledger.extract import Extract
+from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.metadata import Metadata
 
 

@@ -28,7 +28,7 @@ class AssertionsMethods(Located):
         ``fields`` are elements, such as ``confidence="high"``; with a file, they fill its blanks. The
         answer has each statement's verdict. A single statement that is refused raises ``RuleError``.
         """
-        from pipewhy_arrow.workspace.assert_lineage import assert_lineage
+        from pipewhy_arrow.workspace.lineage.assert_lineage import assert_lineage
 
         return assert_lineage(
             self.root, _with_ends(source, target, fields), None if file is None else Path(file)
@@ -48,7 +48,7 @@ class AssertionsMethods(Located):
 
         ``agent`` defaults to the login name. Raises ``RuleError`` for a tombstone.
         """
-        from pipewhy_arrow.workspace.correct_lineage import supersede
+        from pipewhy_arrow.workspace.lineage.correct_lineage import supersede
 
         return supersede(self.root, assertion_id, _with_ends(source, target, fields), reason, agent)
 
@@ -56,7 +56,7 @@ class AssertionsMethods(Located):
         self, *assertion_ids: int, edge: tuple[str, str] | None = None, reason: str, agent: str | None = None
     ) -> Answer:
         """Withdraw these assertions, or all those of an ``edge``: a source and a target by name."""
-        from pipewhy_arrow.workspace.correct_lineage import retract
+        from pipewhy_arrow.workspace.lineage.correct_lineage import retract
 
         return retract(self.root, assertion_ids, edge, reason, agent)
 

@@ -21,16 +21,16 @@ class AssuranceMethods(Located):
         With a ``file``, list only that file's violations. That needs no workspace, and changes none.
         """
         if file is not None:
-            from pipewhy_arrow.workspace.validate_file import validate_file
+            from pipewhy_arrow.workspace.lineage.validate_file import validate_file
 
             return validate_file(Path(file).expanduser())
 
-        from pipewhy_arrow.workspace.validate import validate
+        from pipewhy_arrow.workspace.lineage.validate import validate
 
         return validate(self.root)
 
     def lineage_waive(self, *assertion_ids: int, role: str, reason: str) -> Answer:
         """Waive the blocking rules that these assertions break now, and release those that are held."""
-        from pipewhy_arrow.workspace.validate import waive
+        from pipewhy_arrow.workspace.lineage.validate import waive
 
         return waive(self.root, assertion_ids, role, reason)

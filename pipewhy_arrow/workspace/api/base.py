@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.workspace.config import CONFIG_NAME
-from pipewhy_arrow.workspace.config_file import find_root
+from pipewhy_arrow.workspace.config.file import find_root
+from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
 
 WORKSPACE_VARIABLE: Final = "PIPEWHY_WORKSPACE"
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from pipewhy_arrow.workspace.answer import Answer
-    from pipewhy_arrow.workspace.lineage_export import Exported
+    from pipewhy_arrow.workspace.lineage.lineage_export import Exported
 
 
 class ExchangeMethods(Located):
@@ -23,7 +23,7 @@ class ExchangeMethods(Located):
 
         Raises if a path is missing, or if a file that is named holds no lineage.
         """
-        from pipewhy_arrow.workspace.lineage_import import lineage_import
+        from pipewhy_arrow.workspace.importers.lineage_import import lineage_import
 
         return lineage_import(self.root, paths)
 
@@ -38,7 +38,7 @@ class ExchangeMethods(Located):
 
         What is classified above the ``redaction`` level is withheld, and marked so.
         """
-        from pipewhy_arrow.workspace.lineage_export import lineage_export
+        from pipewhy_arrow.workspace.lineage.lineage_export import lineage_export
 
         return lineage_export(self.root, nodes, profile, as_of, redaction)
 
@@ -57,12 +57,6 @@ class ExchangeMethods(Located):
         ``"redact"`` changes no state, and erases their text at every position. Raises ``RuleError``
         while an obligation keeps them, unless ``trigger`` is ``"lawful-erasure"``.
         """
-        from pipewhy_arrow.workspace.dispose import lineage_dispose
+        from pipewhy_arrow.workspace.lineage.dispose import lineage_dispose
 
         return lineage_dispose(self.root, nodes, assertions, mode, trigger, reason, role)
-
-    def gc(self) -> Answer:
-        """Remove erased text and unused files from the store, and say what that freed."""
-        from pipewhy_arrow.workspace.gc import gc
-
-        return gc(self.root)

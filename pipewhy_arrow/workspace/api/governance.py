@@ -18,7 +18,7 @@ class GovernanceMethods(Located):
         withdraw: bool = False,
     ) -> Answer:
         """Make or withdraw a declaration, with the keys of its config section. With no name, list them."""
-        from pipewhy_arrow.workspace.declare import declare
+        from pipewhy_arrow.workspace.lineage.declare import declare
 
         return declare(self.root, kind, name, settings or {}, withdraw)
 
@@ -32,9 +32,9 @@ class GovernanceMethods(Located):
         evidence: Sequence[str] = (),
     ) -> Answer:
         """Record that a steward has confirmed, qualified or rejected a perimeter's or a dataset's lineage."""
-        from pipewhy_arrow.ledger.attestations import Attestation, attest
+        from pipewhy_arrow.ledger.assurance.attestations import Attestation, attest
         from pipewhy_arrow.schema.tables.governance import ATTESTED
-        from pipewhy_arrow.workspace.ledger_access import edit_ledger
+        from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 
         said = Attestation(
             subject, outcome, role, note, [evidence] if isinstance(evidence, str) else evidence
@@ -45,6 +45,6 @@ class GovernanceMethods(Located):
 
     def lineage_coverage(self, perimeter: str | None = None) -> Answer:
         """Measure each perimeter, or one, and bring its register of gaps up to date."""
-        from pipewhy_arrow.workspace.coverage import coverage
+        from pipewhy_arrow.workspace.lineage.coverage import coverage
 
         return coverage(self.root, perimeter)

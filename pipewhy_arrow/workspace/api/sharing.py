@@ -62,13 +62,13 @@ class SharingMethods(Located):
 
     def sql(self, query: str, *, from_: Folder | Sequence[Folder] = ()) -> Answer:
         """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives."""
-        from pipewhy_arrow.workspace.sql import sql
+        from pipewhy_arrow.workspace.query.sql import sql
 
         return sql(folders(from_) or self.root, query)
 
     def connect(self, *, from_: Folder | Sequence[Folder] = ()) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection in memory, with the views and macros. It cannot change the store."""
-        from pipewhy_arrow.workspace.sql import connect
+        from pipewhy_arrow.workspace.query.sql import connect
 
         return connect(folders(from_) or self.root)
 

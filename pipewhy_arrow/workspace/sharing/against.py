@@ -12,9 +12,9 @@ from pipewhy_arrow.explain.team_answer import Content, Policy, TeamAnswer, conte
 from pipewhy_arrow.formats.parcel.manifest import Manifest
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.workspace.pair import SnapshotPair
 from pipewhy_arrow.workspace.sharing.imported import open_bundle
 from pipewhy_arrow.workspace.sharing.their_answer import their_answer
+from pipewhy_arrow.workspace.why.pair import SnapshotPair
 
 
 class OtherTeams:

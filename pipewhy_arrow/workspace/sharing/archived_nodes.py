@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.incidents.keys import join
 from pipewhy_arrow.kernels.ids import Ids
-from pipewhy_arrow.ledger.eraser import Erasure
+from pipewhy_arrow.ledger.governance.eraser import Erasure
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind

@@ -14,7 +14,7 @@ from pipewhy_arrow.formats.parcel.manifest import ASK_AGAIN, MANIFEST_NAME, Parc
 from pipewhy_arrow.formats.parcel.read import Parcel, read_parcel
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
-from pipewhy_arrow.workspace.lazy_table import RESULT_KEYS
+from pipewhy_arrow.workspace.query.lazy_table import RESULT_KEYS
 from pipewhy_arrow.workspace.sharing.consistency import check_parcel
 
 # What only ever grows, without the texts that a disposition can erase.

@@ -23,9 +23,9 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, Explanation, IncidentAction, IncidentState, NodeKind, Role
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.workspace.episodes import REGISTRY_TABLES, policy_name
 from pipewhy_arrow.workspace.sharing.archived_nodes import KIND_NAMES, restore_nodes
 from pipewhy_arrow.workspace.sharing.registries import listed_registries, replayed
+from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES, policy_name
 
 _MAX_ERASED: Final = 1 << 30
 _NODE_COLUMNS: Final = ("artifact_id", "parent_id", "source_id", "target_id")

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.formats.parcel.read import Parcel
-from pipewhy_arrow.ledger.emission import Crosswalk, Request, emit
-from pipewhy_arrow.ledger.extract import DESCRIBING, Extract
+from pipewhy_arrow.ledger.exchange.emission import Crosswalk, Request, emit
+from pipewhy_arrow.ledger.exchange.extract import DESCRIBING, Extract
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS

@@ -9,7 +9,7 @@ from pipewhy_arrow.formats.parcel.manifest import ParcelKind
 from pipewhy_arrow.formats.parcel.write import replaceable, table_parts, write_parcel
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.ledger_access import edit_ledger
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 from pipewhy_arrow.workspace.sharing.disclosure import record_disclosure
 from pipewhy_arrow.workspace.sharing.gather import gather
 from pipewhy_arrow.workspace.sharing.heading import files_answer

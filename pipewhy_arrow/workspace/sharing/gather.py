@@ -21,9 +21,9 @@ from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata, 
 from pipewhy_arrow.schema.tables.parcels import BUNDLE_TABLES
 from pipewhy_arrow.schema.tables.results import context_table, limitations_table
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.config_file import load_config
-from pipewhy_arrow.workspace.declarations import with_declarations
-from pipewhy_arrow.workspace.dispose import named_code
+from pipewhy_arrow.workspace.config.file import load_config
+from pipewhy_arrow.workspace.lineage.declarations import with_declarations
+from pipewhy_arrow.workspace.lineage.dispose import named_code
 from pipewhy_arrow.workspace.sharing.editing import Tables, noted
 from pipewhy_arrow.workspace.sharing.heading import new_manifest, team_name
 from pipewhy_arrow.workspace.sharing.latest import refresh_result

@@ -23,7 +23,6 @@ from pipewhy_arrow.store.reader import LOST_SCANS, Reader
 from pipewhy_arrow.store.store import STORE_NAME, Store
 from pipewhy_arrow.store.writer import Writer
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.episodes import policy_name
 from pipewhy_arrow.workspace.sharing.archive import archived_history, has_history
 from pipewhy_arrow.workspace.sharing.archived_nodes import erasures_beyond, restore_nodes
 from pipewhy_arrow.workspace.sharing.consistency import check_parcel
@@ -31,6 +30,7 @@ from pipewhy_arrow.workspace.sharing.heading import files_answer
 from pipewhy_arrow.workspace.sharing.imported import keep, kept_manifest
 from pipewhy_arrow.workspace.sharing.precedence import Standing, compare_histories
 from pipewhy_arrow.workspace.sharing.registries import replayed
+from pipewhy_arrow.workspace.why.episodes import policy_name
 
 _INSTEAD: Final = f"To restore it instead, move {STORE_NAME} away and import it again before any scan."
 _KEPT_APART: Final = Limitation(

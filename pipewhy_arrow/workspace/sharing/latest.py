@@ -6,7 +6,7 @@ from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.snapshots import require_entries
-from pipewhy_arrow.workspace.why import why
+from pipewhy_arrow.workspace.why.why import why
 
 
 def refresh_result(root: Path) -> None:

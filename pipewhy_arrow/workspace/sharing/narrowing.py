@@ -12,7 +12,7 @@ from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.workspace.selection import Outline
+from pipewhy_arrow.workspace.scan.selection import Outline
 from pipewhy_arrow.workspace.sharing.editing import Tables, column, noted, reworded, with_columns, without
 
 _OF_ONE_NODE: Final = (

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.ledger.erased_tables import erase_table
-from pipewhy_arrow.ledger.eraser import Eraser
+from pipewhy_arrow.ledger.governance.erased_tables import erase_table
+from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.schema.tables.registry import REGISTRY_EVENTS, REGISTRY_KEYS
 from pipewhy_arrow.workspace.sharing.archived_nodes import erasures_beyond
 from pipewhy_arrow.workspace.sharing.registries import Tables, listed_registries, rows_of

@@ -11,7 +11,7 @@ from pipewhy_arrow.incidents.registry import IncidentRegistry
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.workspace.episodes import REGISTRY_TABLES
+from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES
 
 Tables = Mapping[str, pa.RecordBatch]
 

@@ -16,7 +16,7 @@ from pipewhy_arrow.schema.codes import Outcome, Role, Status
 from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.diff import diff
+from pipewhy_arrow.workspace.diff.diff import diff
 from pipewhy_arrow.workspace.sharing.gather import gather
 from pipewhy_arrow.workspace.sharing.request import Request
 

@@ -14,10 +14,10 @@ from pipewhy_arrow.schema.declare import TEXT, TEXTS, TIME, Column, TableSpec
 from pipewhy_arrow.schema.tables.lineage import EDGES
 from pipewhy_arrow.schema.tables.parcels import ARCHIVE_TABLES, BUNDLE_TABLES, RESULT_VIEWS
 from pipewhy_arrow.sources.duckdb_engine import quote_text
-from pipewhy_arrow.workspace.episodes import REGISTRY_TABLES
-from pipewhy_arrow.workspace.lazy_table import REGISTRY_KEYS, RESULT_KEYS, LazyTable, Piece
+from pipewhy_arrow.workspace.query.lazy_table import REGISTRY_KEYS, RESULT_KEYS, LazyTable, Piece
+from pipewhy_arrow.workspace.query.views import add_tables, create_views
 from pipewhy_arrow.workspace.sharing.collection import Sender, by_registry, result_keys
-from pipewhy_arrow.workspace.views import add_tables, create_views
+from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES
 
 BUNDLE_VIEWS: Final = sorted([*BUNDLE_TABLES, "dependencies"])
 # An archive's other tables serve only to restore it.

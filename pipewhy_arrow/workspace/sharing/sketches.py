@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.sketch import SKETCH_ID, Sketch
+from pipewhy_arrow.ledger.identity.stitched_snapshot import stitched
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.stitched_snapshot import stitched
 from pipewhy_arrow.schema.codes import ReadState
 from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.shared_sketches import SHARED_SKETCHES
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.diff_names import ignored_names
-from pipewhy_arrow.workspace.sketch_side import SketchSide
+from pipewhy_arrow.workspace.diff.names import ignored_names
+from pipewhy_arrow.workspace.diff.sketch_side import SketchSide
 from pipewhy_arrow.workspace.snapshots import require_entries
 
 _NO_KEY: Final = "it has no key"

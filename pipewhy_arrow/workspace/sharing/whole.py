@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.explain.history import baseline
 from pipewhy_arrow.ledger.details import details
+from pipewhy_arrow.ledger.identity.stitched_snapshot import stitched
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.stitched_snapshot import stitched
 from pipewhy_arrow.schema.codes import NULL_ID, Level, ReadState, Retention
 from pipewhy_arrow.schema.declare import I64, TEXT, TIME, TableSpec
 from pipewhy_arrow.schema.listing import code_names

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
-from pipewhy_arrow.ledger.governance import redaction_rules
+from pipewhy_arrow.ledger.governance.in_force import redaction_rules
+from pipewhy_arrow.ledger.governance.redaction import own_names
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.neighbours import owners
-from pipewhy_arrow.ledger.redaction import own_names
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, NodeKind
 from pipewhy_arrow.schema.declare import TEXT
 from pipewhy_arrow.schema.governance_codes import Classification, Disclosive

@@ -1,0 +1,1 @@
+"""How far the lineage can be trusted: its rules, its coverage and who vouches for it."""

@@ -1,0 +1,1 @@
+"""Declarations about artifacts, and the erasure of what may not be kept."""

@@ -1,0 +1,110 @@
+"""Keep declarations as revisions, and find the artifacts that their subjects select."""
+
+import fnmatch
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Final
+
+import numpy as np
+import pyarrow as pa
+
+from pipewhy_arrow.kernels.ids import Mask, Positions
+from pipewhy_arrow.ledger.exchange.documents import issue
+from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.schema.codes import NULL_ID, DocumentKind
+from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.governance_codes import DeclaredIn
+from pipewhy_arrow.schema.tables.ledger_governance import NAMESPACES, OBLIGATIONS, PERIMETERS
+
+Row = dict[str, Any]
+
+_DOCUMENTS: Final = {
+    PERIMETERS: DocumentKind.PERIMETER,
+    NAMESPACES: DocumentKind.NAMESPACE,
+    OBLIGATIONS: DocumentKind.OBLIGATIONS,
+}
+_PLACE: Final = ("declaration_id", "document_id", "position")
+
+
+def revisions(ledger: Ledger, spec: TableSpec) -> dict[str, Row]:
+    """The last revision of each name, withdrawn or not."""
+    if not ledger.table(spec).num_rows:
+        return {}
+    return {row["name"]: row for row in plain_rows(ledger.read(spec))}
+
+
+def in_force(ledger: Ledger, spec: TableSpec) -> dict[str, Row]:
+    """The declarations that hold, in the order of their names."""
+    return {name: row for name, row in sorted(revisions(ledger, spec).items()) if not row["withdrawn"]}
+
+
+def plain_rows(batch: pa.RecordBatch) -> list[Row]:
+    """Rows as ``Draft.add`` takes them, with times in microseconds."""
+    fields = [f.with_type(pa.int64()) if pa.types.is_timestamp(f.type) else f for f in batch.schema]
+    return list(batch.cast(pa.schema(fields)).to_pylist())
+
+
+def revise(draft: Draft, spec: TableSpec, row: Mapping[str, Any], at_ns: int) -> None:
+    """Add a revision, unless it says what the last one does."""
+    # Stored IDs are compared, not texts, so that an erased text does not make a revision at each scan.
+    trial = Draft(draft)
+    (new,) = trial.add(spec, [{**row, "document_id": 0}]).tolist()
+    names = trial.column(spec, "name_id")
+    earlier = np.flatnonzero(names[:new] == names[new])
+    if len(earlier) and _content(trial, spec, int(earlier[-1])) == _content(trial, spec, new):
+        return
+    if spec in _DOCUMENTS:
+        issue(draft, _DOCUMENTS[spec], row["name"], {spec: [row]}, at_ns)
+    else:
+        draft.add(spec, [row])
+
+
+def restate(draft: Draft, spec: TableSpec, rows: Sequence[Mapping[str, Any]], at_ns: int) -> None:
+    """Make ``rows`` the config's declarations of one kind, and withdraw those that it no longer has."""
+    held = in_force(draft, spec)
+    for row in rows:
+        stated = {**row, "declared_in": DeclaredIn.CONFIG, "withdrawn": False}
+        if not stated.items() <= held.get(row["name"], {}).items():
+            revise(draft, spec, stated, at_ns)
+    kept = set(draft.texts(draft.intern([row["name"] for row in rows])).to_pylist()) if rows else set()
+    for name, row in held.items():
+        if row["declared_in"] == DeclaredIn.CONFIG and name not in kept:
+            revise(draft, spec, row | {"withdrawn": True}, at_ns)
+
+
+def _content(ledger: Ledger, spec: TableSpec, row_id: int) -> Row:
+    return {name: value for name, value in ledger.row(spec, row_id).items() if name not in _PLACE}
+
+
+class Subjects:
+    """Selects artifacts by name. A column or a partition goes with its dataset."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.nodes = Nodes(ledger)
+        parents = self.nodes.parent_ids
+        self.top: Mask = parents == NULL_ID
+        self.owners: Positions = np.where(self.top, np.arange(len(parents)), parents.astype(np.int64))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return list(self.nodes.names(np.flatnonzero(self.top)).fill_null("").to_pylist())
+
+    def select(self, subjects: Sequence[str]) -> Mask:
+        """By artifact ID, all that any of the ``subjects`` selects."""
+        chosen = np.full(len(self.top), "*" in subjects)
+        if subjects and "*" not in subjects:
+            matches = subject_pattern(subjects).match
+            chosen[self.top] = [matches(name) is not None for name in self._names]
+        return chosen.take(self.owners)
+
+
+def subject_pattern(subjects: Sequence[str]) -> re.Pattern[str]:
+    """Matches a name of which some ending is one of the subjects, as a glob or as it is written.
+
+    >>> [bool(subject_pattern(["raw_*"]).match(name)) for name in ("shop.RAW_orders", "draw_orders")]
+    [True, False]
+    """
+    forms = (f"{fnmatch.translate(subject)}|{re.escape(subject)}\\Z" for subject in subjects)
+    return re.compile(rf"(?s:.*\.)?(?:{'|'.join(forms)})", re.IGNORECASE)

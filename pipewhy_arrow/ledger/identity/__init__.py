@@ -1,0 +1,1 @@
+"""Which node a name denotes, and which nodes are one."""

@@ -1,0 +1,60 @@
+"""The catalog's tables, and the version of their format."""
+
+import sqlite3
+import uuid
+from pathlib import Path
+from typing import Final
+
+from pipewhy_arrow.schema.errors import StoreError
+
+FORMAT_VERSION: Final = 1
+SKETCH_PREFIX: Final = "sketch-"
+"""Starts the keys in ``retained_rows`` that name a sketch."""
+
+_TABLES: Final = (
+    "workspace (namespace TEXT NOT NULL)",
+    "files (digest TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID",
+    """snapshots (
+        number INTEGER PRIMARY KEY, label TEXT, started_at_ns INTEGER NOT NULL,
+        finished_at_ns INTEGER NOT NULL, datasets_read INTEGER NOT NULL, datasets_unread INTEGER NOT NULL,
+        ledger_position INTEGER NOT NULL,
+        observations TEXT NOT NULL REFERENCES files, datasets TEXT NOT NULL REFERENCES files)""",
+    """ledger_segments (
+        position INTEGER NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL REFERENCES files,
+        PRIMARY KEY (position, kind))""",
+    """retained_rows (
+        content_key TEXT NOT NULL, part INTEGER NOT NULL, digest TEXT NOT NULL REFERENCES files,
+        PRIMARY KEY (content_key, part))""",
+    """results (
+        result_id INTEGER PRIMARY KEY, before_snapshot INTEGER REFERENCES snapshots,
+        after_snapshot INTEGER NOT NULL REFERENCES snapshots)""",
+    "registries (registry_id TEXT PRIMARY KEY, policy TEXT NOT NULL UNIQUE)",
+    # Tables that a new version replaces. The owner is 'result', 'incidents', 'lost scans', a registry's
+    # ID, an import or a slot of the scan cache.
+    """live_tables (
+        owner TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL REFERENCES files,
+        PRIMARY KEY (owner, kind))""",
+    "parse_cache (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
+)
+
+REFERENCED: Final = """
+    SELECT observations FROM snapshots UNION ALL SELECT datasets FROM snapshots
+    UNION ALL SELECT digest FROM ledger_segments UNION ALL SELECT digest FROM retained_rows
+    UNION ALL SELECT digest FROM live_tables"""
+"""A query for the digest of every file in use."""
+
+
+def check_format(catalog: sqlite3.Connection, path: Path, write: bool) -> None:
+    (version,) = catalog.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"The store {path.parent} has format {version}, and this PipeWhy reads up to {FORMAT_VERSION}.",
+            "Upgrade PipeWhy.",
+        )
+    if version == 0:
+        # A first scan that was cut short leaves an empty catalog, which reads as an empty store.
+        for table in _TABLES:
+            catalog.execute(f"CREATE {'' if write else 'TEMP'} TABLE {table}")
+        if write:
+            catalog.execute("INSERT INTO workspace VALUES (?)", [str(uuid.uuid4())])
+            catalog.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

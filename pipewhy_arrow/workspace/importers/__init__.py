@@ -1,0 +1,1 @@
+"""``pipewhy lineage import``: one importer for each format."""

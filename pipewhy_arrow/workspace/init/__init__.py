@@ -1,0 +1,1 @@
+"""``pipewhy init``: find what is in a folder, and write a first config."""

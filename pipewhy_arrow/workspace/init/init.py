@@ -1,0 +1,60 @@
+"""``pipewhy init``: write a first config from what is in a folder."""
+
+import re
+from pathlib import Path
+from typing import Final
+
+from pipewhy_arrow.report.escape import for_terminal
+from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.result import Result
+from pipewhy_arrow.schema.tables.workspace import INIT
+from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
+from pipewhy_arrow.workspace.init.search import search
+from pipewhy_arrow.workspace.init.suggest import suggest
+from pipewhy_arrow.workspace.init.text import config_text
+
+_ROWS_RETAINED: Final = Limitation(
+    "ROWS_RETAINED",
+    'A scan copies the rows of your tables into .pipewhy/. To stop that, set retain = "fingerprint" '
+    f"in {CONFIG_NAME}.",
+)
+_NO_SOURCES: Final = Limitation(
+    "NO_SOURCES",
+    f"No DuckDB file or data file was found, so {CONFIG_NAME} has only an example. "
+    "Fill in its [[sources]] before you scan.",
+)
+
+
+def init(root: Path, path: Path | None = None) -> Result:
+    """Write ``root``'s config from the folder or file at ``path``, which defaults to ``root``.
+
+    The result has a row for each thing found, and a limitation for what could not be used.
+    Raises ``ConfigError`` if there is a config already: it is never overwritten.
+    """
+    if path is not None and (url := re.search(r"(?:^|/)([a-z][a-z0-9+.-]+):/", path.as_posix())):
+        raise ConfigError(
+            f"init looks at files and folders, and this is a {url[1]} URL.",
+            f"Run `pipewhy init`, and give the URL as a uri under [[sources]] in {CONFIG_NAME}.",
+        )
+    root = root.resolve()
+    config = root / CONFIG_NAME
+    try:
+        if config.exists():
+            raise ConfigError(
+                f"{config} already exists.", "Edit it, or delete it and run `pipewhy init` again."
+            )
+        found = search(root, root if path is None else path)
+        suggestions = suggest(root, found)
+        text = config_text(found, suggestions).encode()
+        root.mkdir(parents=True, exist_ok=True)
+        with config.open("xb") as file:
+            file.write(text)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot use {error.filename or config}: {error.strerror}.", "Check the path and its permissions."
+        ) from error
+    rows = [{"kind": item.kind, "uri": item.uri, "note": item.note} for item in found.items]
+    limitations = [*found.problems, *([] if found.sources else [_NO_SOURCES]), _ROWS_RETAINED]
+    context = {"config": for_terminal(str(config)), "suggested": [each.name for each in suggestions]}
+    return Result(INIT.from_rows(rows, context, limitations))

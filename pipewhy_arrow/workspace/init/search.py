@@ -1,0 +1,179 @@
+"""What ``init`` finds: dbt projects first, and failing their databases, files and folders."""
+
+import glob
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pipewhy_arrow.formats.dbt_profile import DbtProject, DuckdbFile, read_project, read_target
+from pipewhy_arrow.report.cells import distinct_names
+from pipewhy_arrow.schema.errors import ConfigError, FormatError
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.sources.listing import is_data_file
+from pipewhy_arrow.workspace.config.variables import expand
+from pipewhy_arrow.workspace.init.folders import (
+    MAX_DEPTH,
+    MAX_ENTRIES,
+    data_sources,
+    database_kind,
+    dataset_name,
+    is_searched,
+    read_folders,
+    sql_folders,
+)
+
+
+@dataclass
+class Item:
+    """A source or a piece of lineage. ``names`` are a source's datasets, or its catalog.
+
+    With ``parts``, the uri is a glob that makes one dataset of a folder's files.
+    """
+
+    kind: Literal["duckdb", "sqlite", "folder", "file", "dbt", "sql"]
+    uri: str
+    note: str = ""
+    names: tuple[str, ...] = ()
+    prefix: str | None = None
+    parts: bool = False
+
+
+@dataclass
+class Found:
+    items: list[Item] = field(default_factory=list)
+    problems: list[Limitation] = field(default_factory=list)
+
+    @property
+    def sources(self) -> list[Item]:
+        return [item for item in self.items if item.kind not in ("dbt", "sql")]
+
+
+def search(root: Path, path: Path) -> Found:
+    """Look at a folder or one file. Uris are relative to ``root``, which is a resolved path."""
+    if path.name == "dbt_project.yml" and path.is_file():
+        path = path.parent
+    found = Found()
+    if path.is_dir():
+        top = path.resolve()
+        projects = _add_dbt(found, root, top)
+        if not found.sources:
+            _add_folders(found, root, top, projects)
+    elif path.is_file():
+        found.items.append(_file(root, path.parent.resolve() / path.name))
+    elif path != root:
+        raise ConfigError(f"There is no file or folder {path}.", "Name a dbt project, a DuckDB file or data.")
+    _add_prefixes(found.sources)
+    return found
+
+
+def _uri(root: Path, path: Path) -> str:
+    """Relative if the two are close enough to be moved together."""
+    path = Path(os.path.normpath(path))
+    near = path.is_relative_to(root) or (path.is_relative_to(root.parent) and len(root.parts) > 2)
+    uri = Path(os.path.relpath(path, root) if near else path).as_posix()
+    if not uri.isprintable() or "${" in uri:
+        raise ConfigError(f"The path {uri!r} cannot be written in a config.", "Rename it.")
+    return uri
+
+
+def _file(root: Path, path: Path) -> Item:
+    uri = _uri(root, path)
+    if kind := database_kind(path):
+        return Item(kind, uri, names=(path.stem,))
+    if is_data_file(path):
+        return Item("file", uri, names=(dataset_name(path),))
+    if path.suffix.lower() == ".sql":
+        return Item("sql", glob.escape(uri))
+    if path.match("*manifest*.json"):
+        return Item("dbt", uri)
+    raise ConfigError(
+        f"{path} is not a kind of file that PipeWhy reads.",
+        "Name a folder, a DuckDB, SQLite, Parquet, Arrow, CSV or SQL file, or a dbt manifest.json.",
+    )
+
+
+def _add_dbt(found: Found, root: Path, top: Path) -> list[DbtProject]:
+    nested = (file.parent for file in top.glob("*/dbt_project.yml") if is_searched(file.parent))
+    projects = []
+    for folder in [top] if (top / "dbt_project.yml").is_file() else sorted(nested):
+        try:
+            project = read_project(folder)
+            projects.append(project)
+            note = "" if project.manifest.is_file() else "not there yet: run dbt before you scan"
+            found.items.append(Item("dbt", _uri(root, project.manifest), note))
+            target = read_target(project)
+        except FormatError as error:
+            found.problems.append(Limitation("DBT_DATABASE_UNKNOWN", str(error)))
+            continue
+        found.problems += [Limitation("DBT_DATABASE_UNKNOWN", problem) for problem in target.problems]
+        for file in target.files:
+            item = _dbt_database(root, folder, target.name, file)
+            if all(source.uri != item.uri for source in found.sources):
+                found.items.append(item)
+    return projects
+
+
+def _dbt_database(root: Path, project: Path, target: str, file: DuckdbFile) -> Item:
+    if file.template is None:
+        uri = _uri(root, file.path)
+    elif (
+        project == root or expand(file.template).startswith("~") or Path(expand(file.template)).is_absolute()
+    ):
+        uri = file.template
+    else:
+        uri = f"{_uri(root, project)}/{file.template}"
+    notes = [f"from the dbt target {target!r}"]
+    if file.alias not in (None, file.path.stem):
+        notes.append(f"dbt attaches it as {file.alias!r}, but its tables are named after the file")
+    if not file.path.is_file():
+        notes.append("not there yet: run dbt before you scan")
+    return Item("duckdb", uri, "; ".join(notes), (file.path.stem,))
+
+
+def _add_folders(found: Found, root: Path, top: Path, projects: list[DbtProject]) -> None:
+    skip = {path for project in projects for path in (*project.seeds, project.manifest.parent)}
+    tree, cut_short = read_folders(top, skip)
+    for folder in tree.walk():
+        found.items += [_file(root, path) for path in folder.databases]
+    for path, names, parts in data_sources(tree):
+        uri = _as_glob(_uri(root, path)) if parts else _uri(root, path)
+        note = f"{len(names):,} datasets" if len(names) > 1 else ""
+        found.items.append(Item("folder" if path.is_dir() else "file", uri, note, tuple(names), parts=parts))
+    for path, nested in sql_folders(tree):
+        # A dbt project's SQL is Jinja, and its manifest has the lineage.
+        if not any(path.is_relative_to(project.folder) for project in projects):
+            pattern = f"{glob.escape(_uri(root, path))}/{'**/' if nested else ''}*.sql"
+            found.items.append(Item("sql", pattern.removeprefix("./")))
+    if cut_short:
+        message = (
+            f"The search stops at {MAX_DEPTH} levels or {MAX_ENTRIES:,} files, and left some folders out. "
+            "Add any missing [[sources]] by hand."
+        )
+        found.problems.append(Limitation("SEARCH_CUT_SHORT", message))
+
+
+def _as_glob(uri: str) -> str:
+    """A glob that matches only this folder.
+
+    >>> _as_glob("lake/orders")
+    'lake/[o]rders'
+    """
+    parent, slash, name = uri.rpartition("/")
+    return parent + slash + re.sub(r"^\w|[*?[]", r"[\g<0>]", name)
+
+
+def _add_prefixes(sources: list[Item]) -> None:
+    """Give a prefix to each source that shares a name with another, as raw/ and clean/ may."""
+    uses = Counter((source.kind == "duckdb", name) for source in sources for name in set(source.names))
+    clashing = [
+        source for source in sources if any(uses[source.kind == "duckdb", name] > 1 for name in source.names)
+    ]
+    words = [re.findall(r"[^\W_]+", re.sub(r"[][]", "", source.uri)) or ["here"] for source in clashing]
+    while words and all(len(own) > 1 and own[0] == words[0][0] for own in words):
+        words = [own[1:] for own in words]
+    prefixes = distinct_names(["_".join(own) for own in words])
+    for source, prefix in zip(clashing, prefixes, strict=True):
+        source.prefix = prefix

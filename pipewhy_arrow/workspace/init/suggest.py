@@ -1,0 +1,138 @@
+"""Settings that ``init`` suggests for the source tables, from a look at their first rows."""
+
+import glob
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Final
+
+from pipewhy_arrow.capture.key_inference import infer_key, sample_rows
+from pipewhy_arrow.capture.sample import sampled
+from pipewhy_arrow.capture.types import canonical_type, unique_names
+from pipewhy_arrow.formats.dbt_artifacts import load_manifest
+from pipewhy_arrow.formats.sql_files import read_sql_files
+from pipewhy_arrow.ledger.names import NameIndex, endings
+from pipewhy_arrow.ledger.payload import Reference
+from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.schema.errors import FormatError, PipeWhyError
+from pipewhy_arrow.sources.dataset import SourceDataset
+from pipewhy_arrow.sources.file_types import split_name
+from pipewhy_arrow.sources.listing import open_source
+from pipewhy_arrow.workspace.config.sections import LineageSection
+from pipewhy_arrow.workspace.config.variables import expand
+from pipewhy_arrow.workspace.init.search import Found
+
+MOST_TABLES: Final = 50
+MOST_SECONDS: Final = 5
+MOST_FILES: Final = 2_000
+MOST_CSV_BYTES: Final = 64 << 20
+MOST_SQL_BYTES: Final = 1 << 20
+
+# New rows do not arrive in the order of such dates, so old partitions would never close.
+_UNORDERED: Final = re.compile(
+    r"updat|modif|birth|expir|delet|(?<![a-z])(dob|due|last|end)(?![a-z])|^_", re.IGNORECASE
+)
+_ARRIVAL: Final = re.compile(r"creat|event|order|occur", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """``name`` is the shortest that selects the table."""
+
+    name: str
+    key: tuple[str, ...]
+    partition_by: str | None
+
+
+def suggest(root: Path, found: Found) -> list[Suggestion]:
+    """One for each table that no model builds, within the limits above. What cannot be read gets none."""
+    try:
+        models = list(_models(root, found))
+    except (PipeWhyError, OSError):
+        return []
+    deadline = time.monotonic() + MOST_SECONDS
+    suggestions = []
+    with ExitStack() as stack:
+        listed: dict[str, SourceDataset] = {}
+        for source in found.sources:
+            with suppress(PipeWhyError, OSError):
+                datasets = stack.enter_context(open_source(expand(source.uri), root))
+                listed |= {".".join(filter(None, [source.prefix, each.name])): each for each in datasets}
+        index = NameIndex(list(listed))
+        for name in islice(_source_tables(listed, models), MOST_TABLES):
+            if time.monotonic() > deadline:
+                break
+            short = next((end for end in reversed(endings(name)) if _selects(index, end, name)), name)
+            with suppress(PipeWhyError, OSError):
+                if _is_quick_to_open(listed[name]):
+                    suggestions.append(_suggestion(short, listed[name]))
+    return suggestions
+
+
+def _selects(index: NameIndex, text: str, name: str) -> bool:
+    return [index.names[position] for position in index.matches(text)] == [name]
+
+
+def _models(root: Path, found: Found) -> Iterator[Reference]:
+    """What is built from something else. Raises where that cannot be told, or not quickly."""
+    paths: set[Path] = set()
+    for item in found.items:
+        if item.kind == "dbt":
+            nodes = load_manifest(root / item.uri, item.uri).nodes.values()
+            yield from (Reference(node.dotted) for node in nodes if node.resource_type != "seed")
+        elif item.kind == "sql":
+            paths |= {root / match for match in glob.glob(item.uri, root_dir=root, recursive=True)}  # noqa: PTH207
+    if sum(path.stat().st_size for path in paths) > MOST_SQL_BYTES:
+        raise FormatError("There is too much SQL to read before the first scan.")
+    if paths:
+        payload = read_sql_files(paths, "init", LineageSection().dialect, Parser({}), root)
+        yield from (dependency.target for dependency in payload.dependencies)
+
+
+def _source_tables(listed: Mapping[str, SourceDataset], models: Sequence[Reference]) -> Iterator[str]:
+    locations = {model.location for model in models if model.location}
+    names = {model.name.casefold() for model in models if not model.location}
+    # A model's name means a file only if no database has a table of that name.
+    tables = {end for each in listed.values() if not each.location for end in endings(each.name.casefold())}
+    file_names = names - tables
+    for name, dataset in listed.items():
+        named = not (file_names if dataset.location else names).isdisjoint(endings(dataset.name.casefold()))
+        if not (named or dataset.definition or dataset.location in locations) and name.isprintable():
+            yield name
+
+
+def _is_quick_to_open(dataset: SourceDataset) -> bool:
+    """Opening reads every file's schema, and all of a CSV file to find its types."""
+    if dataset.location is None:
+        return True
+    paths = [dataset.location, *islice(dataset.location.rglob("*"), MOST_FILES)]
+    csv = [path for path in paths if (split := split_name(path.name)) and split[1] == "csv"]
+    return len(paths) <= MOST_FILES and sum(path.stat().st_size for path in csv) <= MOST_CSV_BYTES
+
+
+def _suggestion(name: str, dataset: SourceDataset) -> Suggestion:
+    stream = dataset.open()
+    columns = zip(unique_names(stream.schema.names), stream.schema.types, strict=True)
+    types = {column: canonical_type(kind) for column, kind in columns if column.isprintable()}
+    if dataset.keys:
+        key = dataset.keys[0] if set(dataset.keys[0]) <= set(types) else ()
+    else:
+        with sampled(stream, sample_rows(stream)) as sample:
+            key = infer_key(sample, types)
+    return Suggestion(name, key, None if stream.partition_columns else _partition_by(types))
+
+
+def _partition_by(types: Mapping[str, str]) -> str | None:
+    dates = [
+        column
+        for column, kind in types.items()
+        if kind.startswith(("date", "timestamp"))
+        and column == column.strip() != ""
+        and not _UNORDERED.search(column)
+    ]
+    best = next(filter(_ARRIVAL.search, dates), dates[0] if dates else None)
+    return best and f"month({best})"

@@ -1,0 +1,288 @@
+"""``pipewhy lineage resolve``, and the commands that say which names are one node."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Final, TypeVar
+
+import numpy as np
+
+from pipewhy_arrow.ledger.identity.conventions import join_columns, join_datasets
+from pipewhy_arrow.ledger.identity.references import (
+    Identities,
+    Match,
+    add_bindings,
+    record_resolutions,
+    resolve_references,
+)
+from pipewhy_arrow.ledger.identity.report import describe_node, identities, unresolved
+from pipewhy_arrow.ledger.identity.resolve import NO_NAMESPACE, Resolution
+from pipewhy_arrow.ledger.identity.stitching import holding, stitch
+from pipewhy_arrow.ledger.identity.unstitching import unstitch
+from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.names import NameIndex
+from pipewhy_arrow.ledger.nodes import Nodes, bind
+from pipewhy_arrow.ledger.payload import Reference
+from pipewhy_arrow.schema.arguments import require_text
+from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind, ReadState
+from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
+from pipewhy_arrow.schema.identity_codes import CollectionKind, MatchRule, NodeLevel, NodeRelation
+from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.metadata import Limitation, with_metadata
+from pipewhy_arrow.schema.tables.ledger_identity import NODE_DETAILS, STITCHES, UNSTITCHES
+from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
+
+_Code = TypeVar("_Code", bound=StrEnum)
+
+_DECLARED: Final = "declared"
+"""The issuer of a master ID that a person gave."""
+
+
+def resolve(root: Path, name: str | None, namespace: str | None) -> Answer:
+    """Find a name's node and record the evidence. With no name, list what is unresolved.
+
+    A name that finds nothing is answered with its cause, and gets no node: only an assertion mints one.
+    """
+    if name is None:
+        if namespace is not None:
+            raise InvalidInputError("A namespace was given with no name.", "Give the name too.")
+        opened = read_ledger(root)
+        return Answer(unresolved(opened.ledger, opened.namespace))
+    require_text("The name", name)
+    with edit_ledger(root) as edit:
+        draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
+        reference, match = _find(known, name, namespace)
+        if match.artifact_id is not None:
+            if match.rule is MatchRule.MASTER_ID:
+                record_resolutions(
+                    draft, {reference: Resolution(match.artifact_id, "", rule=match.rule)}, edit.now_ns
+                )
+            else:
+                resolve_references(draft, [reference], edit.now_ns)
+            describe_node(draft, edit.namespace, known.canonical_id(match.artifact_id), {}, edit.now_ns)
+        return Answer(identities(draft, known, edit.namespace, [(reference, match)]))
+
+
+def alias(root: Path, node: str, name: str, namespace: str | None) -> Answer:
+    """Give a dataset another name. A node that only stood for that name is stitched to it."""
+    require_text("The alias", name)
+    with edit_ledger(root) as edit:
+        draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
+        id_ = known.canonical_id(_dataset(known, node))
+        reference = Reference(name, namespace=namespace)
+        taken = known.find(reference).artifact_id
+        if taken is not None and known.canonical_id(taken) != id_:
+            if known.is_scanned(taken):
+                message = f"{name!r} already means the table {known.nodes.name(known.canonical_id(taken))}."
+                raise RuleError("uniqueness", message, "Choose another alias.")
+            stitch(draft, [(taken, id_)], MatchRule.ALIAS, edit.now_ns)
+        else:
+            add_bindings(draft, [(id_, BindingScheme.ALIAS, namespace or NO_NAMESPACE, None, name)])
+        join_datasets(draft, edit.now_ns)
+        join_columns(draft, edit.now_ns)
+        known = Identities(draft)
+        return Answer(identities(draft, known, edit.namespace, [(reference, known.find(reference))]))
+
+
+def rename(root: Path, old: str, new: str, reason: str | None) -> Answer:
+    """Declare that a table or a column has a new name, whether or not a scan has seen that name yet."""
+    require_text("The new name", new)
+    with edit_ledger(root) as edit:
+        draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
+        id_ = _node(known, old)
+        if known.nodes.is_column([id_])[0]:
+            other = _new_column(draft, known, id_, new)
+        else:
+            other = _new_table(draft, known, id_, new, edit.now_ns)
+        if other == id_:
+            raise RuleError("identity", f"{old} is already named {new}.", "Give its old name first.")
+        again = known.canonical_id(id_) == known.canonical_id(other)
+        earlier = _between(draft, id_, other)
+        if not (again and earlier and draft.row(STITCHES, earlier[-1])["canonical_id"] == other):
+            stitch(draft, [(id_, other)], MatchRule.RENAME, edit.now_ns, reason=reason)
+        return _stitch_rows(draft, _between(draft, id_, other)[-1:])
+
+
+def stitch_nodes(root: Path, node: str, other: str, relation: str, reason: str | None) -> Answer:
+    """Relate two nodes. Saying the same again adds nothing."""
+    code = _code("relation", relation, NodeRelation)
+    with edit_ledger(root) as edit:
+        draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
+        ids = _node(known, node), _node(known, other)
+        if ids[0] == ids[1]:
+            raise RuleError("impossibility", f"{node} and {other} are one node.", "Name two.")
+        if known.nodes.kinds[ids[0]] != known.nodes.kinds[ids[1]]:
+            raise RuleError(
+                "typing", f"{node} and {other} are not of one kind.", "Name two tables or two columns."
+            )
+        sides = {known.canonical_id(id_) for id_ in ids}
+        if code is NodeRelation.SAME and len(sides) == 2:
+            seen = edit.scanned.observations.columns
+            if sides <= set(seen["artifact_id"][seen["state"] != ReadState.ABSENT.value].tolist()):
+                raise RuleError(
+                    "impossibility",
+                    f"The last scan found both {node} and {other}, so they are not the same.",
+                    "Use --relation alternate, or `pipewhy lineage rename` if one was left behind.",
+                )
+            owners = {known.canonical_id(int(p)) for p in known.nodes.parent_ids.take(ids) if p != NULL_ID}
+            if len(owners) == 2:
+                raise RuleError("typing", f"{node} and {other} are in two datasets.", "Stitch those first.")
+        same = [at for at in _between(draft, *ids) if draft.row(STITCHES, at)["relation"] == code]
+        if not same:
+            stitch(draft, [ids], MatchRule.DECLARED, edit.now_ns, code, reason)
+        return _stitch_rows(draft, same or _between(draft, *ids)[-1:])
+
+
+def unstitch_nodes(root: Path, stitch_id: int, reason: str | None) -> Answer:
+    with edit_ledger(root) as edit:
+        draft = edit.ledger
+        rows = draft.read(UNSTITCHES, [unstitch(draft, stitch_id, reason, edit.now_ns)])
+        orphans = Nodes(draft).full_names(rows["orphan_ids"].flatten().to_numpy()).drop_null().to_pylist()
+        notes = [Limitation("ORPHANS", f"Left with no lineage: {listing(orphans)}.")] if orphans else []
+        return Answer(with_metadata(rows, "unstitches", {}, notes))
+
+
+def describe(root: Path, node: str, members: Sequence[str], given: Mapping[str, str | None]) -> Answer:
+    """Add to what is known of a node. What is not given stays as it was."""
+    stated: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    for name, value in stated.items():
+        require_text(name, value)
+    for name, codes in (("level", NodeLevel), ("collection", CollectionKind)):
+        if name in stated:
+            stated[name] = _code(name, stated[name], codes)
+    with edit_ledger(root) as edit:
+        draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
+        id_ = known.canonical_id(_node(known, node))
+        if members:
+            stated["member_ids"] = sorted({known.canonical_id(_dataset(known, member)) for member in members})
+            if id_ in stated["member_ids"]:
+                raise RuleError("impossibility", f"{node} cannot be a member of itself.", "Leave it out.")
+        is_column = known.nodes.is_column([id_])[0]
+        if wrong := sorted(name for name in stated if name.startswith("field_") != is_column):
+            kind = "column" if is_column else "dataset"
+            raise RuleError("typing", f"{node} is a {kind}, which has no {wrong[0]}.", "Leave that out.")
+        if value := stated.get("master_id") or stated.get("field_id"):
+            owners = {
+                known.canonical_id(of) for master, of in known.by_master.items() if master.value == value
+            }
+            if not is_column and owners - {id_}:
+                message = f"{value!r} already identifies {known.nodes.name(min(owners - {id_}))}."
+                raise RuleError("uniqueness", message, "If the two are the same, stitch them.")
+            add_bindings(draft, [(id_, BindingScheme.MASTER, _DECLARED, "", value)])
+        row = describe_node(draft, edit.namespace, id_, stated, edit.now_ns)
+        return Answer(with_metadata(draft.read(NODE_DETAILS, [row]), "node_details", {}, ()))
+
+
+def _code(name: str, given: str, codes: type[_Code]) -> _Code:
+    require_text(name, given)
+    try:
+        return codes(given.upper().replace("-", "_"))
+    except ValueError:
+        raise RuleError(
+            "vocabulary", f"{name} cannot be {given!r}.", f"It can be {', '.join(codes)}."
+        ) from None
+
+
+def _find(known: Identities, text: str, namespace: str | None = None) -> tuple[Reference, Match]:
+    """What a person's text means: a master ID, a dataset's name, or ``dataset.column``."""
+    reference = Reference(text, namespace=namespace)
+    mastered = [id_ for master, id_ in known.by_master.items() if master.value == text and namespace is None]
+    if ids := sorted({known.canonical_id(id_) for id_ in mastered}):
+        return reference, Match(mastered[0], MatchRule.MASTER_ID) if len(ids) == 1 else Match(
+            None, candidates=tuple(ids)
+        )
+    minted = re.fullmatch(rf"urn:pipewhy:{re.escape(known.workspace)}:([0-9]+)", text)
+    if minted and int(minted[1]) < len(known.canonical):
+        return reference, Match(int(minted[1]), MatchRule.MASTER_ID)
+    match = known.find(reference)
+    if match.artifact_id is not None or match.candidates:
+        return reference, match
+    for at in reversed([at for at, sign in enumerate(text) if sign == "."]):
+        owner = known.find(Reference(text[:at], namespace=namespace))
+        if owner.artifact_id is not None and text[at + 1 :].strip():
+            column = text[at + 1 :]
+            found = _column(known, owner.artifact_id, column)
+            return Reference(text[:at], namespace=namespace, column=column), replace(owner, artifact_id=found)
+    return reference, match
+
+
+def _column(known: Identities, dataset: int, name: str) -> int | None:
+    nodes = known.nodes
+    ids = np.flatnonzero(nodes.kinds == NodeKind.COLUMN.value)
+    home = known.canonical_id(dataset)
+    ids = ids[known.canonical.take(nodes.parent_ids.take(ids)) == home]
+    ids = ids.take(np.argsort(nodes.parent_ids.take(ids) != home, kind="stable"))
+    names = dict(zip(ids.tolist(), nodes.names(ids).fill_null("").to_pylist(), strict=True))
+    found = [id_ for id_, own in names.items() if own == name]
+    found = found or [id_ for id_, own in names.items() if own.casefold() == name.casefold()]
+    return found[0] if len({names[id_] for id_ in found}) == 1 else None
+
+
+def _node(known: Identities, text: str) -> int:
+    """The very node that bears a name, whatever it is stitched to."""
+    require_text("A node's name", text)
+    _, match = _find(known, text)
+    if match.artifact_id is not None:
+        return match.artifact_id
+    if match.candidates:
+        names = listing([f"{known.nodes.name(id_)} (node {id_})" for id_ in match.candidates])
+        hint = "Give more of the name, or its master ID from `pipewhy lineage resolve NAME --namespace NS`."
+        raise NotFoundError(f"{text!r} could be any of {names}.", hint)
+    nearest = NameIndex([name for _, name in known.by_pair]).suggestion(text)
+    raise NotFoundError(f"Nothing is named {text!r}.", nearest)
+
+
+def _dataset(known: Identities, text: str) -> int:
+    id_ = _node(known, text)
+    if known.nodes.parent_ids[id_] != NULL_ID:
+        raise RuleError("typing", f"{text} is not a dataset.", "Name a dataset.")
+    return id_
+
+
+def _new_table(draft: Draft, known: Identities, id_: int, new: str, at_ns: int) -> int:
+    """A short new name stays in the old one's schema, unless a scan has it only elsewhere."""
+    old = known.nodes.name(id_)
+    if known.nodes.qualified[id_]:
+        namespace = draft.text(int(known.nodes.namespace_ids[id_]))
+        return resolve_references(draft, [Reference(new, namespace=namespace)], at_ns)[0].artifact_id
+    whole = ".".join([*old.split(".")[: -len(new.split("."))], new])
+    for name in (whole, new):
+        if (found := known.by_name(name).artifact_id) is not None:
+            return found
+    return resolve_references(draft, [Reference(whole)], at_ns)[0].artifact_id
+
+
+def _new_column(draft: Draft, known: Identities, id_: int, new: str) -> int:
+    """The new name may come after its table's, as the old one does."""
+    owner = known.canonical_id(int(known.nodes.parent_ids[id_]))
+    reference, _ = _find(known, new)
+    if reference.column and _column(known, owner, new) is None:
+        if known.canonical_id(_node(known, reference.name)) != owner:
+            raise RuleError("typing", f"{new} is in another dataset.", "Give the column's new name alone.")
+        new = reference.column
+    found = _column(known, owner, new)
+    if found is not None and (found != id_ or known.nodes.name(id_) == new):
+        return found
+    parents = np.array([owner], np.uint64)
+    namespaces = known.nodes.namespace_ids.take(parents)
+    return int(
+        bind(draft, NodeKind.COLUMN, BindingScheme.REFERENCED, draft.intern([new]), namespaces, parents)[0]
+    )
+
+
+def _between(ledger: Ledger, one: int, other: int) -> list[int]:
+    """The stitches that hold between two nodes, either way round."""
+    ones, others = ledger.column(STITCHES, "artifact_id"), ledger.column(STITCHES, "canonical_id")
+    linked = ((ones == one) & (others == other)) | ((ones == other) & (others == one))
+    return list(np.flatnonzero(linked & holding(ledger)).tolist())
+
+
+def _stitch_rows(ledger: Ledger, stitch_ids: Sequence[int]) -> Answer:
+    rows, nodes = ledger.read(STITCHES, stitch_ids), Nodes(ledger)
+    for at, (title, end) in enumerate((("node", "artifact_id"), ("other", "canonical_id")), 1):
+        rows = rows.add_column(at, title, nodes.full_names(rows[end].to_numpy()))
+    shown = rows.select(["stitch_id", "node", "other", "relation", "rule", "confidence", "reason"])
+    return Answer(with_metadata(shown, "stitches", {}, ()))

@@ -1,0 +1,1 @@
+"""``pipewhy sql``, and the views under it."""

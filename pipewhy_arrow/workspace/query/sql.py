@@ -1,0 +1,186 @@
+"""``pipewhy sql``: query the store, or bundles and archives, through their views."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+import duckdb
+import pyarrow as pa
+
+from pipewhy_arrow.schema.arguments import require_type
+from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
+from pipewhy_arrow.schema.tables.findings import FINDINGS
+from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.store.store import Store
+from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.workspace.query.lazy_table import LazyTable
+from pipewhy_arrow.workspace.query.views import (
+    INCIDENT_QUERIES,
+    SCAN_TABLES,
+    create_queries,
+    create_workspace_views,
+    new_database,
+    query_names,
+    stored_tables,
+    view_names,
+)
+
+Source = Path | list[Path]
+"""A workspace's root, or folders that are or hold bundles and archives."""
+
+_IMPORTED: Final = "imported"
+_NO_RESULT: Final = Limitation(
+    "NO_RESULT", "`pipewhy why` has not run, so the views of its result are empty."
+)
+
+
+@dataclass(frozen=True)
+class _Views:
+    """What a database was given, and what a query's answer has to say about it."""
+
+    names: list[str]
+    tables: list[LazyTable]
+    context: dict[str, Any]
+    limitations: list[Limitation]
+
+
+def sql(source: Source, query: str) -> Answer:
+    """Run a query in a database of its own, in memory. No view can be written to.
+
+    DuckDB drops metadata, so the answer gets the context and limitations of the latest ``why``, or of
+    the folders.
+    """
+    require_type("query", query, str)
+    with new_database() as connection:
+        if isinstance(source, list):
+            views = _of_folders(connection, source)
+        else:
+            views = _of_workspace(connection, source, query.lower())
+        return Answer(with_metadata(_run(connection, query, views), "sql", views.context, views.limitations))
+
+
+def connect(source: Source) -> duckdb.DuckDBPyConnection:
+    """A database in memory that keeps showing the source as it is now. Its cursors have the views too.
+
+    It holds no lock. Only the scans' own files are read later, when first queried; if one has been
+    erased by then, that query fails.
+    """
+    connection = new_database()
+    try:
+        if isinstance(source, list):
+            _of_folders(connection, source)
+        else:
+            _of_workspace(connection, source, None)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str | None) -> _Views:
+    """For one query, the imports and the ready queries are set up only if it mentions them.
+
+    For any number (None), what a later command may replace is read at once.
+    """
+    imported = query is None or _IMPORTED in query
+    with Store(root).read() as reader:
+        stored = dict(stored_tables(reader))
+        lazy = {name: table for name, table in stored.items() if isinstance(table, LazyTable)}
+        context, limitations = _latest_result(reader)
+        theirs, their_limitations = _add_imported(connection, reader) if imported else ([], [])
+        if query is None:
+            for table in (*theirs, *(table for name, table in lazy.items() if name not in SCAN_TABLES)):
+                table.load()
+    create_workspace_views(connection, stored, alone=not imported)
+    if query and any(name in query for name in ("incidents", *INCIDENT_QUERIES)):
+        limitations += _of_their_incidents(stored["stored_incidents"])
+    names = view_names()
+    if query is None or any(name in query for name in query_names(names)):
+        create_queries(connection, names)
+    return _Views(names, [*lazy.values(), *theirs], context, limitations + their_limitations)
+
+
+def _latest_result(reader: Reader) -> tuple[dict[str, Any], list[Limitation]]:
+    result = reader.latest_result()
+    if not result:
+        return {}, [_NO_RESULT]
+    found = read_metadata(reader.files.read(result.digests[FINDINGS.kind]).schema)
+    limitations = list(found.limitations)
+    if result.after_snapshot != reader.entries()[-1].number:
+        message = f"The latest `why` is of scan {result.after_snapshot}, which is not the last scan."
+        limitations.insert(0, Limitation("OLDER_RESULT", message))
+    return {"result_id": result.result_id, **found.context}, limitations
+
+
+def _of_their_incidents(incidents: pa.Table) -> list[Limitation]:
+    return [each for each in read_metadata(incidents.schema).limitations if each.code == "IMPORTED_INCIDENTS"]
+
+
+def _add_imported(
+    connection: duckdb.DuckDBPyConnection, reader: Reader
+) -> tuple[list[LazyTable], list[Limitation]]:
+    from pipewhy_arrow.workspace.sharing.collection import senders
+    from pipewhy_arrow.workspace.sharing.imported import imported_parcels
+    from pipewhy_arrow.workspace.sharing.shared_views import BUNDLE_VIEWS, create_united_views
+
+    found = senders(imported_parcels(reader))
+    tables = create_united_views(connection, _IMPORTED, found, BUNDLE_VIEWS)
+    return tables, [each for sender in found for each in sender.limitations()]
+
+
+def _of_folders(connection: duckdb.DuckDBPyConnection, folders: list[Path]) -> _Views:
+    from pipewhy_arrow.formats.parcel.manifest import MANIFEST_NAME
+    from pipewhy_arrow.workspace.sharing import shared_views
+    from pipewhy_arrow.workspace.sharing.collection import limitations_of, read_folders
+
+    found = read_folders(folders)
+    names = shared_views.BUNDLE_VIEWS if any(each.bundles for each in found) else shared_views.ARCHIVE_VIEWS
+    # A folder of archives has the same columns while it holds only its first.
+    alone = len(folders) == len(found) == len(found[0].parcels) == 1 and (folders[0] / MANIFEST_NAME).exists()
+    if alone:
+        parcel = found[0].parcels[0]
+        tables = shared_views.create_own_views(connection, found[0], names)
+        views = _Views(names, tables, parcel.manifest.context, limitations_of(parcel))
+    else:
+        tables = shared_views.create_united_views(connection, "main", found, names)
+        contexts = [
+            {"team": each.team, "workspace_id": each.namespace, "kind": each.kind, "context": each.context}
+            for each in (parcel.manifest for sender in found for parcel in sender.shown)
+        ]
+        limitations = [each for sender in found for each in sender.limitations()]
+        views = _Views([*names, shared_views.MANIFESTS.kind], tables, {"manifests": contexts}, limitations)
+    create_queries(connection, names)
+    return views
+
+
+def _run(connection: duckdb.DuckDBPyConnection, query: str, views: _Views) -> pa.RecordBatch:
+    if not query.strip():
+        raise InvalidInputError("The query is empty.", _hint(views.names))
+    try:
+        relation = connection.sql(query)
+        table = pa.table({}) if relation is None else relation.to_arrow_table()
+    except (duckdb.Error, UnicodeError, TypeError) as error:
+        _raise_first_cause(views.tables)
+        # What a query raises itself, as the ready ones do for a bad name, is not helped by a list of views.
+        hint = "" if isinstance(error, duckdb.InvalidInputException) else _hint(views.names)
+        raise InvalidInputError(f"The query failed: {_cause(error)}", hint) from error
+    return pa.RecordBatch.from_arrays(
+        [column.combine_chunks() for column in table.columns], schema=table.schema
+    )
+
+
+def _raise_first_cause(tables: Iterable[LazyTable]) -> None:
+    for table in tables:
+        if table.error:
+            raise table.error
+
+
+def _cause(error: Exception) -> str:
+    """DuckDB's message and its suggestions, without its copy of the query."""
+    return " ".join(str(error).partition("\nLINE ")[0].split())
+
+
+def _hint(views: list[str]) -> str:
+    return f"The views are {', '.join(views)}. The ready queries are {', '.join(query_names(views))}."

@@ -1,0 +1,143 @@
+"""The store as DuckDB views. Each view is a file in ``sql/views``, over tables named ``stored_*``."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+import duckdb
+import pyarrow as pa
+
+from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.ledger.projection import project
+from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.errors import StoreError
+from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
+from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
+from pipewhy_arrow.schema.tables.lineage import EDGES
+from pipewhy_arrow.schema.tables.parcels import RESULT_VIEWS
+from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
+from pipewhy_arrow.sources import duckdb_engine
+from pipewhy_arrow.store.files import Files
+from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.workspace.incidents import listed_incidents
+from pipewhy_arrow.workspace.query.lazy_table import REGISTRY_KEYS, RESULT_KEYS, SCAN_KEYS, LazyTable, Piece
+from pipewhy_arrow.workspace.snapshots import snapshots_table
+from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES
+
+_PACKAGE: Final = Path(__file__).parents[2]
+# A wheel has the folder inside the package, and a checkout has it beside.
+SQL_FOLDER: Final = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parent / "sql"
+
+RESULT_TABLES: Final = tuple(RESULT_VIEWS.values())
+SCAN_TABLES: Final = {f"stored_{spec.kind}": spec for spec in (ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS)}
+INCIDENT_QUERIES: Final = ("frequent_entry_points", "time_to_resolve")
+# The usual Arrow types, which every reader knows, in place of the lossless ones that fingerprints need.
+_CONFIG: Final = duckdb_engine.CONFIG | {"arrow_lossless_conversion": False, "arrow_large_buffer_size": False}
+
+_Stored = Sequence[tuple[str, Sequence[object]]]
+"""Each file's digest, and the value of each key column for its rows."""
+
+
+def stored_tables(reader: Reader) -> Iterator[tuple[str, object]]:
+    """Each ``stored_*`` table, as something that DuckDB can scan after the reader has closed."""
+
+    def lazy(spec: TableSpec, keys: Sequence[pa.Field], stored: _Stored) -> tuple[str, object]:
+        return f"stored_{spec.kind}", LazyTable(spec, keys, partial(_pieces, reader.files, stored))
+
+    ledger = reader.ledger()
+    for spec in LEDGER_TABLES:
+        yield f"stored_{spec.kind}", pa.Table.from_batches([ledger.table(spec)])
+    yield "stored_dependencies", LazyTable(EDGES, [], partial(_dependencies, ledger, reader.namespace))
+    log = reader.incident_log()
+    for batch in (snapshots_table(reader), listed_incidents(reader, Nodes(ledger)), log.events, log.episodes):
+        yield f"stored_{read_metadata(batch.schema).kind}", pa.Table.from_batches([batch])
+
+    digests = reader.snapshot_files()
+    for place, spec in enumerate(SCAN_TABLES.values()):
+        yield lazy(spec, SCAN_KEYS, [(pair[place], [number]) for number, pair in digests.items()])
+
+    result = reader.latest_result()
+    of_result = [result and getattr(result, key.name) for key in RESULT_KEYS]
+    kept = result.digests if result else {}
+    for spec in RESULT_TABLES:
+        yield lazy(spec, RESULT_KEYS, [(kept[spec.kind], of_result)] if spec.kind in kept else [])
+
+    registries = {registry_id: reader.live_files(registry_id) for registry_id in reader.registries().values()}
+    for spec in REGISTRY_TABLES:
+        stored = [(files[spec.kind], [registry_id, *of_result]) for registry_id, files in registries.items()]
+        yield lazy(spec, REGISTRY_KEYS, stored)
+
+
+def _pieces(files: Files, stored: _Stored) -> Iterator[Piece]:
+    for digest, values in stored:
+        try:
+            yield files.read_batch(digest), values
+        except StoreError as error:
+            if files.path(digest).exists():
+                raise
+            hint = f"If the store has changed meanwhile, ask or connect again. If not: {error.hint}"
+            raise StoreError(error.message, hint) from error
+
+
+def _dependencies(ledger: Ledger, namespace: str) -> Iterator[Piece]:
+    yield project(ledger, namespace).batch, []
+
+
+def new_database() -> duckdb.DuckDBPyConnection:
+    """An empty database in memory, with the macros that name codes."""
+    connection = duckdb_engine.prepare(duckdb.connect(config=_CONFIG))
+    # A cursor starts from the database's settings, not from its connection's.
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+    _execute(connection, ["codes"])
+    return connection
+
+
+def add_tables(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object]) -> None:
+    """Name Arrow data in the current schema. What ``register`` names, a cursor would not see."""
+    for name, table in tables.items():
+        connection.from_arrow(table).create_view(name)
+
+
+def create_views(connection: duckdb.DuckDBPyConnection, names: Iterable[str]) -> None:
+    """Define these views in the current schema, which has the tables that they read."""
+    # Other views read `nodes`, and none reads any other.
+    _execute(connection, [f"views/{name}" for name in sorted(names, key=lambda name: name != "nodes")])
+
+
+def create_workspace_views(
+    connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object], *, alone: bool
+) -> None:
+    """``alone`` is quicker. It allows no cursor, and its tables would hide those of any other schema."""
+    if alone:
+        for name, table in tables.items():
+            connection.register(name, table)
+    else:
+        add_tables(connection, tables)
+    _execute(connection, ["texts"])
+    create_views(connection, view_names())
+
+
+def create_queries(connection: duckdb.DuckDBPyConnection, views: Collection[str]) -> None:
+    """Define the ready queries that these views can answer."""
+    shared = ["walk"] if "dependencies" in views else []
+    _execute(connection, [*shared, *(f"queries/{name}" for name in query_names(views))])
+
+
+def view_names() -> list[str]:
+    return _names_in("views")
+
+
+def query_names(views: Collection[str]) -> list[str]:
+    return _names_in("queries") if "dependencies" in views else list(INCIDENT_QUERIES)
+
+
+def _names_in(folder: str) -> list[str]:
+    return sorted(path.stem for path in (SQL_FOLDER / folder).glob("*.sql"))
+
+
+def _execute(connection: duckdb.DuckDBPyConnection, files: Iterable[str]) -> None:
+    for file in files:
+        connection.execute((SQL_FOLDER / f"{file}.sql").read_text(encoding="utf-8"))

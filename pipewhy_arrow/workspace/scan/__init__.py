@@ -1,0 +1,1 @@
+"""``pipewhy scan``: read the lineage and the data, and commit a snapshot."""
