@@ -14,6 +14,7 @@ from pipewhy_arrow.cli.incidents import incidents
 from pipewhy_arrow.cli.lineage import lineage
 from pipewhy_arrow.cli.options import answers, workspace_option
 from pipewhy_arrow.cli.serve import serve
+from pipewhy_arrow.cli.verify import verify
 from pipewhy_arrow.schema.errors import PipeWhyError
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def main(workspace: Path | None) -> None:
     \b
     Exit codes:
       0  nothing unexpected
-      1  an entry point, a possible one or a failed check was found
+      1  an entry point, a possible one, a failed check or damage was found
       2  bad usage or input
       3  nothing was found, but something could not be read or compared
     """
@@ -155,6 +156,7 @@ main.add_command(diff)
 main.add_command(incidents)
 main.add_command(lineage)
 main.add_command(serve)
+main.add_command(verify)
 main.add_command(gc)
 
 
