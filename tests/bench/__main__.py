@@ -7,9 +7,11 @@ from pathlib import Path
 
 BENCHMARKS = (
     "scan",
+    "tables",
     "postgres",
     "diff",
     "why",
+    "year",
     "graph",
     "registry",
     "ledger",
@@ -17,6 +19,7 @@ BENCHMARKS = (
     "startup",
     "mixing",
     "faults",
+    "tenfold",
 )
 
 # The peers have their bytecode from pip. An editable install has none where Python may not write it.

@@ -40,9 +40,9 @@ assert len(found.fetchall()) == 100
 """
 
 
-def prepare(root):
+def prepare(root, scale=1):
     """Scan the table and then an edited copy, and return the two files."""
-    original, scanned = lineitem(1), root / "lineitem.parquet"
+    original, scanned = lineitem(scale), root / "lineitem.parquet"
     (root / "pipewhy.toml").write_text(CONFIG)
     scanned.symlink_to(original)
     process(BIN / "pipewhy", "scan", cwd=root)
@@ -52,20 +52,23 @@ def prepare(root):
     return original, scanned
 
 
+def diff(root):
+    peak = process(BIN / "pipewhy", "diff", "lineitem", "-o", "d.json", cwd=root, ok=(1,))
+    changes = [found["change"] for found in json.loads((root / "d.json").read_text())["rows"]]
+    assert changes == ["modified"] * 100
+    return peak
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         files = prepare(root)
         seconds, peaks = race(
             {
-                "ours": lambda: process(
-                    BIN / "pipewhy", "diff", "lineitem", "-o", "d.json", cwd=root, ok=(1,)
-                ),
+                "ours": lambda: diff(root),
                 "join": lambda: process(sys.executable, "-c", DUCKDB_JOIN, *files, cwd=root),
             }
         )
-        changes = [found["change"] for found in json.loads((root / "d.json").read_text())["rows"]]
-    assert changes == ["modified"] * 100
     row("diff", seconds["ours"], "DuckDB full outer join", seconds["join"], 1)
     print(
         f"peak memory: {peaks['ours']:.0f} MB, at most 1000: {'met' if peaks['ours'] <= 1000 else 'MISSED'}"

@@ -97,13 +97,19 @@ def load(path, assertions):
     assert line.added == assertions, line
 
 
-def main(count=100_000):
+def write(path, count):
+    """Write events about a tenth as many datasets. Returns how many assertions they make."""
     datasets = count // 10
+    with path.open("w") as file:
+        file.writelines(json.dumps(event(run, datasets)) + "\n" for run in range(count))
+    return count + 2 * datasets
+
+
+def main(count=100_000):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "events.jsonl"
-        with path.open("w") as file:
-            file.writelines(json.dumps(event(run, datasets)) + "\n" for run in range(count))
-        rounds = [(cpu(load, path, count + 2 * datasets), cpu(parse, path)) for _ in range(3)]
+        assertions = write(path, count)
+        rounds = [(cpu(load, path, assertions), cpu(parse, path)) for _ in range(3)]
         work = f"Import of {count:,} events of {path.stat().st_size // count:,} bytes"
     ours, peers = map(statistics.median, zip(*rounds, strict=True))
     row(work, ours, "json.loads", peers, 5)

@@ -97,28 +97,31 @@ def observations(ids, snapshot):
     return pw.ArtifactObservations(pw.ObservationContext(str(snapshot), "bench", "v1", "all"), batch)
 
 
-def analyse(ids, edges, random):
-    index = our_index(ids, edges)
+def analysis_of(index, ids, random, runs):
+    """A function that finds, ranks and follows a change in every node. It can be called ``runs`` times."""
     columns = {
-        "observation_id": np.arange(NODES, dtype=np.uint64),
-        "started_at_ns": random.integers(0, 1000, NODES, np.uint64),
-        "finished_at_ns": random.integers(1000, 2000, NODES, np.uint64),
-        "clock_id": np.zeros(NODES, np.uint64),
-        "time_valid": np.ones(NODES, np.uint64),
+        "observation_id": np.arange(len(ids), dtype=np.uint64),
+        "started_at_ns": random.integers(0, 1000, len(ids), np.uint64),
+        "finished_at_ns": random.integers(1000, 2000, len(ids), np.uint64),
+        "clock_id": np.zeros(len(ids), np.uint64),
+        "time_valid": np.ones(len(ids), np.uint64),
     }
     windows = pw.ObservationWindows("1000", columns, ("utc",))
     # Observations remember their row order after one comparison, so each round gets its own.
-    rounds = 5
-    fresh = [(observations(ids, 1), observations(ids, 1000)) for _ in range(rounds + 1)]
+    fresh = [(observations(ids, 1), observations(ids, 1000)) for _ in range(runs)]
 
     def analysis():
         divergence = pw.divergence_candidates(index, *fresh.pop())
         ranking = pw.rank_earliest(divergence, windows)
         exposed = pw.impact(index, divergence.columns["artifact_id"], divergence, include_starts=True)
-        return divergence.batch.num_rows, ranking.batch.num_rows, exposed.observed_changed_count
+        assert len(divergence.batch) == len(ranking.batch) == exposed.observed_changed_count == len(ids)
 
-    seconds, results = race({"ours": analysis, "build": lambda: our_index(ids, edges)}, rounds)
-    assert results["ours"] == (NODES, NODES, NODES)
+    return analysis
+
+
+def analyse(ids, edges, random, rounds=5):
+    analysis = analysis_of(our_index(ids, edges), ids, random, rounds + 1)
+    seconds, _ = race({"ours": analysis, "build": lambda: our_index(ids, edges)}, rounds)
     row("candidates, ranking and impact", seconds["ours"], "building the graph", seconds["build"], 3)
 
 

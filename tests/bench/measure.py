@@ -26,6 +26,10 @@ def process(*command, cwd=None, ok=(0,)):
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     assert child.returncode in ok, command
+    return megabytes(usage)
+
+
+def megabytes(usage):
     return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 

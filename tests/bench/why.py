@@ -6,21 +6,21 @@ from pathlib import Path
 from tests.bench.measure import BIN, process, race, row
 from tests.pipelines import RECORDING, Pipeline
 
-SOURCES, MODELS, COLUMNS = 100, 2000, 20
+LAYERS, COLUMNS = 20, 20
 
 
-def large(root):
+def large(root, width=100):
     """Twenty layers of models, each of which joins two of the layer above. One source cell is then edited."""
     pipeline = Pipeline(root, RECORDING)
     values = ", ".join(f"range * {column} AS c{column}" for column in range(1, COLUMNS))
     pipeline.execute(
-        ";".join(f"CREATE TABLE t{n} AS SELECT range AS id, {values} FROM range(100)" for n in range(SOURCES))
+        ";".join(f"CREATE TABLE t{n} AS SELECT range AS id, {values} FROM range(100)" for n in range(width))
     )
     sums = ", ".join(f"a.c{column} + b.c{column} AS c{column}" for column in range(1, COLUMNS))
     models = {}
-    for number in range(SOURCES, SOURCES + MODELS):
-        above = number - SOURCES
-        beside = above - above % SOURCES + (above + 1) % SOURCES
+    for number in range(width, width + width * LAYERS):
+        above = number - width
+        beside = above - above % width + (above + 1) % width
         models[f"t{number}"] = f"SELECT a.id, {sums} FROM t{above} AS a JOIN t{beside} AS b ON a.id = b.id"
     pipeline.write(**models)
     for change in ("SELECT 1", "UPDATE t0 SET c1 = -1 WHERE id = 7"):
