@@ -45,6 +45,15 @@ class StoreError(PipeWhyError):
     """The store is damaged, busy, too new or cannot be written."""
 
 
+class DamageError(StoreError):
+    """A stored file, or the catalog, is missing or is not as it was written."""
+
+    def __init__(
+        self, message: str, hint: str = "Run `pipewhy verify` to see what that affects, and what to do."
+    ) -> None:
+        super().__init__(message, hint)
+
+
 class RuleError(InvalidInputError):
     """A record, or a step, breaks the named rule of the lineage ledger."""
 

@@ -1,9 +1,10 @@
 """Read what the catalog has committed."""
 
 import sqlite3
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Final
 
+import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
@@ -12,11 +13,13 @@ from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import Coverage
-from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.errors import StoreError
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
 from pipewhy_arrow.store.files import Files
+from pipewhy_arrow.store.soundness import SoundContents, is_sound
 
 ENTRY_COLUMNS: Final = ", ".join(field.name for field in fields(SnapshotEntry))
 RESULT: Final = "result"
@@ -34,6 +37,10 @@ class StoredResult:
     before_snapshot: int | None
     after_snapshot: int
     digests: dict[str, str]
+
+
+class DamagedEntry(SnapshotEntry):
+    """Stands for an entry that fails its checksum. Only its number means anything."""
 
 
 class Reader:
@@ -73,6 +80,37 @@ class Reader:
         (number,) = self.catalog.execute("SELECT max(number) FROM snapshots").fetchone()
         return None if number is None else self.snapshot(number)
 
+    def last_sound_snapshot(self) -> Snapshot | None:
+        """What a scan carries on from, so that damage never stops one.
+
+        A dataset whose last read is in a damaged snapshot counts as never read.
+        """
+        entries = reversed(self.entries())
+        last = next(filter(None, (self._unless_damaged(entry.number) for entry in entries)), None)
+        if last is None:
+            return None
+        read_in = last.datasets["read_in"].to_numpy()
+        lost = [n for n in set(read_in.tolist()) - {0, last.number} if not self._unless_damaged(n)]
+        if not lost:
+            return last
+        place = last.datasets.schema.get_field_index("read_in")
+        known = pa.array(np.where(np.isin(read_in, lost), 0, read_in))
+        return replace(last, datasets=last.datasets.set_column(place, last.datasets.field(place), known))
+
+    def _unless_damaged(self, number: int) -> Snapshot | None:
+        try:
+            return self.snapshot(number)
+        except StoreError:
+            return None
+
+    def passed_over(self, sound: Snapshot | None) -> list[Limitation]:
+        """A note for each snapshot after the last sound one."""
+        query = "SELECT number FROM snapshots WHERE number > ? ORDER BY number"
+        return [
+            Limitation("SNAPSHOT_DAMAGED", f"Scan {n} is damaged, and was passed over. Run `pipewhy verify`.")
+            for (n,) in self.catalog.execute(query, [sound.number if sound else 0])
+        ]
+
     def lost_scans(self) -> pa.RecordBatch:
         """The ``snapshots`` rows of the scans that only a restored archive tells of."""
         return self.live_tables(LOST_SCANS).get(SNAPSHOTS.kind, SNAPSHOTS.empty())
@@ -103,6 +141,14 @@ class Reader:
     def content_keys(self) -> set[str]:
         """The keys of the retained rows, and of the sketches."""
         return {key for (key,) in self.catalog.execute("SELECT DISTINCT content_key FROM retained_rows")}
+
+    def sound_contents(self) -> SoundContents:
+        """Those keys whose files are undamaged. It can be asked after the reader has closed."""
+        return SoundContents(self.files, self.catalog.execute("SELECT content_key, digest FROM retained_rows"))
+
+    def has_sound(self, content_key: str) -> bool:
+        digests = self.retained_files(content_key)
+        return bool(digests) and all(is_sound(self.files, digest) for digest in digests)
 
     def retained_files(self, content_key: str) -> list[str]:
         query = "SELECT digest FROM retained_rows WHERE content_key = ? ORDER BY part"
