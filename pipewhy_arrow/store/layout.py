@@ -30,11 +30,15 @@ _TABLES: Final = (
         after_snapshot INTEGER NOT NULL REFERENCES snapshots)""",
     "registries (registry_id TEXT PRIMARY KEY, policy TEXT NOT NULL UNIQUE)",
     # Tables that a new version replaces. The owner is 'result', 'incidents', 'lost scans', a registry's
-    # ID, an import or a slot of the scan cache.
+    # ID, an import or a slot of the scan cache. A registry's tables come in pages.
     """live_tables (
         owner TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL REFERENCES files,
         PRIMARY KEY (owner, kind))""",
     "parse_cache (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
+    "scan_cache (slot TEXT PRIMARY KEY, entry BLOB NOT NULL)",
+    # What gc took away on purpose. A removed snapshot is among the 'lost scans' as well.
+    "removed_snapshots (number INTEGER PRIMARY KEY, finished_at_ns INTEGER NOT NULL)",
+    "dropped_rows (content_key TEXT PRIMARY KEY) WITHOUT ROWID",
 )
 
 REFERENCED: Final = """

@@ -84,9 +84,6 @@ class Writer(Reader):
 
     def keep_last_read(self, read: LastRead) -> None:
         """Replace a dataset's entry in the scan cache. One that holds erased text is not kept."""
-        self.catalog.execute(
-            "CREATE TABLE IF NOT EXISTS scan_cache (slot TEXT PRIMARY KEY, entry BLOB NOT NULL)"
-        )
         slot, entry = slot_of(read.name), encode(read)
         self.drop_last_reads([slot])
         if is_clean(entry[CHECKSUM_BYTES:], self._erase):
