@@ -11,14 +11,16 @@ FORMAT_VERSION: Final = 1
 SKETCH_PREFIX: Final = "sketch-"
 """Starts the keys in ``retained_rows`` that name a sketch."""
 
+# An index is a second copy, against which SQLite's own check notices damage to a row.
 _TABLES: Final = (
-    "workspace (namespace TEXT NOT NULL)",
+    "workspace (namespace TEXT NOT NULL UNIQUE)",
     "files (digest TEXT PRIMARY KEY, bytes INTEGER NOT NULL) WITHOUT ROWID",
     """snapshots (
         number INTEGER PRIMARY KEY, label TEXT, started_at_ns INTEGER NOT NULL,
         finished_at_ns INTEGER NOT NULL, datasets_read INTEGER NOT NULL, datasets_unread INTEGER NOT NULL,
         ledger_position INTEGER NOT NULL,
-        observations TEXT NOT NULL REFERENCES files, datasets TEXT NOT NULL REFERENCES files)""",
+        observations TEXT NOT NULL REFERENCES files, datasets TEXT NOT NULL REFERENCES files,
+        checksum INTEGER NOT NULL)""",
     """ledger_segments (
         position INTEGER NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL REFERENCES files,
         PRIMARY KEY (position, kind))""",
@@ -27,19 +29,22 @@ _TABLES: Final = (
         PRIMARY KEY (content_key, part))""",
     """results (
         result_id INTEGER PRIMARY KEY, before_snapshot INTEGER REFERENCES snapshots,
-        after_snapshot INTEGER NOT NULL REFERENCES snapshots)""",
+        after_snapshot INTEGER NOT NULL REFERENCES snapshots,
+        UNIQUE (result_id, before_snapshot, after_snapshot))""",
     "registries (registry_id TEXT PRIMARY KEY, policy TEXT NOT NULL UNIQUE)",
     # Tables that a new version replaces. The owner is 'result', 'incidents', 'lost scans', a registry's
     # ID, an import or a slot of the scan cache. A registry's tables come in pages.
     """live_tables (
         owner TEXT NOT NULL, kind TEXT NOT NULL, digest TEXT NOT NULL REFERENCES files,
         PRIMARY KEY (owner, kind))""",
-    "parse_cache (key TEXT PRIMARY KEY, value BLOB NOT NULL)",
+    "parse_cache (key TEXT PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL)",
     "scan_cache (slot TEXT PRIMARY KEY, entry BLOB NOT NULL)",
     # What gc took away on purpose. A removed snapshot is among the 'lost scans' as well.
     "removed_snapshots (number INTEGER PRIMARY KEY, finished_at_ns INTEGER NOT NULL)",
     "dropped_rows (content_key TEXT PRIMARY KEY) WITHOUT ROWID",
 )
+# Without these, each file that is deleted would cost a pass over every table that can name it.
+_BY_DIGEST: Final = ("ledger_segments", "retained_rows", "live_tables")
 
 REFERENCED: Final = """
     SELECT observations FROM snapshots UNION ALL SELECT datasets FROM snapshots
@@ -60,5 +65,7 @@ def check_format(catalog: sqlite3.Connection, path: Path, write: bool) -> None:
         for table in _TABLES:
             catalog.execute(f"CREATE {'' if write else 'TEMP'} TABLE {table}")
         if write:
+            for table in _BY_DIGEST:
+                catalog.execute(f"CREATE INDEX {table}_by_digest ON {table} (digest)")
             catalog.execute("INSERT INTO workspace VALUES (?)", [str(uuid.uuid4())])
             catalog.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

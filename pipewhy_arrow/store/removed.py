@@ -1,8 +1,30 @@
 """What ``gc`` took away on purpose, as against what is damaged or was never there."""
 
-from pipewhy_arrow.capture.snapshot import Snapshot
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from pipewhy_arrow.capture.snapshot import Snapshot, SnapshotEntry
 from pipewhy_arrow.schema.codes import Retention
+from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
 from pipewhy_arrow.store.reader import Reader
+
+
+def scan_rows(entries: Sequence[SnapshotEntry]) -> pa.RecordBatch:
+    """The ``snapshots`` rows of these entries, which is all that stays of a deleted snapshot."""
+    rows = [
+        {
+            "snapshot": entry.number,
+            "label": entry.label,
+            "started_at": entry.started_at_ns // 1000,
+            "finished_at": entry.finished_at_ns // 1000,
+            "datasets": entry.datasets_read,
+            "unread": entry.datasets_unread,
+            "ledger_position": entry.ledger_position,
+        }
+        for entry in entries
+    ]
+    return SNAPSHOTS.from_rows(rows)
 
 
 def removed_snapshots(reader: Reader) -> dict[int, int]:

@@ -7,7 +7,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.capture.snapshot import Snapshot
+from pipewhy_arrow.capture.snapshot import Snapshot, SnapshotEntry
 from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.governance.erased_tables import erase_table
 from pipewhy_arrow.ledger.governance.eraser import Eraser
@@ -15,6 +15,7 @@ from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.ledger import TEXTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
+from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
 from pipewhy_arrow.store.erasure import clean_rows, clean_table, is_clean
 from pipewhy_arrow.store.files import Files, Staging
 from pipewhy_arrow.store.layout import REFERENCED, SKETCH_PREFIX
@@ -27,10 +28,17 @@ from pipewhy_arrow.store.reader import (
     Reader,
     StoredResult,
 )
+from pipewhy_arrow.store.removed import scan_rows
 from pipewhy_arrow.store.scan_cache import CHECKSUM_BYTES, LastRead, decode, encode, slot_of
+from pipewhy_arrow.store.soundness import checksum, is_sound
 
 _WITH_TEXT: Final = (RESULT, INCIDENTS, LOST_SCANS, IMPORTED)
 """How the owners start whose tables can hold a name."""
+
+_MERGE_AT: Final = 4
+"""The fewest segments of a ledger table that are worth joining."""
+_SMALL_BYTES: Final = 2**16
+"""A segment up to this size is quicker to write again than to go on opening."""
 
 
 class Writer(Reader):
@@ -55,6 +63,7 @@ class Writer(Reader):
         added = draft.added()
         for kind, rows in added.items():
             self._insert("ledger_segments", draft.position, kind, self._put(rows))
+            self._merge_newest(kind)
         if ERASURES.kind in added:
             self._erase = draft.eraser
             self.remove_erased()
@@ -63,11 +72,15 @@ class Writer(Reader):
         tables = snapshot.observations.batch, snapshot.datasets
         digests = [self._put(erase_table(table, self._erase)) for table in tables]
         entry = replace(snapshot.entry, label=snapshot.entry.label and self._erase(snapshot.entry.label))
-        self._insert(f"snapshots ({ENTRY_COLUMNS}, observations, datasets)", *astuple(entry), *digests)
+        table = f"snapshots ({ENTRY_COLUMNS}, observations, datasets, checksum)"
+        self._insert(table, *astuple(entry), *digests, checksum(*astuple(entry)))
 
     def add_retained(self, content_key: str, staged: Sequence[str]) -> None:
-        """Commit staged rows, unless that content is there already."""
-        if not self.retained_files(content_key):
+        """Commit staged rows, unless that content is there already and undamaged."""
+        if staged and not self.has_sound(content_key):
+            self.released |= set(self.retained_files(content_key))
+            for table in ("retained_rows", "dropped_rows"):
+                self.catalog.execute(f"DELETE FROM {table} WHERE content_key = ?", [content_key])
             for part, digest in enumerate(staged):
                 self._insert("retained_rows", content_key, part, self._publish(digest))
             if self._erase and not content_key.startswith(SKETCH_PREFIX):
@@ -77,10 +90,37 @@ class Writer(Reader):
 
     def join_retained(self, content_key: str, parts: Sequence[tuple[str, Sequence[str]]]) -> None:
         """Commit a content that is made of others, each staged or stored. They share their files."""
-        if not self.retained_files(content_key):
+        if not self.has_sound(content_key):
             for key, staged in parts:
                 self.add_retained(key, staged)
-            self.add_retained(content_key, [file for key, _ in parts for file in self.retained_files(key)])
+            files = [self.retained_files(key) for key, _ in parts]
+            if all(files):
+                self.add_retained(content_key, [file for own in files for file in own])
+            else:
+                # A gc took a part while the scan was reading. The rest would pass for the whole.
+                self.drop_retained([content_key])
+
+    def drop_retained(self, keys: Collection[str]) -> None:
+        """Let go of these rows and sketches, and record that it was meant."""
+        rows = [[key] for key in sorted(keys)]
+        self.catalog.executemany("DELETE FROM retained_rows WHERE content_key = ?", rows)
+        self.catalog.executemany("INSERT OR IGNORE INTO dropped_rows VALUES (?)", rows)
+
+    def remove_snapshots(self, entries: Sequence[SnapshotEntry]) -> None:
+        """Let go of these snapshots, and of every result about them. Their numbers stay taken."""
+        if not entries:
+            return
+        lost = pa.concat_batches([self.lost_scans(), scan_rows(entries)]).sort_by("snapshot")
+        self.replace_tables(LOST_SCANS, [SNAPSHOTS.batch({name: lost[name] for name in lost.schema.names})])
+        latest = self.latest_result()
+        for entry in entries:
+            if latest and entry.number in (latest.before_snapshot, latest.after_snapshot):
+                self.replace_tables(RESULT, [])
+            self.catalog.execute(
+                "DELETE FROM results WHERE ? IN (before_snapshot, after_snapshot)", [entry.number]
+            )
+            self.catalog.execute("DELETE FROM snapshots WHERE number = ?", [entry.number])
+            self._insert("removed_snapshots", entry.number, entry.finished_at_ns)
 
     def keep_last_read(self, read: LastRead) -> None:
         """Replace a dataset's entry in the scan cache. One that holds erased text is not kept."""
@@ -105,9 +145,9 @@ class Writer(Reader):
         digests = self.replace_tables(RESULT, tables)
         if latest and latest == StoredResult(latest.result_id, before, after, digests):
             return latest.result_id
-        result_id = latest.result_id + 1 if latest else 1
+        (result_id,) = self.catalog.execute("SELECT coalesce(max(result_id), 0) + 1 FROM results").fetchone()
         self._insert("results", result_id, before, after)
-        return result_id
+        return int(result_id)
 
     def add_registry(self, registry_id: str, policy: str) -> None:
         self._insert("registries", registry_id, policy)
@@ -127,18 +167,27 @@ class Writer(Reader):
         digests = {name: self._staging.put(table) for name, table in tables.items()}
         self.catalog.execute("DELETE FROM live_tables WHERE owner = ?", [owner])
         for kind, digest in digests.items():
-            self._insert(
-                "live_tables", owner, kind, digest if digest in old.values() else self._publish(digest)
-            )
+            stands = digest in old.values() and is_sound(self.files, digest)
+            self._insert("live_tables", owner, kind, digest if stands else self._publish(digest))
         self.released |= set(old.values()) - set(digests.values())
         return digests
 
+    def update_named(self, owner: str, tables: Mapping[str, pa.RecordBatch]) -> None:
+        """Add or replace some of an owner's tables, which hold no names, and leave its others."""
+        old = self.live_files(owner)
+        for name, table in tables.items():
+            if (digest := self._staging.put(table)) != old.get(name):
+                row = [owner, name, self._publish(digest)]
+                self.catalog.execute("INSERT OR REPLACE INTO live_tables VALUES (?, ?, ?)", row)
+                self.released.update([old[name]] if name in old else [])
+
     def delete_unused(self, digests: Collection[str]) -> None:
         """Delete those of these files that nothing refers to. An earlier commit must have let go of them."""
-        used = {digest for (digest,) in self.catalog.execute(REFERENCED)}
-        for digest in set(digests) - used:
-            self.catalog.execute("DELETE FROM files WHERE digest = ?", [digest])
-            self.files.path(digest).unlink(missing_ok=True)
+        in_use = f"WITH used (digest) AS ({REFERENCED}) SELECT 1 FROM used WHERE digest = ?"
+        for digest in digests:
+            if not self.catalog.execute(in_use, [digest]).fetchone():
+                self.catalog.execute("DELETE FROM files WHERE digest = ?", [digest])
+                self.files.path(digest).unlink(missing_ok=True)
 
     def keep_parse_cache(self, entries: Mapping[str, bytes]) -> None:
         """Make ``entries`` the whole cache, so that it does not outgrow the project."""
@@ -146,9 +195,10 @@ class Writer(Reader):
         self.catalog.executemany(
             "DELETE FROM parse_cache WHERE key = ?", [[key] for key in stored - set(entries)]
         )
+        sound = self.parse_cache()
+        new = [item for item in entries.items() if item[0] not in sound and is_clean(item[1], self._erase)]
         self.catalog.executemany(
-            "INSERT INTO parse_cache VALUES (?, ?)",
-            [item for item in entries.items() if item[0] not in stored and is_clean(item[1], self._erase)],
+            "INSERT OR REPLACE INTO parse_cache VALUES (?, ?, ?)", [(*item, checksum(*item)) for item in new]
         )
 
     def remove_erased(self) -> int:
@@ -166,8 +216,11 @@ class Writer(Reader):
         old |= self._clean(
             "retained_rows", "digest", clean_rows, "content_key NOT LIKE ?", f"{SKETCH_PREFIX}%"
         )
-        labels = [(self._erase(e.label), e.number) for e in self.entries() if e.label]
-        self.catalog.executemany("UPDATE snapshots SET label = ? WHERE number = ?", labels)
+        erased = [replace(e, label=self._erase(e.label)) for e in self.entries() if e.label]
+        self.catalog.executemany(
+            "UPDATE snapshots SET label = ?, checksum = ? WHERE number = ?",
+            [(e.label, checksum(*astuple(e)), e.number) for e in erased],
+        )
         self.keep_parse_cache({k: v for k, v in self.parse_cache().items() if is_clean(v, self._erase)})
         self.drop_last_reads(
             [
@@ -180,13 +233,35 @@ class Writer(Reader):
 
     def compact_ledger(self) -> int:
         """Make each of the ledger's tables one file. Returns by how many the segments became fewer."""
-        query = "SELECT kind, max(position), count(*) FROM ledger_segments GROUP BY kind HAVING count(*) > 1"
+        query = "SELECT kind, count(*) FROM ledger_segments GROUP BY kind HAVING count(*) > 1"
         split = self.catalog.execute(query).fetchall()
-        for kind, position, _ in split:
-            whole = pa.concat_batches([self.files.read_batch(digest) for digest in self.segments(kind)])
-            self.catalog.execute("DELETE FROM ledger_segments WHERE kind = ?", [kind])
-            self._insert("ledger_segments", position, kind, self._put(whole))
-        return sum(count - 1 for _, _, count in split)
+        for kind, count in split:
+            self._merge(kind, count)
+        return sum(count - 1 for _, count in split)
+
+    def _merge_newest(self, kind: str) -> None:
+        """A large segment is rewritten only when as much again has followed it.
+
+        So a table has few files, and a row is written a number of times that is logarithmic in its size.
+        """
+        query = "SELECT bytes FROM ledger_segments JOIN files USING (digest) WHERE kind = ? ORDER BY position"
+        sizes = [size for (size,) in self.catalog.execute(query, [kind])]
+        count, total = 1, sizes.pop()
+        while sizes and sizes[-1] <= max(total, _SMALL_BYTES):
+            count, total = count + 1, total + sizes.pop()
+        if count >= _MERGE_AT:
+            self._merge(kind, count)
+
+    def _merge(self, kind: str, count: int) -> None:
+        """Join a ledger table's newest segments into one, at the last of their positions."""
+        query = "SELECT position, digest FROM ledger_segments WHERE kind = ? ORDER BY position"
+        positions, digests = zip(*self.catalog.execute(query, [kind]).fetchall()[-count:], strict=True)
+        whole = pa.concat_batches([self.files.read_batch(digest) for digest in digests])
+        self.catalog.execute(
+            "DELETE FROM ledger_segments WHERE kind = ? AND position >= ?", [kind, positions[0]]
+        )
+        self._insert("ledger_segments", positions[-1], kind, self._put(whole))
+        self.released.update(digests)
 
     def _clean(
         self,
