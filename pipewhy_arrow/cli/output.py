@@ -4,6 +4,8 @@ import io
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final, Self
@@ -40,8 +42,9 @@ class Destination:
             terminal = sys.stdout.isatty()
             width = shutil.get_terminal_size().columns if terminal else None
             colour = terminal and not os.environ.get("NO_COLOR")
-            render(answer.batch, self.format, sys.stdout.buffer, width=width, colour=colour)
-            sys.stdout.flush()
+            with self._writing():
+                render(answer.batch, self.format, sys.stdout.buffer, width=width, colour=colour)
+                sys.stdout.flush()
         else:
             self._write_file(answer)
         if self.format == "csv":
@@ -55,13 +58,26 @@ class Destination:
         self.write_bytes(rendered.getbuffer())
 
     def write_bytes(self, data: bytes | memoryview) -> None:
-        if (path := self.path) is None:
-            sys.stdout.buffer.write(data)
-            sys.stdout.flush()
-            return
+        with self._writing():
+            if self.path is None:
+                sys.stdout.buffer.write(data)
+                sys.stdout.flush()
+            else:
+                self.path.write_bytes(data)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            path.write_bytes(data)
+            yield
+        except BrokenPipeError:
+            raise  # Its reader has seen enough, and click ends quietly.
         except OSError as error:
+            if self.path is None:
+                # Else Python would try the same bytes again as it exits.
+                with suppress(OSError):
+                    sys.stdout.close()
             raise InvalidInputError(
-                f"Cannot write {path}: {error.strerror}.", "Choose another file."
+                f"Cannot write {self.path or 'to standard output'}: {error.strerror or error}.",
+                "The command itself ran, and anything that it recorded stays. "
+                "Check the free space, or choose another file.",
             ) from error

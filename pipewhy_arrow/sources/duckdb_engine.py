@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Final
+from weakref import WeakSet
 
 import duckdb
 import pyarrow as pa
@@ -23,13 +24,23 @@ CONFIG: Final[dict[str, Any]] = {
 FAILURES: Final = (duckdb.Error, pa.ArrowException, OSError)
 """An error in the middle of a result arrives through Arrow."""
 
+_PREPARED: Final[WeakSet[duckdb.DuckDBPyConnection]] = WeakSet()
+
 
 def prepare(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     """Make the settings that belong to one connection, so that the machine's own never matter."""
+    _PREPARED.add(connection)
     # In a notebook without ipywidgets, DuckDB has no progress bar and refuses to be told so.
     with suppress(duckdb.InvalidInputException):
         connection.execute("SET enable_progress_bar = false")
     return connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+
+
+def interrupt_all() -> None:
+    """Stop the queries of every prepared connection. Any thread may call this."""
+    for connection in _PREPARED.copy():
+        with suppress(duckdb.Error):  # It is closed.
+            connection.interrupt()
 
 
 def quote_name(name: str) -> str:

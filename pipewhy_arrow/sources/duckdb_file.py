@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,8 @@ _KEYS: Final = """
     WHERE database_name = current_database() AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')
     ORDER BY constraint_type, constraint_index
 """
+
+_SMALL_ROWS: Final = 2048
 
 _LONGEST_HOURS: Final = (2**63 - 1) // (3600 * 10**9)
 """Arrow counts an interval's time in nanoseconds, and DuckDB lets a longer one wrap around."""
@@ -150,6 +152,8 @@ def _damaged(path: Path, error: Exception) -> ReadError:
 
 
 def _open(session: Session, relation: _Relation, folders: tuple[Path, ...]) -> TableStream:
+    if relation.row_hint and relation.row_hint <= _SMALL_ROWS and (batches := _read_small(session, relation)):
+        return TableStream(batches[0].schema, [lambda: iter(batches)], relation.row_hint)
     # One folder at a time, because DuckDB would read a file from every folder that has it.
     failures = []
     for folder in folders if relation.definition else (None,):
@@ -162,6 +166,15 @@ def _open(session: Session, relation: _Relation, folders: tuple[Path, ...]) -> T
         query = f"SELECT {_columns(schema)} FROM {relation.sql_name}"
         return TableStream(schema, [partial(_read, session, relation, query, folder)], relation.row_hint)
     raise relation.error(failures[0]) from failures[0]
+
+
+def _read_small(session: Session, relation: _Relation) -> list[pa.RecordBatch]:
+    """A small table in one query, where its schema would cost another. Nothing if it needs more care."""
+    with suppress(*FAILURES), session.borrow() as connection:
+        batches = list(batches_of(connection, f"SELECT * FROM {relation.sql_name}"))
+        if batches and not any(map(pa.types.is_interval, batches[0].schema.types)):
+            return batches
+    return []
 
 
 def _columns(schema: pa.Schema) -> str:

@@ -1,4 +1,8 @@
-"""The SQLite catalog, which alone says what the store holds."""
+"""The SQLite catalog, which alone says what the store holds.
+
+It has a rollback journal. A write-ahead log would let a commit pass a reader, but it cannot be read
+on a read-only disk, or shared over a network.
+"""
 
 import sqlite3
 from collections.abc import Iterator
@@ -6,51 +10,96 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final
 
-from pipewhy_arrow.schema.errors import StoreError
+from pipewhy_arrow.schema.errors import DamageError, StoreError
+from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED
 from pipewhy_arrow.store.layout import check_format
+from pipewhy_arrow.store.waiting import connect, in_turn
 
-BUSY_SECONDS: Final = 60
+UNSYNCED: Final = "The change was recorded, but a power cut could still undo it. Check the disk."
+_DAMAGE: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 @contextmanager
 def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
     """A consistent view of the catalog or, with ``write``, the only right to change it.
 
-    A write commits if its block ends normally, and creates the catalog if there is none. Raises
-    ``StoreError`` if the catalog is damaged, too new, read-only or busy for too long.
+    It waits its turn. A write commits if its block ends normally, and creates the catalog if there is
+    none. Raises ``StoreError`` if the catalog is damaged, too new or cannot be written.
     """
-    with reporting(path), _connect(path) as catalog:
-        catalog.execute("PRAGMA foreign_keys = ON")
-        catalog.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with reporting(path, write=write), closing(connect(path)) as catalog:
+        if write:
+            _prepare_to_write(catalog)
+            in_turn(catalog, "BEGIN IMMEDIATE")
+        else:
+            begin_reading(catalog)
         check_format(catalog, path, write)
         yield catalog
-        catalog.execute("COMMIT")
+        in_turn(catalog, "COMMIT")
+
+
+@contextmanager
+def copied(path: Path) -> Iterator[sqlite3.Connection]:
+    """The catalog as it is now, in memory, where no writer has to wait for it."""
+    with reporting(path), closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+        with closing(connect(path)) as catalog:
+            begin_reading(catalog)
+            catalog.backup(copy)
+        check_format(copy, path, False)
+        yield copy
+
+
+def begin_reading(connection: sqlite3.Connection) -> None:
+    """Take the shared lock, which BEGIN alone leaves to the first read."""
+    connection.execute("BEGIN")
+    in_turn(connection, "PRAGMA schema_version")
 
 
 def vacuum(path: Path) -> int:
     """Rebuild the catalog without its free space, where deleted rows linger. Returns the bytes saved."""
     before = path.stat().st_size
-    with reporting(path), _connect(path) as catalog:
-        catalog.execute("VACUUM")
+    with reporting(path, write=True), closing(connect(path)) as catalog:
+        _prepare_to_write(catalog)
+        in_turn(catalog, "VACUUM")
     return max(before - path.stat().st_size, 0)
 
 
-def _connect(path: Path) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None))
+def _prepare_to_write(catalog: sqlite3.Connection) -> None:
+    for setting in (
+        "foreign_keys = ON",
+        # Deleting the journal is the commit. Unless that is synced too, a power cut can undo a commit
+        # that was reported, and bring back the names of files that were deleted since.
+        "synchronous = EXTRA",
+        # On macOS, only this empties the drive's own cache, of the files that were synced before too.
+        "fullfsync = ON",
+        # Else a large write would lock readers out before its commit.
+        "cache_spill = OFF",
+    ):
+        in_turn(catalog, f"PRAGMA {setting}")
 
 
 @contextmanager
-def reporting(path: Path) -> Iterator[None]:
+def reporting(path: Path, *, write: bool = False) -> Iterator[None]:
     """Report what SQLite cannot do as a ``StoreError``."""
     try:
         yield
     except sqlite3.DatabaseError as error:
         if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
             raise
-        busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-        raise StoreError(
-            f"Cannot use the catalog {path}: {error}.",
-            "Wait for the other PipeWhy process to end, and try again."
-            if busy
-            else "Check the disk and the folder's permissions, or restore the folder from a copy.",
-        ) from error
+        # Text that is not UTF-8 has no code.
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)
+        if code & 0xFF in _DAMAGE:
+            raise DamageError(f"The catalog {path} is damaged: {error}.") from error
+        raise StoreError(f"Cannot use {path}: {error}.", _hint(code, write)) from error
+    except UnicodeDecodeError as error:
+        # SQLite's own message quotes the damaged bytes.
+        raise DamageError(f"The catalog {path} is damaged: {error}.") from error
+
+
+def _hint(code: int, write: bool) -> str:
+    if code == sqlite3.SQLITE_READONLY_ROLLBACK:
+        return "A command was cut short, and undoing it needs write access. Use a copy of the folder."
+    if not write:
+        return "Check the disk and the folder's permissions, or restore the folder from a copy."
+    if code == sqlite3.SQLITE_IOERR_DIR_FSYNC:
+        return UNSYNCED
+    return f"{CHECK_DISK} {NOT_RECORDED}"

@@ -1,19 +1,26 @@
 """Immutable Arrow files, each named by the SHA-256 of its bytes."""
 
+import errno
 import hashlib
 import os
-import uuid
+import secrets
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.schema.errors import StoreError
+from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.schema.metadata import check_version
 
 RESTORE: Final = "Restore the store's folder from a copy, or move it away to start a new history."
+CHECK_DISK: Final = "Check the free space and the folder's permissions."
+NOT_RECORDED: Final = "Nothing was recorded."
+
+_DIGEST_GLOB: Final = "?" * 64
+_SYNC_THREADS: Final = 16
 
 
 @contextmanager
@@ -23,8 +30,8 @@ def writing(folder: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise StoreError(
-            f"Cannot write to the store {folder}: {error.strerror or error}.",
-            "Check the free space and the folder's permissions. Nothing was recorded.",
+            f"Cannot write to the store {folder}: {os.strerror(error.errno) if error.errno else error}.",
+            f"{CHECK_DISK} {NOT_RECORDED}",
         ) from error
 
 
@@ -38,12 +45,11 @@ class Files:
         return self.folder / f"{digest}.arrow"
 
     def read(self, digest: str) -> pa.Table:
-        """Read a whole file. Raises ``StoreError`` if it is missing or its bytes have changed."""
-        path = self.path(digest)
+        """Read a whole file. Raises ``DamageError`` if it is missing or its bytes have changed."""
         try:
-            data = path.read_bytes()
+            data = self.path(digest).read_bytes()
         except OSError as error:
-            raise StoreError(f"Cannot read the stored file {path}: {error.strerror}.", RESTORE) from error
+            raise self._unreadable(digest, error) from error
         if hashlib.sha256(data).hexdigest() != digest:
             raise self._damaged(digest)
         table = pa.ipc.open_file(pa.py_buffer(data)).read_all()
@@ -51,14 +57,20 @@ class Files:
         return table
 
     def check(self, digest: str) -> None:
-        """Raise ``StoreError`` if a file's bytes have changed. It need not fit in memory."""
-        with self.path(digest).open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != digest:
-                raise self._damaged(digest)
+        """Raise ``DamageError`` if a file's bytes have changed. It need not fit in memory."""
+        try:
+            with self.path(digest).open("rb") as file:
+                found = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError as error:
+            raise self._unreadable(digest, error) from error
+        if found != digest:
+            raise self._damaged(digest)
 
-    def _damaged(self, digest: str) -> StoreError:
-        message = f"The stored file {self.path(digest)} is damaged: it does not match its digest."
-        return StoreError(message, RESTORE)
+    def _unreadable(self, digest: str, error: OSError) -> DamageError:
+        return DamageError(f"Cannot read the stored file {self.path(digest)}: {error.strerror}.")
+
+    def _damaged(self, digest: str) -> DamageError:
+        return DamageError(f"The stored file {self.path(digest)} is damaged: it does not match its digest.")
 
     def read_batch(self, digest: str) -> pa.RecordBatch:
         """Read a file that ``Staging.put`` wrote."""
@@ -73,22 +85,40 @@ class Staging:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.published: set[str] = set()
+        self._synced: set[str] = set()
 
     def open(self, schema: pa.Schema, compression: str = "zstd") -> "StagedFile":
         with writing(self.folder.parent):
-            return StagedFile(self.folder / uuid.uuid4().hex, schema, compression)
+            return StagedFile(self.folder / secrets.token_hex(16), schema, compression)
 
     def put(self, batch: pa.RecordBatch) -> str:
         """Stage one batch, and return its digest."""
-        file = self.open(batch.schema)
-        file.write(batch)
-        return file.finish()
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_file(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as file:
+            file.write_batch(batch)
+        data = sink.getvalue()
+        digest = hashlib.sha256(data).hexdigest()
+        with writing(self.folder.parent):
+            (self.folder / digest).write_bytes(data)
+        self._synced.discard(digest)
+        return digest
+
+    def sync_finished(self) -> None:
+        """Sync what is staged so far. A file system commits many files together if they are asked at once."""
+        paths = [path for path in self.folder.glob(_DIGEST_GLOB) if path.name not in self._synced]
+        with ThreadPoolExecutor(_SYNC_THREADS) as pool:
+            list(pool.map(sync, paths) if len(paths) > _SYNC_THREADS else map(sync, paths))
+        self._synced |= {path.name for path in paths}
 
     def publish(self, digest: str, files: Files) -> int:
         """Sync a staged file and move it among the committed ones. Returns its size."""
         staged, final = self.folder / digest, files.path(digest)
         if staged.exists():
-            sync(staged)
+            if digest not in self._synced:
+                sync(staged)
+            self._synced.discard(digest)
+            self.published.add(digest)
             staged.replace(final)
         return final.stat().st_size
 
@@ -115,20 +145,30 @@ class StagedFile:
             self._sink.close()
             with self.path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
-            self.path.replace(self.path.with_name(digest))
+            if self.path.with_name(digest).exists():
+                # That copy may be synced already.
+                self.path.unlink()
+            else:
+                self.path.replace(self.path.with_name(digest))
         return digest
 
     def discard(self) -> None:
-        self._sink.close()
-        self.path.unlink()
+        with writing(self.path.parents[1]):
+            self._sink.close()
+            self.path.unlink()
 
 
 def sync(path: Path) -> None:
     """Wait until a file, or a folder's list of files, is on the disk."""
-    if os.name == "nt" and path.is_dir():
+    is_folder = path.is_dir()
+    if is_folder and os.name == "nt":
         return
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        # Some network file systems cannot sync a folder.
+        if not is_folder or error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
     finally:
         os.close(descriptor)

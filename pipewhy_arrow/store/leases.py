@@ -1,38 +1,65 @@
-"""Tell a staging folder that is in use from one whose process has died.
+"""Tell what a running command is using: its staging folder, and the files that it may still read.
 
-The lock is SQLite's, which works on every platform and ends with the process that holds it.
+The locks are SQLite's, which work on every platform and end with the process that holds them.
 """
 
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Final
 
-from pipewhy_arrow.store.catalog import BUSY_SECONDS, reporting
+from pipewhy_arrow.store.catalog import begin_reading, reporting
+from pipewhy_arrow.store.waiting import connect, in_turn, is_busy
 
 _LEASE: Final = "lease"
+_STARTING_SECONDS: Final = 60
 
 
 @contextmanager
 def lease(folder: Path) -> Iterator[None]:
-    with reporting(folder / _LEASE):
-        held = sqlite3.connect(folder / _LEASE, timeout=BUSY_SECONDS, isolation_level=None)
-        held.execute("PRAGMA journal_mode = OFF")
-        held.execute("BEGIN EXCLUSIVE")
-    with closing(held):
+    with ExitStack() as stack:
+        with reporting(folder / _LEASE, write=True):
+            held = stack.enter_context(closing(connect(folder / _LEASE)))
+            in_turn(held, "PRAGMA journal_mode = OFF")
+            in_turn(held, "BEGIN EXCLUSIVE")
         yield
 
 
 def is_abandoned(folder: Path) -> bool:
+    """Whether the folder's owner has ended. Asking writes nothing."""
     try:
         is_empty = all(path.name == _LEASE for path in folder.iterdir())
-        if is_empty and time.time() - folder.stat().st_mtime < BUSY_SECONDS:
+        if is_empty and time.time() - folder.stat().st_mtime < _STARTING_SECONDS:
             # Its owner may be about to take the lease.
             return False
-        with closing(sqlite3.connect(folder / _LEASE, timeout=0, isolation_level=None)) as probe:
-            probe.execute("BEGIN EXCLUSIVE")
+        if (folder / _LEASE).exists():
+            address = f"{(folder / _LEASE).absolute().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(address, uri=True, timeout=0)) as probe:
+                probe.execute("PRAGMA schema_version")
     except (OSError, sqlite3.OperationalError):
         return False
     return True
+
+
+@contextmanager
+def shared(path: Path) -> Iterator[None]:
+    """Hold a lock beside any number of others. Where its file cannot be opened or made, go on without."""
+    with ExitStack() as stack:
+        with suppress(sqlite3.DatabaseError):
+            begin_reading(stack.enter_context(closing(connect(path))))
+        yield
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[bool]:
+    """Take a lock if nobody holds it, without waiting. Yields whether it was free."""
+    with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as probe:
+        try:
+            probe.execute("PRAGMA journal_mode = OFF")
+            probe.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if not is_busy(error):
+                raise
+        yield probe.in_transaction

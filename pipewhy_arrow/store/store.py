@@ -1,22 +1,28 @@
 """The ``.pipewhy`` folder of a workspace."""
 
+import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.schema.errors import StoreError
-from pipewhy_arrow.store.catalog import transaction
-from pipewhy_arrow.store.files import RESTORE, Files, Staging, sync, writing
-from pipewhy_arrow.store.leases import lease
+from pipewhy_arrow.schema.errors import DamageError, StoreError
+from pipewhy_arrow.store.catalog import UNSYNCED, copied, reporting, transaction
+from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED, Files, Staging, sync, writing
+from pipewhy_arrow.store.leases import exclusive, lease, shared
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.writer import Writer
 
 STORE_NAME: Final = ".pipewhy"
 STAGING_PREFIX: Final = "staging-"
+
+_AFTER_USE: Final[ContextVar[list[Callable[[], None]] | None]] = ContextVar("after_use", default=None)
+"""What has to wait for the end of this thread's ``in_use``, whichever ``Store`` object began it."""
 
 
 class Store:
@@ -26,15 +32,50 @@ class Store:
         self.folder = root / STORE_NAME
         self.files = Files(self.folder / "files")
         self.catalog_path = self.folder / "catalog.sqlite"
+        self._use_lock = self.folder / "in-use.lock"
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        """A consistent view. Keep it short, since a writer waits for it. No store reads as empty."""
-        self._check_catalog()
-        with transaction(
-            self.catalog_path if self.catalog_path.exists() else Path(":memory:"), write=False
-        ) as catalog:
+        """A consistent view. Keep it short, since a commit waits for it. No store reads as empty."""
+        with transaction(self._catalog_to_read(), write=False) as catalog:
             yield Reader(catalog, self.files)
+
+    @contextmanager
+    def read_at_length(self) -> Iterator[Reader]:
+        """The same at the cost of a copy of the catalog, for work that no writer should wait for."""
+        with self.in_use(), copied(self._catalog_to_read()) as catalog:
+            yield Reader(catalog, self.files)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """No file is deleted during this block, so all that any view named can still be read.
+
+        Writers go on. What this command's own writes release is deleted as the block ends.
+        """
+        if _AFTER_USE.get() is not None:
+            with shared(self._use_lock):
+                yield
+            return
+        after: list[Callable[[], None]] = []
+        token = _AFTER_USE.set(after)
+        try:
+            with shared(self._use_lock):
+                yield
+        except KeyboardInterrupt:
+            after.clear()
+            raise
+        finally:
+            _AFTER_USE.reset(token)
+            for step in after:
+                step()
+
+    @contextmanager
+    def alone(self) -> Iterator[bool]:
+        """Yields whether no command has the store ``in_use``. If so, none can start to until the end."""
+        with ExitStack() as stack:
+            with reporting(self._use_lock, write=True):
+                is_alone = stack.enter_context(exclusive(self._use_lock))
+            yield is_alone
 
     @contextmanager
     def staging(self) -> Iterator[Staging]:
@@ -42,21 +83,28 @@ class Store:
         with writing(self.folder):
             if not self.files.folder.exists():
                 self._create()
-            folder = tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=self.folder)
-        with folder as name, lease(Path(name)):
-            yield Staging(Path(name))
+            folder = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=self.folder))
+        try:
+            with lease(folder):
+                yield Staging(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def write(self, staging: Staging) -> Iterator[Writer]:
         """Take the write lock. Files are on the disk before the catalog commits their names."""
-        with writing(self.folder), transaction(self.catalog_path, write=True) as catalog:
-            writer = Writer(catalog, self.files, staging)
-            yield writer
-            sync(self.files.folder)
-        if writer.released:
-            # The write is whole by now. What a failure here leaves behind only takes space.
-            with suppress(StoreError, OSError), transaction(self.catalog_path, write=True) as catalog:
-                Writer(catalog, self.files, staging).delete_unused(writer.released)
+        with writing(self.folder):
+            staging.sync_finished()
+        try:
+            with writing(self.folder), transaction(self.catalog_path, write=True) as catalog:
+                writer = Writer(catalog, self.files, staging)
+                yield writer
+                sync(self.files.folder)
+        except StoreError:
+            # On a full disk, the files of the failed write would keep it full.
+            self._release(staging, staging.published)
+            raise
+        self._release(staging, writer.released)
 
     def rows(self, content_key: str) -> pa.Table | None:
         """The retained rows of a content, or None if they were not kept."""
@@ -65,16 +113,41 @@ class Store:
         parts = [self.files.read(digest) for digest in digests]
         return pa.concat_tables(parts, promote_options="permissive") if parts else None
 
+    def _release(self, staging: Staging, digests: set[str]) -> None:
+        """Delete those of these files that nothing refers to. What this leaves only takes space."""
+        if not digests:
+            return
+        if (after := _AFTER_USE.get()) is not None:
+            after.append(partial(self._release, staging, digests))
+            return
+        with suppress(StoreError, OSError), transaction(self.catalog_path, write=True) as catalog:
+            # A command that starts after this look sees the catalog without them.
+            with self.alone() as is_alone:
+                pass
+            if is_alone:
+                Writer(catalog, self.files, staging).delete_unused(digests)
+
     def _create(self) -> None:
         """The folder of files comes last, so that with no catalog beside it, it is a sign of damage."""
         self.folder.mkdir(exist_ok=True)
         (self.folder / ".gitignore").write_text("*\n")
-        with transaction(self.catalog_path, write=True):
-            pass
-        self.files.folder.mkdir(exist_ok=True)
+        sync(self.folder / ".gitignore")
+        sync(self.folder.parent)
+        try:
+            with transaction(self.catalog_path, write=True):
+                pass
+        except StoreError as error:
+            # An empty catalog is no record of the command's work, even if it was committed.
+            if error.hint == UNSYNCED:
+                raise StoreError(error.message, f"{CHECK_DISK} {NOT_RECORDED}") from error
+            raise
+        with self.alone():  # This makes the lock's file, which a reader may have no right to.
+            self.files.folder.mkdir(exist_ok=True)
+        sync(self.folder)
 
-    def _check_catalog(self) -> None:
+    def _catalog_to_read(self) -> Path:
         if self.files.folder.exists() and not (
             self.catalog_path.exists() and self.catalog_path.stat().st_size
         ):
-            raise StoreError(f"The store {self.folder} has lost its catalog.", RESTORE)
+            raise DamageError(f"The store {self.folder} has lost its catalog.")
+        return self.catalog_path if self.catalog_path.exists() else Path(":memory:")

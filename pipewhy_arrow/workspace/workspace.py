@@ -69,7 +69,8 @@ class Workspace(
         """
         from pipewhy_arrow.workspace.scan.scan import scan
 
-        return scan(self.root, label, on_progress, select, tables)
+        with self._in_use():
+            return scan(self.root, label, on_progress, select, tables)
 
     def snapshots(self) -> Answer:
         """List the scans, oldest first."""
@@ -96,7 +97,8 @@ class Workspace(
         """
         from pipewhy_arrow.workspace.why.why import why
 
-        return why(self.root, node, before, after, record, fail_on, folders(against))
+        with self._in_use():
+            return why(self.root, node, before, after, record, fail_on, folders(against))
 
     def diff(
         self,
@@ -114,13 +116,16 @@ class Workspace(
         """
         from pipewhy_arrow.workspace.diff.diff import diff
 
-        return diff(self.root, dataset, other, before, after, key, None if against is None else Path(against))
+        theirs = None if against is None else Path(against)
+        with self._in_use():
+            return diff(self.root, dataset, other, before, after, key, theirs)
 
     def check(self) -> Answer:
         """Check every copy and transform edge against the last scan."""
         from pipewhy_arrow.workspace.why.check import check
 
-        return check(self.root)
+        with self._in_use():
+            return check(self.root)
 
     def incidents(self) -> Answer:
         """List the incidents, oldest first."""

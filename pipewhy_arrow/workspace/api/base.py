@@ -1,6 +1,7 @@
 """Where a workspace is."""
 
 import os
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Final
 
@@ -30,3 +31,9 @@ class Located:
                 f"There is no {CONFIG_NAME} in {self._path}.", "Check the path, or run `pipewhy init` there."
             )
         return self._path
+
+    def _in_use(self) -> AbstractContextManager[None]:
+        """For a command that reads files after the view that named them has ended."""
+        from pipewhy_arrow.store.store import Store
+
+        return Store(self.root).in_use()

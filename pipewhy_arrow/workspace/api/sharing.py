@@ -40,7 +40,9 @@ class SharingMethods(Located):
         from pipewhy_arrow.workspace.sharing.export import export
         from pipewhy_arrow.workspace.sharing.request import Request
 
-        return export(self.root, Path(folder), format, Request(select, redaction, values, sketches, team))
+        request = Request(select, redaction, values, sketches, team)
+        with self._in_use():
+            return export(self.root, Path(folder), format, request)
 
     def import_(self, folder: Folder) -> Answer:
         """Take in a bundle or restore an archive, whole or not at all, and list its files."""
@@ -58,13 +60,17 @@ class SharingMethods(Located):
         """Write the latest ``why`` as one HTML file that works offline, and return its findings."""
         from pipewhy_arrow.workspace.sharing.report import report
 
-        return report(self.root, Path(output), values)
+        with self._in_use():
+            return report(self.root, Path(output), values)
 
     def sql(self, query: str, *, from_: Folder | Sequence[Folder] = ()) -> Answer:
         """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives."""
         from pipewhy_arrow.workspace.query.sql import sql
 
-        return sql(folders(from_) or self.root, query)
+        if given := folders(from_):
+            return sql(given, query)
+        with self._in_use():
+            return sql(self.root, query)
 
     def connect(self, *, from_: Folder | Sequence[Folder] = ()) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection in memory, with the views and macros. It cannot change the store."""

@@ -80,7 +80,7 @@ def gather(root: Path, request: Request) -> Parcel:
     require_type("sketches", request.sketches, bool)
     refresh_result(root)
     config = load_config(root)
-    with Store(root).read() as reader:
+    with Store(root).read_at_length() as reader:
         result, namespace, nodes = reader.latest_result(), reader.namespace, Nodes(reader.ledger())
         assert result is not None
         tables, last = whole_tables(reader, result, nodes), reader.entries()[-1].number

@@ -19,6 +19,7 @@ from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metada
 from pipewhy_arrow.schema.tables.parcels import FINGERPRINTS, RESULT_VIEWS
 from pipewhy_arrow.schema.tables.shared_lineage import SHARED_ASSERTIONS, SHARED_OBSERVATIONS
 from pipewhy_arrow.store.reader import Reader, StoredResult
+from pipewhy_arrow.store.removed import dropped_keys
 from pipewhy_arrow.workspace.sharing.editing import Tables
 from pipewhy_arrow.workspace.sharing.history import history_tables
 
@@ -31,7 +32,8 @@ def whole_tables(reader: Reader, result: StoredResult, nodes: Nodes) -> Tables:
     context = {"namespace": reader.namespace, "ledger_position": nodes.ledger.position}
     stated = details(nodes.ledger)
     assertions = {name: stated[name] for name in SHARED_ASSERTIONS.schema.names}
-    observations = pa.concat_batches([_observations(scan, nodes) for scan in scans.values()])
+    dropped = pa.array(sorted(dropped_keys(reader)), TEXT)
+    observations = pa.concat_batches([_observations(scan, nodes, dropped) for scan in scans.values()])
     return {
         **{
             name: _of_result(reader, result, spec)
@@ -68,7 +70,9 @@ def _fingerprints(scans: dict[int, Snapshot], result: StoredResult, nodes: Nodes
             stitched(scans[number], nodes.ledger)
             for number in (result.before_snapshot, result.after_snapshot)
         )
-        start = baseline(before, after.observations, lambda number: stitched(scans[number], nodes.ledger))
+        start = baseline(
+            before, after.observations, lambda n: stitched(scans[n], nodes.ledger) if n in scans else None
+        )
         numbers |= {result.before_snapshot, *start.borrowed.values()}
     parts, contexts = [], {}
     limitations: list[Limitation] = []
@@ -81,7 +85,7 @@ def _fingerprints(scans: dict[int, Snapshot], result: StoredResult, nodes: Nodes
     return with_metadata(pa.concat_batches(parts), FINGERPRINTS.kind, {"snapshots": contexts}, limitations)
 
 
-def _observations(scan: Snapshot, nodes: Nodes) -> pa.RecordBatch:
+def _observations(scan: Snapshot, nodes: Nodes, dropped: pa.Array) -> pa.RecordBatch:
     seen = scan.observations.batch
     seen = seen.filter(~np.isin(seen["state"].to_numpy(), (ReadState.NOT_SELECTED, ReadState.ABSENT)))
     ids, parents, levels, states, counts = (
@@ -103,13 +107,25 @@ def _observations(scan: Snapshot, nodes: Nodes) -> pa.RecordBatch:
             "error": nodes.ledger.texts(kept["error_id"].fill_null(NULL_ID).to_numpy()),
             "state": code_names(ReadState, states),
             "data_type": seen["data_type"],
-            "retained": code_names(Retention, scan.datasets["retention"].to_numpy()).take(rows),
+            "retained": code_names(Retention, _still_retained(scan.datasets, dropped)).take(rows),
             "observed_at": pa.array((seen["observed_at_ns"].to_numpy() // 1000).astype(np.int64), TIME),
             "artifact_id": ids,
             "observation_id": seen["observation_id"],
             "version": pc.replace_substring_regex(kept["version"], "(?s)#.*", ""),
         }
     )
+
+
+def _still_retained(datasets: pa.RecordBatch, dropped: pa.Array) -> npt.NDArray[np.integer]:
+    """What the store has of each dataset now that ``gc`` has dropped these keys."""
+    kept = datasets["retention"].to_numpy()
+    no_rows, no_sketch = (
+        np.asarray(pc.is_in(datasets[key], dropped)) for key in ("content_key", "sketch_key")
+    )
+    has_sketch = np.asarray(datasets["sketch_key"].is_valid()) & ~no_sketch
+    lost = np.where(kept == Retention.ROWS.value, no_rows, no_sketch)
+    left = np.where(has_sketch, Retention.SKETCH.value, Retention.FINGERPRINT.value)
+    return np.where(lost, left, kept).astype(kept.dtype)
 
 
 def _hex(*words: npt.NDArray[np.uint64]) -> pa.Array:
