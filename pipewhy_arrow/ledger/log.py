@@ -38,6 +38,10 @@ class Ledger:
     def table(self, spec: TableSpec) -> pa.RecordBatch:
         return self._tables[spec.kind] if spec.kind in self._tables else _empty(spec)
 
+    def filled(self) -> list[TableSpec]:
+        """The tables that have rows."""
+        return [spec for spec in LEDGER_TABLES if spec.kind in self._tables and self.table(spec).num_rows]
+
     def column(self, spec: TableSpec, name: str) -> Any:
         """One column, as a numpy array."""
         return self.table(spec)[name].to_numpy(zero_copy_only=False)
@@ -109,7 +113,7 @@ class Draft(Ledger):
 
     def added(self) -> dict[str, pa.RecordBatch]:
         """The new rows of each table that has any."""
-        new = {spec.kind: self.table(spec).slice(self._base.table(spec).num_rows) for spec in LEDGER_TABLES}
+        new = {spec.kind: self.table(spec).slice(self._base.table(spec).num_rows) for spec in self.filled()}
         return {kind: rows for kind, rows in new.items() if rows.num_rows}
 
     def append(self, spec: TableSpec, count: int, **columns: Any) -> Ids:
@@ -181,6 +185,8 @@ class Draft(Ledger):
     def intern(self, texts: Sequence[str | None] | pa.Array) -> Ids:
         """The ID of each text, less anything erased, adding those that are new; NULL_ID for None."""
         values = texts if isinstance(texts, pa.Array) else pa.array(texts, TEXT)
+        if values.null_count == len(values):
+            return np.full(len(values), NULL_ID, np.uint64)
         found = self._known(values)
         if self.eraser and found.null_count:
             # What the ledger has is clean already.

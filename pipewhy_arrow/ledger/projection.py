@@ -1,29 +1,18 @@
 """The ledger as a graph: one edge for each dependency that some assertion still states."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
 
 from pipewhy_arrow.capture.snapshot import SCOPE
-from pipewhy_arrow.kernels.ids import Mask, Positions
-from pipewhy_arrow.kernels.rows import first_equal
+from pipewhy_arrow.kernels.ids import Mask
+from pipewhy_arrow.ledger.edges import held_edges
 from pipewhy_arrow.ledger.governance.in_force import is_closed_world
-from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.ledger.statements import EDGE
 from pipewhy_arrow.ledger.states import holding
 from pipewhy_arrow.lineage.context import LineageContext
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.codes import Coverage
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, NODES, TRANSFORMS
 from pipewhy_arrow.schema.tables.lineage import EDGES
-
-
-def lineage_version(ledger: Ledger) -> str:
-    """A digest of the edges that hold now. It stays the same while they do, whatever asserts them."""
-    return _edges(ledger, holding(ledger))[1]
 
 
 def project(
@@ -43,7 +32,7 @@ def project(
     unless closed-world perimeters take in everything and ``keep`` leaves nothing out.
     """
     held = holding(ledger, valid_at)
-    columns, version = _edges(ledger, held if keep is None else held & keep)
+    columns, version = held_edges(ledger, held if keep is None else held & keep)
     complete = not failures and is_closed_world(ledger) and (keep is None or keep[held].all())
     context = LineageContext(
         namespace,
@@ -65,28 +54,3 @@ def project(
 def project_as_of(ledger: Ledger, namespace: str, microseconds: int) -> LineageGraph:
     """What was believed at a time, about that time."""
     return project(ledger.as_of(ledger.position_at(microseconds)), namespace, valid_at=microseconds)
-
-
-def _edges(ledger: Ledger, held: Mask) -> tuple[Mapping[str, Any], str]:
-    evidence = _evidence(ledger, held)
-    columns = {name: ledger.column(ASSERTIONS, name).take(evidence) for name in ("edge_id", *EDGE)}
-    columns["evidence_id"] = evidence.view(np.uint64)
-    digest = hashlib.sha256(columns["edge_id"].astype("<u8", copy=False))
-    canonical = canonical_ids(ledger)
-    if (canonical != ledger.column(NODES, "artifact_id")).any():
-        for name in ("source_id", "target_id"):
-            ends = canonical.take(columns[name])
-            moved = ends != columns[name]
-            digest.update(np.stack([columns["edge_id"][moved], ends[moved]]).astype("<u8").tobytes())
-            columns[name] = ends
-        once = first_equal([columns[name] for name in EDGE]) == np.arange(len(evidence))
-        columns = {name: values[once] for name, values in columns.items()}
-    return columns, digest.hexdigest()[:16]
-
-
-def _evidence(ledger: Ledger, held: Mask) -> Positions:
-    """The oldest held assertion of each edge, by ascending edge ID."""
-    rows, none = np.flatnonzero(held), len(held)
-    oldest = np.full(none, none, np.int64)
-    np.minimum.at(oldest, ledger.column(ASSERTIONS, "edge_id").view(np.int64).take(rows), rows)
-    return oldest[oldest < none]

@@ -34,6 +34,8 @@ def number(arrays: Sequence[pa.Array], count: int) -> tuple[Positions, Positions
     """
     keys, size = np.zeros(count, np.int64), 1
     for values in arrays:
+        if values.null_count == count:
+            continue
         codes, distinct = _codes(values)
         if size * distinct >= 2**63:
             keys, size = _codes(pa.array(keys))

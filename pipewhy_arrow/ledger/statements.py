@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
+from pipewhy_arrow.ledger.edges import EDGE
 from pipewhy_arrow.ledger.exchange.documents import PRODUCER
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft
@@ -31,7 +32,6 @@ from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSFORMS
 from pipewhy_arrow.schema.tables.ledger_assertions import ACTIVITIES, CIRCUMSTANCES, DERIVATIONS, PLANS, RUNS
 from pipewhy_arrow.schema.tables.records import VOCABULARY_VERSION
 
-EDGE: Final = ("source_id", "target_id", "relation", "transform_id")
 DEPENDENCY: Final = ("source_id", "target_id", "mode")
 """What a correction is about: it keeps out a statement that differs only in other ways."""
 

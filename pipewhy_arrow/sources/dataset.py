@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pipewhy_arrow.capture.stream import TableStream
@@ -13,11 +14,17 @@ class Piece:
     """The rows that one file gives its dataset. ``stream`` has the schema of the whole dataset.
 
     ``digest`` reads all of the file's bytes, and raises ``ReadError`` if it cannot. Two pieces
-    with one digest have the same rows, whatever their files are called.
+    with one digest have the same rows, whatever their files are called. ``stream`` may raise it too.
     """
 
     digest: Callable[[], bytes]
-    stream: TableStream
+    open: Callable[[], TableStream]
+    size: int
+    """Of the file, in bytes."""
+
+    @cached_property
+    def stream(self) -> TableStream:
+        return self.open()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Unite the files of a dataset into one table."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -67,14 +67,16 @@ def open_pieces(
         if isinstance(member, ReadError):
             raise member
         files.append(replace(member, options=options, dataset=group.name, notes=notes))
+    first = files[0]
+    if first.path == group.location and first.format != "csv":
+        # Its bytes alone decide its rows, so an unchanged one need not be opened.
+        return [Piece(partial(_digest, first, {}, None, ()), lambda: _open_each(files)[0], _size(first))]
     streams = _open_each(files)
-    for file, stream in zip(files, streams, strict=True):
-        _check_text(file, stream.schema)
     fields = _unite(files, streams)
     folders = [partition_values(file) for file in files]
     keys = tuple(dict.fromkeys(key for values in folders for key in values))
     if len(files) == 1 and not keys:
-        return [Piece(partial(_digest, files[0], {}, streams[0].schema, streams[0].schema), streams[0])]
+        return [_piece(first, {}, streams[0].schema, streams[0])]
 
     for key in keys:
         if key not in fields or pa.types.is_null(fields[key].type):
@@ -85,18 +87,30 @@ def open_pieces(
         columns = _column_sources(file, stream.schema, values, fields)
         parts = [partial(_conform, part, columns, fields) for part in stream.parts]
         united = TableStream(schema, parts, stream.row_hint, keys)
-        pieces.append(Piece(partial(_digest, file, values, stream.schema, schema), united))
+        pieces.append(_piece(file, values, stream.schema, united))
     return pieces
 
 
-def _digest(file: DataFile, values: dict[str, str | None], own: pa.Schema, schema: pa.Schema) -> bytes:
+def _piece(file: DataFile, values: dict[str, str | None], own: pa.Schema, stream: TableStream) -> Piece:
+    layout = own.metadata if file.format == "csv" else None
+    return Piece(partial(_digest, file, values, layout, stream.schema), lambda: stream, _size(file))
+
+
+def _size(file: DataFile) -> int:
+    """Of a local file. No other kind is digested."""
+    return int(file.stamp[1])
+
+
+def _digest(
+    file: DataFile, values: dict[str, str | None], layout: object, schema: Iterable[pa.Field]
+) -> bytes:
     with file.reading(), file.path.open("rb") as handle:
         content = hashlib.file_digest(handle, "sha256").hexdigest()
     # The extension counts because it chooses the reader and, for text, the likeliest delimiter.
     stem, _ = split_name(file.path.name) or ("", None)
     extension = file.path.name.removeprefix(stem).lower()
     columns = [(field.name, canonical_type(field.type)) for field in schema]
-    reading = file.options.text, own.metadata if file.format == "csv" else None
+    reading = file.options.text, layout
     return hashlib.sha256(ascii((content, extension, values, columns, reading)).encode()).digest()
 
 
@@ -116,6 +130,8 @@ def _open_each(files: Sequence[DataFile]) -> list[TableStream]:
             from pipewhy_arrow.sources.ipc import open_ipc
 
             streams[file] = open_ipc(file)
+    for file in files:
+        _check_text(file, streams[file].schema)
     return [streams[file] for file in files]
 
 

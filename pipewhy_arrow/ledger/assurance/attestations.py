@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipewhy_arrow.ledger.directory import Directory
+from pipewhy_arrow.ledger.edges import lineage_version
 from pipewhy_arrow.ledger.exchange.documents import issue, master_identifier
 from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force
 from pipewhy_arrow.ledger.governance.in_force import stewards
 from pipewhy_arrow.ledger.log import Draft
-from pipewhy_arrow.ledger.projection import lineage_version
 from pipewhy_arrow.schema.codes import DocumentKind
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.governance_codes import Attested

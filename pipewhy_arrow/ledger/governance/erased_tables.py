@@ -1,7 +1,6 @@
-"""Take erased text out of the tables that are kept beside the ledger, and out of references."""
+"""Take erased text out of the tables that are kept beside the ledger."""
 
 from collections.abc import Container
-from dataclasses import astuple, replace
 from typing import Any, Final
 
 import msgspec
@@ -9,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.ledger.governance.eraser import Eraser
-from pipewhy_arrow.ledger.payload import MasterId, Reference
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
 
 # These hold PipeWhy's own codes, which must survive the erasure of a column that is called "unknown".
@@ -59,15 +57,6 @@ def erase_field(field: pa.Field, erase: Eraser) -> pa.Field:
     notes = [note.decode(errors="replace") for note in (field.metadata or {}).values()]
     kept = field.metadata if all(erase(note) == note for note in notes) else None
     return pa.field(erase(field.name), new, field.nullable, kept)
-
-
-def erase_reference(reference: Reference, erase: Eraser) -> Reference:
-    """The reference as the ledger would spell it, so that an erased name still finds its node."""
-    master = reference.master and MasterId(*(part and erase(part) for part in astuple(reference.master)))
-    texts = {name: getattr(reference, name) for name in ("name", "namespace", "column")}
-    erased: dict[str, Any] = {name: erase(text) for name, text in texts.items() if text}
-    aliases = tuple((erase(namespace), erase(name)) for namespace, name in reference.aliases)
-    return replace(reference, master=master, aliases=aliases, **erased)
 
 
 def _cells(name: str, values: pa.Array, erase: Eraser) -> pa.Array:

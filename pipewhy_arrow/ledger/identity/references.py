@@ -6,14 +6,14 @@ settles gets a new node, whose ID is the minted one.
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
 from pipewhy_arrow.kernels.rows import find_rows, first_equal
-from pipewhy_arrow.ledger.governance.erased_tables import erase_reference
+from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.governance.in_force import registered_namespaces
 from pipewhy_arrow.ledger.identity.conventions import join_columns, join_datasets
 from pipewhy_arrow.ledger.identity.naming import address
@@ -154,7 +154,7 @@ def resolve_references(draft: Draft, references: Sequence[Reference], at_ns: int
     linear in the references and the ledger's datasets, so call it once for a whole import.
     """
     if draft.eraser:
-        references = [erase_reference(reference, draft.eraser) for reference in references]
+        references = [_erased(reference, draft.eraser) for reference in references]
     distinct = list(dict.fromkeys(references))
     for reference in distinct:
         if not all(
@@ -354,3 +354,12 @@ def record_resolutions(draft: Draft, resolved: dict[Reference, Resolution], at_n
     ]
     if rows:
         draft.add(RESOLUTIONS, rows)
+
+
+def _erased(reference: Reference, erase: Eraser) -> Reference:
+    """The reference as the ledger would spell it, so that an erased name still finds its node."""
+    master = reference.master and MasterId(*(part and erase(part) for part in astuple(reference.master)))
+    texts = {name: getattr(reference, name) for name in ("name", "namespace", "column")}
+    erased: dict[str, Any] = {name: erase(text) for name, text in texts.items() if text}
+    aliases = tuple((erase(namespace), erase(name)) for namespace, name in reference.aliases)
+    return replace(reference, master=master, aliases=aliases, **erased)

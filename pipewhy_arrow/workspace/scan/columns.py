@@ -26,21 +26,9 @@ from pipewhy_arrow.schema.codes import CaptureMethod, DependencyMode, Level, Log
 from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
-from pipewhy_arrow.workspace.scan.lineage import ScanLineage
+from pipewhy_arrow.workspace.scan.linker import ColumnFacts, ScanLineage
 
 _ORIGINS: Final = {CaptureMethod.PARSED: "columns:sql", CaptureMethod.DECLARED: "columns:copies"}
-
-
-@dataclass(frozen=True)
-class ColumnFacts:
-    """What a dataset's SQL says beyond its edges. The fields are columns of ``snapshot_datasets``."""
-
-    columns_resolved: bool = False
-    unresolved_ids: tuple[int, ...] = ()
-    volatile_ids: tuple[int, ...] = ()
-    rows_volatile: bool = False
-    monotone: bool = False
-    rendered_anew: bool = False
 
 
 @dataclass

@@ -96,12 +96,13 @@ class DatasetReader:
             return self._read_whole(reading, dataset.open(), settings, keys, on_rows)
 
         pieces = dataset.pieces()
-        streams, listed = [piece.stream for piece in pieces], len(dataset.notes)
+        listed = len(dataset.notes)
         # A note names its file. Only of a lone file is that name known here, to tell if the note stands.
         lone = dataset.location.name if dataset.location and dataset.location.is_file() else None
         with digesting(pieces) as digests:
             if last and stands(last, digest_of(reading.source.key, lone, digests()), keys, self.stored):
                 return _repeated(reading, last, on_rows)
+            streams = [piece.stream for piece in pieces]
             # A row's position depends on the files before it.
             if len(pieces) == 1 or settings.capture.mode == Mode.ORDERED:
                 done = self._read_whole(reading, joined(streams), settings, keys, on_rows)

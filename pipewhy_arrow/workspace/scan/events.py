@@ -8,15 +8,18 @@ from pathlib import Path
 from pipewhy_arrow.formats.references import shown
 from pipewhy_arrow.formats.sniff import Format, sniff
 from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.standing import no_snapshot
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.ledger_identity import TAKEN_FILES
+from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME, Config
 from pipewhy_arrow.workspace.config.variables import expand
 from pipewhy_arrow.workspace.importers.lineage_import import files_at
 from pipewhy_arrow.workspace.importers.report import Imported
 from pipewhy_arrow.workspace.lineage.ledger_access import OpenLedger
+from pipewhy_arrow.workspace.scan.past import Past
 
 
 def new_event_files(config: Config, root: Path, ledger: Ledger) -> dict[Path, str]:
@@ -40,16 +43,20 @@ def new_event_files(config: Config, root: Path, ledger: Ledger) -> dict[Path, st
     return found
 
 
-def take_event_files(opened: OpenLedger[Draft], files: Mapping[Path, str], root: Path) -> list[Limitation]:
+def take_event_files(
+    store: Store, config: Config, draft: Draft, past: Past, files: Mapping[Path, str], root: Path, at_ns: int
+) -> list[Limitation]:
     """A file with a rejected event is not marked as taken, so each scan tries it and says so."""
     from pipewhy_arrow.workspace.importers.openlineage import take
 
+    scanned = past.previous or no_snapshot(past.namespace)
+    opened = OpenLedger(store, config, past.namespace, draft, scanned, at_ns)
     rejected: dict[Path, list[Imported]] = {}
     for line in take(opened, list(files)):
         if line.outcome == "REJECTED":
             rejected.setdefault(line.file, []).append(line)
     if whole := [{"digest": digest} for file, digest in files.items() if file not in rejected]:
-        opened.ledger.add(TAKEN_FILES, whole)
+        draft.add(TAKEN_FILES, whole)
     return [
         Limitation(
             "EVENTS_REJECTED",

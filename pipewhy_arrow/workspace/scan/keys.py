@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Final, Literal
 
 from msgspec.structs import replace
@@ -14,9 +13,9 @@ from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.workspace.config.dataset_settings import settings_for
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME, Config, DatasetSection
+from pipewhy_arrow.workspace.scan.past import Past
 
 Columns = tuple[str, ...]
 Origin = Literal["config", "constraint", "dbt", "inferred"]
@@ -64,15 +63,13 @@ class KeyPlan:
             yield Key(self._pinned[name], "inferred")
 
 
-def pinned_keys(reader: Reader, nodes: Nodes) -> dict[str, Columns]:
+def pinned_keys(past: Past, nodes: Nodes) -> dict[str, Columns]:
     """Each dataset's key at its last read. One from the config lasts only as long as the config has it."""
-    latest = reader.latest_snapshot()
-    if latest is None:
+    if past.previous is None:
         return {}
-    older = cache(reader.snapshot)
     pinned = {}
-    for id_, row in latest.by_dataset.items():
-        read = row if row["read_in"] in (0, latest.number) else older(row["read_in"]).by_dataset[id_]
+    for id_, row in past.previous.by_dataset.items():
+        read = past.reads[row["read_in"]].by_dataset[id_] if row["read_in"] else row
         if read["key_ids"] and read["key_origin"] != "config":
             pinned[nodes.name(id_)] = tuple(map(nodes.name, read["key_ids"]))
     return pinned

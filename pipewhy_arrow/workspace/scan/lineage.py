@@ -1,17 +1,10 @@
-"""The lineage that a scan imports: read it from where the config says, and record it."""
+"""Record in the ledger what a scan's lineage says of tables."""
 
-import glob
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Final
 
 import numpy as np
 
-from pipewhy_arrow.formats.dbt import import_origins, read_manifest
-from pipewhy_arrow.formats.sql_files import read_sql_files
-from pipewhy_arrow.formats.views import read_views
 from pipewhy_arrow.kernels.ids import distinct
 from pipewhy_arrow.ledger.assertions import active_origins, record, withdraw, withdraw_scanned_columns
 from pipewhy_arrow.ledger.governance.owners import keep_owners
@@ -22,81 +15,22 @@ from pipewhy_arrow.ledger.implied import restate_implied
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.logic_versions import keep_logic, read_logic
 from pipewhy_arrow.ledger.names import NameIndex
-from pipewhy_arrow.ledger.payload import Dependency, Logic, Payload, Reference, Transform
-from pipewhy_arrow.ledger.plans import Plan, plan_of
+from pipewhy_arrow.ledger.payload import Payload, Reference
+from pipewhy_arrow.ledger.plans import plan_of
 from pipewhy_arrow.ledger.states import holding
 from pipewhy_arrow.ledger.table_edges import datasets_at
-from pipewhy_arrow.logic.parser import Parser, check_dialect
-from pipewhy_arrow.schema.codes import CaptureMethod, Level, Relation
+from pipewhy_arrow.schema.codes import Level
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
-from pipewhy_arrow.workspace.config.sections import CONFIG_NAME, Config, EdgeSection
-from pipewhy_arrow.workspace.config.variables import expand
+from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
+from pipewhy_arrow.workspace.scan.linker import ScanLineage
 from pipewhy_arrow.workspace.scan.sources import ListedSource
+from pipewhy_arrow.workspace.scan.stated import DBT, EDGES, SQL, VIEWS, Stated
 
-_DBT: Final = "dbt:"
-_VIEWS: Final = "views:"
-_SQL: Final = "sql:files"
-_EDGES: Final = "config:edges"
 # The order of resolution: those that spell names in full come first, so that the rest can refer to them.
-_ORIGINS: Final = (_DBT, _VIEWS, _SQL, _EDGES)
-
-
-@dataclass(frozen=True)
-class Stated:
-    """A payload, and the prefix of the source whose names it uses.
-
-    ``imported`` are the origins that its table and column edges have if its file was imported by hand.
-    """
-
-    payload: Payload
-    prefix: str | None = None
-    imported: tuple[str, str] | None = None
-
-
-@dataclass
-class ScanLineage:
-    """What a scan's lineage says of each dataset, by artifact ID."""
-
-    mentioned: set[int] = field(default_factory=set)
-    sources: set[int] = field(default_factory=set)
-    logic_ids: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
-    logics: dict[int, list[Logic]] = field(default_factory=lambda: defaultdict(list))
-    rendered_anew: set[int] = field(default_factory=set)
-    hooked: set[int] = field(default_factory=set)
-    builds: dict[int, str] = field(default_factory=dict)
-    unbuilt: dict[int, str] = field(default_factory=dict)
-    owners: dict[int, str] = field(default_factory=dict)
-    mastered: set[int] = field(default_factory=set)
-    plans: dict[int, Plan] = field(default_factory=dict)
-    failures: list[Limitation] = field(default_factory=list)
-    notes: list[Limitation] = field(default_factory=list)
-
-
-def read_declared(config: Config, root: Path, parser: Parser) -> Iterator[Stated]:
-    """The lineage of manifests, SQL files and ``[[edges]]``. Raises if a file is missing or broken."""
-    for written in dict.fromkeys(config.lineage.dbt):
-        path = root / Path(expand(written)).expanduser()
-        yield Stated(read_manifest(path, _DBT + written, parser, root), imported=import_origins(path, root))
-    if config.lineage.sql:
-        check_dialect(config.lineage.dialect)
-        paths = sorted({path for written in config.lineage.sql for path in _sql_files(written, root)})
-        yield Stated(read_sql_files(paths, _SQL, config.lineage.dialect, parser, root))
-    if config.edges:
-        yield Stated(
-            Payload(_EDGES, "pipewhy", CaptureMethod.DECLARED, (), tuple(map(_dependency, config.edges)))
-        )
-
-
-def read_view_definitions(sources: Sequence[ListedSource], root: Path, parser: Parser) -> Iterator[Stated]:
-    for source in sources:
-        if views := {dataset.name: dataset.definition for dataset in source.datasets if dataset.definition}:
-            dialect = next(dataset.dialect for dataset in source.datasets if dataset.dialect)
-            tables = [dataset.name for dataset in source.datasets if not dataset.definition]
-            payload = read_views(views, _VIEWS + source.key, dialect, parser, root, tables)
-            yield Stated(payload, source.section.prefix)
+_ORIGINS: Final = (DBT, VIEWS, SQL, EDGES)
 
 
 def record_lineage(
@@ -127,7 +61,7 @@ def record_lineage(
         _note_models(draft, lineage, payload, resolved)
 
     keep_owners(draft, lineage.owners, lineage.mastered)
-    kept = {item.payload.origin for item in stated} | {_VIEWS + source.key for source in unlisted}
+    kept = {item.payload.origin for item in stated} | {VIEWS + source.key for source in unlisted}
     for origin in active_origins(draft):
         if origin.startswith(_ORIGINS) and origin not in set(map(draft.eraser, kept)):
             withdraw(draft, origin, at_ns)
@@ -178,7 +112,7 @@ def _ambiguities(payload: Payload, resolved: Mapping[Reference, Resolution]) -> 
     for reference, resolution in resolved.items():
         if resolution.candidates:
             message = f"{reference.name!r} could be {resolution.candidates}."
-            if payload.origin == _EDGES:
+            if payload.origin == EDGES:
                 raise ConfigError(f"{CONFIG_NAME}, [[edges]]: {message}", "Give more of the name.")
             yield Limitation("AMBIGUOUS_NAME", f"In {payload.origin}, {message} It is joined to neither.")
 
@@ -187,25 +121,3 @@ def _not_scanned(names: Sequence[str], scanned: Sequence[Scanned]) -> Limitation
     message = f"Named in the lineage, but in no source: {listing(names)}."
     nearest = NameIndex([dataset.name for dataset in scanned]).suggestion(names[0])
     return Limitation("NOT_SCANNED", f"{message} {nearest}" if nearest.endswith("?") else message)
-
-
-def _sql_files(written: str, root: Path) -> list[Path]:
-    """A file, the ``.sql`` files below a folder, or what a glob matches."""
-    pattern = Path(expand(written)).expanduser()
-    if (root / pattern).exists():
-        found = sorted((root / pattern).rglob("*.[sS][qQ][lL]")) or [root / pattern]
-    else:
-        found = [root / match for match in glob.glob(str(pattern), root_dir=root, recursive=True)]  # noqa: PTH207
-    if files := [path for path in found if path.is_file()]:
-        return files
-    raise ConfigError(
-        f"{CONFIG_NAME}, [lineage]: sql = {written!r} matches no file.",
-        f"A relative path starts at the folder of {CONFIG_NAME}; models/**/*.sql also looks in subfolders.",
-    )
-
-
-def _dependency(edge: EdgeSection) -> Dependency:
-    transform = Transform(edge.rule, edge.key, edge.amount) if edge.rule else None
-    return Dependency(
-        Reference(edge.source), Reference(edge.target), Relation[edge.relation.upper()], transform
-    )

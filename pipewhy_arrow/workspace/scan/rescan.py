@@ -22,6 +22,9 @@ from pipewhy_arrow.workspace.scan.keys import Columns, Key
 READERS_VERSION: Final = 1
 """Raise it when the same bytes would give other rows, another key or other notes, to void the cache."""
 
+_THREAD_WORTHY: Final = 1 << 20
+"""Fewer bytes are digested sooner than a thread starts."""
+
 _RELEASE: Final = (
     READERS_VERSION,
     pa.__version__,
@@ -62,6 +65,9 @@ def stands(last: LastRead, content: str, keys: Sequence[Key], stored: Container[
 @contextmanager
 def digesting(pieces: Sequence[Piece]) -> Iterator[Callable[[], list[str]]]:
     """Digest files on other threads. What it yields waits for them, and may raise ``ReadError``."""
+    if sum(piece.size for piece in pieces) < _THREAD_WORTHY:
+        yield cache(lambda: [piece.digest().hex() for piece in pieces])
+        return
     pool = ThreadPoolExecutor(pa.cpu_count(), "pipewhy-digest")
     try:
         pending = [pool.submit(piece.digest) for piece in pieces]

@@ -10,12 +10,10 @@ import numpy as np
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.capture.types import matching_columns
-from pipewhy_arrow.formats.dbt_keys import read_dbt_keys
 from pipewhy_arrow.ledger.governance.erased_tables import erase_table
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.codes import NodeKind, Outcome, ReadState, Retention
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.workspace import SCAN
@@ -26,15 +24,12 @@ from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.config.dataset_settings import check_sections, settings_for
 from pipewhy_arrow.workspace.config.file import load_config
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME, Config
-from pipewhy_arrow.workspace.config.variables import expand
 from pipewhy_arrow.workspace.lineage.declarations import record_declarations
-from pipewhy_arrow.workspace.lineage.ledger_access import open_ledger
 from pipewhy_arrow.workspace.scan.dataset_reader import DatasetReader
-from pipewhy_arrow.workspace.scan.events import new_event_files, take_event_files
 from pipewhy_arrow.workspace.scan.given_tables import given_datasets
-from pipewhy_arrow.workspace.scan.keys import Columns, KeyPlan, pinned_keys
-from pipewhy_arrow.workspace.scan.lineage import read_declared, read_view_definitions
-from pipewhy_arrow.workspace.scan.selection import Outline
+from pipewhy_arrow.workspace.scan.keys import KeyPlan, pinned_keys
+from pipewhy_arrow.workspace.scan.known_lineage import KnownLineage
+from pipewhy_arrow.workspace.scan.past import Past, read_past
 from pipewhy_arrow.workspace.scan.snapshot import Capture, build_snapshot
 from pipewhy_arrow.workspace.scan.sources import (
     Reading,
@@ -55,32 +50,29 @@ def scan(
 ) -> Answer:
     """Take a snapshot of the datasets that ``select`` takes, or of all.
 
-    The write lock is held only to commit it, and never while data is read.
+    The write lock is held only to commit it, and never while data is read or new SQL is parsed.
     """
     check_label(label)
     given = [] if tables is None else given_datasets(tables)
     config = load_config(root)
     store = Store(root)
     with store.read() as reader:
-        parsed, stored = reader.parse_cache(), reader.content_keys()
-        known, cached = Nodes(reader.ledger()), reader.scan_cache()
-        pinned, erase = pinned_keys(reader, known), reader.eraser()
-    parser = Parser(parsed)
-    lineage = list(read_declared(config, root, parser))
-
-    events = new_event_files(config, root, known.ledger)
+        past, parsed = read_past(reader), reader.parse_cache()
+        stored, cached = reader.sound_contents(), reader.scan_cache()
+    known, erase = Nodes(past.ledger), past.ledger.eraser
+    pinned = pinned_keys(past, known)
+    lineage = KnownLineage(config, root, past.ledger, parsed)
 
     started_at_ns = time.time_ns()
     with store.staging() as staging:
         with list_sources(config.sources, root, given) as sources:
             names = [source.name_of(dataset) for source in sources for dataset in source.datasets]
             unused = check_sections(config, names)
-            lineage += read_view_definitions(sources, root, parser)
-            outline = Outline(sources, lineage if select or config.lineage.dbt else ())
+            lineage.add_sources(sources)
             complete = not any(source.error for source in sources)
-            selected = outline.select(select, complete=complete) if select else set(names)
+            selected = lineage.select(select, complete=complete) if select else set(names)
             pinned = {name: pinned[erase(name)] for name in names if erase(name) in pinned}
-            keys = KeyPlan(config, NameIndex(names), _dbt_keys(config, root, outline), pinned)
+            keys = KeyPlan(config, NameIndex(names), lineage.dbt_keys(), pinned)
             dataset_reader = DatasetReader(
                 staging, store.files, stored, cached, partial(_had_column, known), erase
             )
@@ -98,27 +90,36 @@ def scan(
             # The given tables are no full listing, so one that is left out has not been removed.
             sources[: len(config.sources)],
             readings,
-            lineage,
             notes,
-            parser,
             config.workspace.profile,
         )
 
+        build = partial(_build, store, config, lineage, capture)
+        with store.read() as reader:
+            past = past if past.stands(reader) else read_past(reader)
+        draft, snapshot = build(past)
         with store.write(staging) as writer:
-            draft = Draft(writer.ledger())
-            record_declarations(draft, config, capture.finished_at_ns)
-            if events:
-                opened = replace(open_ledger(store, config, writer, draft), now_ns=capture.finished_at_ns)
-                capture = replace(capture, notes=[*notes, *take_event_files(opened, events, root)])
-            snapshot = build_snapshot(writer, draft, capture)
+            if not past.stands(writer):
+                # Another command came between. The SQL is parsed by now, which was the slow part.
+                draft, snapshot = build(read_past(writer))
             writer.add_ledger(draft, capture.finished_at_ns)
             writer.add_snapshot(snapshot)
             for reading in readings:
                 _keep(writer, reading)
             if complete and config.sources:
                 writer.drop_last_reads(writer.scan_cache().keys() - set(map(slot_of, names)))
-            writer.keep_parse_cache({key: parsed[key] for key in parser.used})
+            writer.keep_parse_cache(lineage.parse_cache())
     return _summary(snapshot, draft, len(listed) - len(chosen))
+
+
+def _build(
+    store: Store, config: Config, lineage: KnownLineage, capture: Capture, past: Past
+) -> tuple[Draft, Snapshot]:
+    """The next snapshot, and what it adds to the ledger. Nothing is written."""
+    draft, at_ns = Draft(past.ledger), capture.finished_at_ns
+    record_declarations(draft, config, at_ns)
+    capture = replace(capture, notes=[*capture.notes, *lineage.take_events(store, draft, past, at_ns)])
+    return draft, build_snapshot(draft, past, capture, lineage.linker(draft, past, at_ns))
 
 
 def _keep(writer: Writer, reading: Reading) -> None:
@@ -130,15 +131,6 @@ def _keep(writer: Writer, reading: Reading) -> None:
         writer.add_retained(reading.sketch_key, [reading.staged_sketch])
     if reading.for_next_scan:
         writer.keep_last_read(reading.for_next_scan)
-
-
-def _dbt_keys(config: Config, root: Path, outline: Outline) -> dict[str, list[Columns]]:
-    keys: dict[str, list[Columns]] = {}
-    for written in dict.fromkeys(config.lineage.dbt):
-        declared = read_dbt_keys(root / Path(expand(written)).expanduser(), written)
-        for unique_id, name in outline.by_dataset(f"dbt:{written}", declared).items():
-            keys.setdefault(name, []).extend(declared[unique_id])
-    return keys
 
 
 def _read_all(

@@ -15,8 +15,8 @@ from pipewhy_arrow.ledger.nodes import Nodes, bind
 from pipewhy_arrow.ledger.payload import Payload
 from pipewhy_arrow.schema.codes import BindingScheme, NodeKind
 from pipewhy_arrow.schema.errors import NotFoundError
-from pipewhy_arrow.workspace.scan.lineage import Stated
 from pipewhy_arrow.workspace.scan.sources import ListedSource
+from pipewhy_arrow.workspace.scan.stated import Stated
 
 _SELECTOR: Final = re.compile(r"(?:(?P<up>[0-9]{0,9})\+)?(?P<name>.*?)(?:\+(?P<down>[0-9]{0,9}))?", re.DOTALL)
 

@@ -18,25 +18,18 @@ from pipewhy_arrow.capture.observations import (
 from pipewhy_arrow.capture.snapshot import ROW_BITS, SCOPE, Snapshot, SnapshotEntry
 from pipewhy_arrow.explain.history import advance, baseline
 from pipewhy_arrow.kernels.ids import Ids
-from pipewhy_arrow.ledger.exchange.model_documents import issue_model_documents
-from pipewhy_arrow.ledger.identity.conventions import ambiguities, join_columns
-from pipewhy_arrow.ledger.identity.masters import Master, follow_masters
+from pipewhy_arrow.ledger.edges import lineage_version
 from pipewhy_arrow.ledger.identity.places import record_places
-from pipewhy_arrow.ledger.identity.references import join_named
-from pipewhy_arrow.ledger.identity.resolve import Scanned
 from pipewhy_arrow.ledger.identity.stitched_snapshot import stitched
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes, bind
-from pipewhy_arrow.ledger.projection import lineage_version
-from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.codes import BindingScheme, Coverage, Level, NodeKind, ReadState, Status
 from pipewhy_arrow.schema.declare import TEXT
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
-from pipewhy_arrow.store.reader import Reader
-from pipewhy_arrow.workspace.scan.columns import ColumnFacts, Schemas, record_column_lineage
-from pipewhy_arrow.workspace.scan.lineage import ScanLineage, Stated, record_lineage
+from pipewhy_arrow.workspace.scan.linker import ColumnFacts, Linker, ScanLineage, Seen
+from pipewhy_arrow.workspace.scan.past import Past
 from pipewhy_arrow.workspace.scan.sources import NOTHING_KEPT, ListedSource, Reading
 
 
@@ -49,34 +42,20 @@ class Capture:
     finished_at_ns: int
     sources: Sequence[ListedSource]
     readings: Sequence[Reading]
-    lineage: Sequence[Stated]
     notes: Sequence[Limitation]
-    parser: Parser
     profile: str
 
 
-@dataclass(frozen=True)
-class _Seen:
-    """What became of one dataset in this scan."""
-
-    state: ReadState
-    source: str | None = None
-    error: str | None = None
-    reading: Reading | None = None
-
-
-def build_snapshot(store: Reader, draft: Draft, capture: Capture) -> Snapshot:
+def build_snapshot(draft: Draft, before: Past, capture: Capture, linker: Linker) -> Snapshot:
     """Add the capture's artifacts and lineage to ``draft``, and return the next snapshot."""
     seen = _listed(draft, capture.readings)
-    join_named(draft, seen, capture.finished_at_ns)
-    previous = store.latest_snapshot()
-    number = store.next_scan()
+    linker.link_names(seen)
+    previous, number = before.previous, before.next_scan
     past = previous.by_dataset if previous else {}
 
     seen |= _no_longer_listed(draft, past, seen, capture.sources)
-    _follow_tables(draft, seen, capture.finished_at_ns)
     unlisted = [source for source in capture.sources if source.error]
-    lineage = record_lineage(draft, capture.lineage, _scanned(draft, seen), unlisted, capture.finished_at_ns)
+    lineage = linker.link_tables(seen, unlisted)
     unknown = _unknown_sources(draft, unlisted, seen)
     seen |= unknown
 
@@ -84,21 +63,15 @@ def build_snapshot(store: Reader, draft: Draft, capture: Capture) -> Snapshot:
     columns = _bind_children(
         draft, NodeKind.COLUMN, {id_: _column_names(table) for id_, table in tables.items()}
     )
-    _follow_columns(draft, seen, columns, capture.finished_at_ns)
-    join_columns(draft, capture.finished_at_ns)
     partitions = _bind_children(
         draft,
         NodeKind.PARTITION,
         {id_: table.partitions.names for id_, table in tables.items() if table.partitions},
     )
-    skipped = {id_ for id_, item in seen.items() if item.state in (ReadState.ERROR, ReadState.NOT_SELECTED)}
-    schemas = Schemas(columns, skipped, previous, store.snapshot)
-    facts = record_column_lineage(draft, lineage, schemas, capture.parser, capture.finished_at_ns)
-    since = previous.entry.ledger_position if previous else 0
-    issue_model_documents(draft, store.namespace, lineage.plans, since, capture.finished_at_ns)
+    facts = linker.link_columns(seen, columns, lineage)
     context = ObservationContext(
         str(number),
-        store.namespace,
+        before.namespace,
         lineage_version(draft),
         SCOPE,
         profile_id=capture.profile,
@@ -113,7 +86,7 @@ def build_snapshot(store: Reader, draft: Draft, capture: Capture) -> Snapshot:
     if previous:
         previous = stitched(previous, draft)
         past = {**past, **previous.by_dataset}
-    start = baseline(previous, observations, lambda number: stitched(store.snapshot(number), draft))
+    start = baseline(previous, observations, lambda number: stitched(before.reads[number], draft))
     compared = compare(start.observations, observations).columns
     datasets = compared["level"] == Level.DATASET.value
     status = dict(
@@ -124,21 +97,21 @@ def build_snapshot(store: Reader, draft: Draft, capture: Capture) -> Snapshot:
         row |= advance(past.get(id_), row, Status(status.get(id_, Status.UNKNOWN)), number)
 
     failures = {"lineage_failures": [failure.message for failure in lineage.failures]}
-    notes = [*capture.notes, *lineage.failures, *lineage.notes, *ambiguities(draft)]
+    notes = [*before.notes, *capture.notes, *lineage.failures, *lineage.notes]
     unread = sum(item.state is ReadState.ERROR for item in seen.values())
     window = capture.started_at_ns, capture.finished_at_ns
     entry = SnapshotEntry(number, capture.label, *window, len(tables), unread, draft.position)
     return Snapshot(entry, observations, SNAPSHOT_DATASETS.from_rows(rows, failures, notes))
 
 
-def _listed(draft: Draft, readings: Sequence[Reading]) -> dict[int, _Seen]:
+def _listed(draft: Draft, readings: Sequence[Reading]) -> dict[int, Seen]:
     names = draft.intern([reading.name for reading in readings])
     namespaces = draft.intern([reading.dataset.namespace for reading in readings])
     ids = bind(draft, NodeKind.DATASET, BindingScheme.SCANNED, names, namespaces)
     paths = (reading.dataset.location or reading.dataset.database for reading in readings)
     record_places(draft, {id_: path for id_, path in zip(ids.tolist(), paths, strict=True) if path})
     return {
-        id_: _Seen(
+        id_: Seen(
             reading.state,
             reading.source.key,
             reading.error,
@@ -148,35 +121,12 @@ def _listed(draft: Draft, readings: Sequence[Reading]) -> dict[int, _Seen]:
     }
 
 
-def _follow_tables(draft: Draft, seen: Mapping[int, _Seen], at_ns: int) -> None:
-    masters = {
-        id_: (item.reading.dataset.namespace, "", item.reading.dataset.master_id)
-        for id_, item in seen.items()
-        if item.reading and item.reading.dataset.master_id
-    }
-    there = {id_ for id_, item in seen.items() if item.reading or item.state is ReadState.ERROR}
-    follow_masters(draft, masters, there, at_ns)
-
-
-def _follow_columns(draft: Draft, seen: Mapping[int, _Seen], columns: Mapping[int, Ids], at_ns: int) -> None:
-    masters: dict[int, Master] = {}
-    there: set[int] = set()
-    for id_, column_ids in columns.items():
-        reading = seen[id_].reading
-        if reading and reading.table and (table_id := reading.dataset.master_id):
-            there.update(column_ids.tolist())
-            for column_id, column in zip(column_ids.tolist(), reading.table.columns, strict=True):
-                if field_id := reading.dataset.field_ids.get(column.name):
-                    masters[column_id] = reading.dataset.namespace, table_id, field_id
-    follow_masters(draft, masters, there, at_ns)
-
-
 def _no_longer_listed(
     draft: Draft,
     past: Mapping[int, Mapping[str, Any]],
-    listed: Mapping[int, _Seen],
+    listed: Mapping[int, Seen],
     sources: Sequence[ListedSource],
-) -> dict[int, _Seen]:
+) -> dict[int, Seen]:
     """A dataset is gone only if its own source was listed in full."""
     nodes = Nodes(draft)
     missing = {}
@@ -186,17 +136,17 @@ def _no_longer_listed(
             continue
         source = next((source for source in sources if draft.eraser(source.key) == key), None)
         if row["state"] == ReadState.ABSENT:
-            missing[id_] = _Seen(ReadState.ABSENT, key)
+            missing[id_] = Seen(ReadState.ABSENT, key)
         elif source is None or source.leaves_out(nodes.name(id_)):
-            missing[id_] = _Seen(ReadState.NOT_SELECTED, key)
+            missing[id_] = Seen(ReadState.NOT_SELECTED, key)
         else:
-            missing[id_] = _Seen(ReadState.ERROR if source.error else ReadState.ABSENT, key, source.error)
+            missing[id_] = Seen(ReadState.ERROR if source.error else ReadState.ABSENT, key, source.error)
     return missing
 
 
 def _unknown_sources(
-    draft: Draft, unlisted: Sequence[ListedSource], seen: Mapping[int, _Seen]
-) -> dict[int, _Seen]:
+    draft: Draft, unlisted: Sequence[ListedSource], seen: Mapping[int, Seen]
+) -> dict[int, Seen]:
     """A source that was never listed has no datasets to carry its error, so it gets a node."""
     carried = {item.source for item in seen.values() if item.state is ReadState.ERROR}
     unknown = [source for source in unlisted if carried.isdisjoint([source.key, draft.eraser(source.key)])]
@@ -205,21 +155,7 @@ def _unknown_sources(
         draft.intern(["source"] * len(unknown)),
     )
     ids = bind(draft, NodeKind.SOURCE, BindingScheme.SCANNED, names, namespaces)
-    return {id_: _Seen(ReadState.ERROR, s.key, s.error) for id_, s in zip(ids.tolist(), unknown, strict=True)}
-
-
-def _scanned(draft: Draft, seen: Mapping[int, _Seen]) -> list[Scanned]:
-    nodes = Nodes(draft)
-    return [
-        Scanned(
-            id_,
-            nodes.name(id_),
-            draft.text(int(nodes.namespace_ids[id_])) or "",
-            item.reading.dataset.location if item.reading else None,
-            item.reading is not None or item.state is ReadState.ERROR,
-        )
-        for id_, item in seen.items()
-    ]
+    return {id_: Seen(ReadState.ERROR, s.key, s.error) for id_, s in zip(ids.tolist(), unknown, strict=True)}
 
 
 def _column_names(table: CapturedTable) -> pa.Array:
@@ -240,7 +176,7 @@ def _bind_children(draft: Draft, kind: NodeKind, names: Mapping[int, pa.Array]) 
 
 
 def _observations(
-    seen: Mapping[int, _Seen],
+    seen: Mapping[int, Seen],
     columns: Mapping[int, Ids],
     partitions: Mapping[int, Ids],
     number: int,
@@ -267,13 +203,13 @@ def _observations(
 
 def _dataset_rows(
     draft: Draft,
-    seen: Mapping[int, _Seen],
+    seen: Mapping[int, Seen],
     lineage: ScanLineage,
     columns: Mapping[int, Ids],
     facts: Mapping[int, ColumnFacts],
 ) -> list[dict[str, Any]]:
     """The rows of ``snapshot_datasets``, as yet without their history."""
-    items = {id_: seen.get(id_, _Seen(ReadState.NOT_SELECTED)) for id_ in sorted({*seen, *lineage.mentioned})}
+    items = {id_: seen.get(id_, Seen(ReadState.NOT_SELECTED)) for id_ in sorted({*seen, *lineage.mentioned})}
     source_ids = draft.intern([item.source for item in items.values()]).tolist()
     error_ids = draft.intern([item.error for item in items.values()]).tolist()
     rows = []

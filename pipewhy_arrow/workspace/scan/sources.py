@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any, Final
 
@@ -44,7 +45,7 @@ class ListedSource:
         """As the config has it, and safe to store."""
         return public_uri(self.section.uri)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Identifies the source from scan to scan. Under another prefix it is another source."""
         uri = self.uri if "://" in self.uri else PurePath(self.uri).as_posix()
