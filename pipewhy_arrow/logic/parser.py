@@ -7,16 +7,17 @@ from typing import Final, TypeVar
 import msgspec
 
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.column_lineage import MAX_CHARACTERS, ColumnLineage, Question
+from pipewhy_arrow.logic.column_lineage import ColumnLineage, Question
 from pipewhy_arrow.logic.dialects import check_dialect
 from pipewhy_arrow.logic.digest import digest
 from pipewhy_arrow.logic.script import Script
 from pipewhy_arrow.logic.template import Template, outline, read_template
 from pipewhy_arrow.schema.codes import LogicOrigin
+from pipewhy_arrow.schema.limits import SQL_STATEMENT
 
 __all__ = ["Parser", "check_dialect"]
 
-_REVISION: Final = 3
+_REVISION: Final = 4
 """Raise this whenever the same text would give another ``Script`` or ``ColumnLineage``."""
 
 _Result = TypeVar("_Result", Script, Template, ColumnLineage)
@@ -61,8 +62,8 @@ class Parser:
         """The inputs of the live ``columns`` of the dataset that ``logic`` builds. Never an error."""
         if logic.sql is None or logic.opaque:
             return ColumnLineage(problem="is missing, or may read more than it shows")
-        if len(logic.sql) > MAX_CHARACTERS:
-            return ColumnLineage(problem=f"is longer than the limit of {MAX_CHARACTERS:,} characters")
+        if len(logic.sql) > SQL_STATEMENT.most:
+            return ColumnLineage(problem=SQL_STATEMENT.passed)
         schemas = tuple((table, tuple(names)) for table, names in inputs.items())
         merged = logic.stateful and logic.origin == LogicOrigin.DBT
         question = Question(logic.sql, logic.dialect, name, tuple(columns), schemas, merged)
