@@ -11,6 +11,7 @@ from pipewhy_arrow.cli import sharing
 from pipewhy_arrow.cli.diff import diff
 from pipewhy_arrow.cli.gc import gc
 from pipewhy_arrow.cli.incidents import incidents
+from pipewhy_arrow.cli.interrupts import INTERRUPTED, stopping_at_ctrl_c
 from pipewhy_arrow.cli.lineage import lineage
 from pipewhy_arrow.cli.options import answers, workspace_option
 from pipewhy_arrow.cli.serve import serve
@@ -22,13 +23,13 @@ if TYPE_CHECKING:
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _BAD_INPUT = 2
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with stopping_at_ctrl_c():
+                return super().invoke(ctx)
         except PipeWhyError as error:
             from pipewhy_arrow.report.escape import for_terminal
 
@@ -38,7 +39,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             # Click would exit with 1, which here means that something was found.
             click.echo("Interrupted.", err=True)
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
@@ -114,7 +115,7 @@ def scan(workspace: Workspace, label: str | None, select: tuple[str, ...], more:
 @main.command()
 @answers
 def snapshots(workspace: Workspace) -> Answer:
-    """List the scans."""
+    """List the scans, and the space that each takes."""
     return workspace.snapshots()
 
 

@@ -18,6 +18,7 @@ _PROSE: Final = {
     "exchanged_files": "parcel:parcel_lines",
     "scan": "scan:scan_lines",
     "init": "init:init_lines",
+    "verify": "verify:verify_lines",
 }
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass, fields, replace
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +13,14 @@ from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import Coverage
-from pipewhy_arrow.schema.errors import StoreError
+from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
 from pipewhy_arrow.store.files import Files
-from pipewhy_arrow.store.soundness import SoundContents, is_sound
+from pipewhy_arrow.store.pages import join_pages
+from pipewhy_arrow.store.soundness import SoundContents, checksum, is_sound
 
 ENTRY_COLUMNS: Final = ", ".join(field.name for field in fields(SnapshotEntry))
 RESULT: Final = "result"
@@ -43,41 +44,59 @@ class DamagedEntry(SnapshotEntry):
     """Stands for an entry that fails its checksum. Only its number means anything."""
 
 
+def _entry(stored: int, *values: Any) -> SnapshotEntry:
+    return SnapshotEntry(*values) if checksum(*values) == stored else DamagedEntry(values[0], None, *[0] * 5)
+
+
 class Reader:
     """The store as of one transaction."""
 
     def __init__(self, catalog: sqlite3.Connection, files: Files) -> None:
         self.catalog = catalog
         self.files = files
+        self._checked: set[str] = set()
+
+    def _select(self, columns: str, table: str, rest: str = "", *values: object) -> sqlite3.Cursor:
+        """Query a small table, once SQLite has compared it with its indexes. A lost row would go unseen."""
+        if table not in self._checked:
+            if self.catalog.execute(f"PRAGMA integrity_check({table})").fetchone() != ("ok",):
+                raise self._damaged(f"its table {table} fails SQLite's check")
+            self._checked.add(table)
+        return self.catalog.execute(f"SELECT {columns} FROM {table} {rest}", values)
+
+    def _damaged(self, how: str) -> DamageError:
+        return DamageError(f"The catalog {self.files.folder.with_name('catalog.sqlite')} is damaged: {how}.")
 
     @property
     def namespace(self) -> str:
         """The workspace's UUID, within which its artifact IDs mean something."""
-        (namespace,) = self.catalog.execute("SELECT namespace FROM workspace").fetchone() or ["none"]
+        (namespace,) = self._select("namespace", "workspace").fetchone() or ["none"]
         return str(namespace)
 
     def entries(self) -> list[SnapshotEntry]:
         """Every snapshot, oldest first."""
-        rows = self.catalog.execute(f"SELECT {ENTRY_COLUMNS} FROM snapshots ORDER BY number")
-        return [SnapshotEntry(*row) for row in rows]
+        return [_entry(*row) for row in self._select(f"checksum, {ENTRY_COLUMNS}", "snapshots", "ORDER BY 2")]
 
     def snapshot_files(self) -> dict[int, tuple[str, str]]:
         """The digests of each snapshot's observations and datasets."""
-        rows = self.catalog.execute("SELECT number, observations, datasets FROM snapshots ORDER BY number")
+        rows = self._select("number, observations, datasets", "snapshots", "ORDER BY number")
         return {number: (observations, datasets) for number, observations, datasets in rows}
 
     def snapshot(self, number: int) -> Snapshot:
-        query = f"SELECT {ENTRY_COLUMNS}, observations, datasets FROM snapshots WHERE number = ?"
-        *entry, observations, datasets = self.catalog.execute(query, [number]).fetchone()
+        """Raises ``DamageError`` unless all of it is as it was written."""
+        columns = f"observations, datasets, checksum, {ENTRY_COLUMNS}"
+        if (row := self._select(columns, "snapshots", "WHERE number = ?", number).fetchone()) is None:
+            raise self._damaged(f"it lacks scan {number}")
+        observations, datasets, entry = row[0], row[1], _entry(*row[2:])
+        if isinstance(entry, DamagedEntry):
+            raise self._damaged(f"its entry for scan {number} does not match its checksum")
         batch = self.files.read_batch(observations)
         stored = read_metadata(batch.schema).context["data"]
         context = ObservationContext(**stored | {"coverage": Coverage[stored["coverage"]]})
-        return Snapshot(
-            SnapshotEntry(*entry), ArtifactObservations(context, batch), self.files.read_batch(datasets)
-        )
+        return Snapshot(entry, ArtifactObservations(context, batch), self.files.read_batch(datasets))
 
     def latest_snapshot(self) -> Snapshot | None:
-        (number,) = self.catalog.execute("SELECT max(number) FROM snapshots").fetchone()
+        (number,) = self._select("max(number)", "snapshots").fetchone()
         return None if number is None else self.snapshot(number)
 
     def last_sound_snapshot(self) -> Snapshot | None:
@@ -100,7 +119,7 @@ class Reader:
     def _unless_damaged(self, number: int) -> Snapshot | None:
         try:
             return self.snapshot(number)
-        except StoreError:
+        except DamageError:
             return None
 
     def passed_over(self, sound: Snapshot | None) -> list[Limitation]:
@@ -117,21 +136,21 @@ class Reader:
 
     def next_scan(self) -> int:
         """A number is never given twice, even if its scan is lost."""
-        (last,) = self.catalog.execute("SELECT coalesce(max(number), 0) FROM snapshots").fetchone()
+        (last,) = self._select("coalesce(max(number), 0)", "snapshots").fetchone()
         return int(self.lost_scans()["snapshot"].to_numpy().max(initial=last)) + 1
 
     def ledger(self) -> Ledger:
         segments: dict[str, list[pa.RecordBatch]] = {}
         position = 0
-        query = "SELECT position, kind, digest FROM ledger_segments ORDER BY position"
-        for position, kind, digest in self.catalog.execute(query).fetchall():  # noqa: B007 (the last one counts)
+        rows = self._select("position, kind, digest", "ledger_segments", "ORDER BY position").fetchall()
+        for position, kind, digest in rows:  # noqa: B007 (the last one counts)
             segments.setdefault(kind, []).append(self.files.read_batch(digest))
         return Ledger(position, {kind: pa.concat_batches(batches) for kind, batches in segments.items()})
 
     def segments(self, kind: str) -> list[str]:
         """The files of one of the ledger's tables, in order."""
-        query = "SELECT digest FROM ledger_segments WHERE kind = ? ORDER BY position"
-        return [digest for (digest,) in self.catalog.execute(query, [kind])]
+        rows = self._select("digest", "ledger_segments", "WHERE kind = ? ORDER BY position", kind)
+        return [digest for (digest,) in rows]
 
     def eraser(self) -> Eraser:
         """The ledger's, without reading the rest of it."""
@@ -144,7 +163,9 @@ class Reader:
 
     def sound_contents(self) -> SoundContents:
         """Those keys whose files are undamaged. It can be asked after the reader has closed."""
-        return SoundContents(self.files, self.catalog.execute("SELECT content_key, digest FROM retained_rows"))
+        return SoundContents(
+            self.files, self.catalog.execute("SELECT content_key, digest FROM retained_rows")
+        )
 
     def has_sound(self, content_key: str) -> bool:
         digests = self.retained_files(content_key)
@@ -155,28 +176,28 @@ class Reader:
         return [digest for (digest,) in self.catalog.execute(query, [content_key])]
 
     def latest_result(self) -> StoredResult | None:
-        query = (
-            "SELECT result_id, before_snapshot, after_snapshot FROM results ORDER BY result_id DESC LIMIT 1"
-        )
-        if (row := self.catalog.execute(query).fetchone()) is None:
-            return None
-        return StoredResult(row[0], row[1], row[2], self.live_files(RESULT))
+        """None also once ``gc`` has dropped it."""
+        columns = "result_id, before_snapshot, after_snapshot"
+        row = self._select(columns, "results", "ORDER BY result_id DESC LIMIT 1").fetchone()
+        digests = self.live_files(RESULT)
+        return StoredResult(row[0], row[1], row[2], digests) if row and digests else None
 
     def registries(self) -> dict[str, str]:
         """Each registry's ID, by the text of its policy, oldest first."""
-        return dict(self.catalog.execute("SELECT policy, registry_id FROM registries ORDER BY rowid"))
+        return dict(self._select("policy, registry_id", "registries", "ORDER BY rowid"))
 
     def live_files(self, owner: str) -> dict[str, str]:
         """The digest of each of an owner's tables, by kind."""
-        return dict(self.catalog.execute("SELECT kind, digest FROM live_tables WHERE owner = ?", [owner]))
+        return dict(self._select("kind, digest", "live_tables", "WHERE owner = ?", owner))
 
     def imported(self) -> list[str]:
         """The owners of imported tables, in order."""
-        query = "SELECT DISTINCT owner FROM live_tables WHERE owner GLOB ? ORDER BY owner"
-        return [owner for (owner,) in self.catalog.execute(query, [f"{IMPORTED}*"])]
+        rows = self._select("DISTINCT owner", "live_tables", "WHERE owner GLOB ? ORDER BY 1", f"{IMPORTED}*")
+        return [owner for (owner,) in rows]
 
     def live_tables(self, owner: str) -> dict[str, pa.RecordBatch]:
-        return {kind: self.files.read_batch(digest) for kind, digest in self.live_files(owner).items()}
+        files = self.live_files(owner)
+        return join_pages({kind: self.files.read_batch(digest) for kind, digest in files.items()})
 
     def incident_log(self) -> IncidentLog:
         tables = self.live_tables(INCIDENTS)
@@ -187,10 +208,10 @@ class Reader:
         )
 
     def scan_cache(self) -> dict[str, bytes]:
-        """The entries by slot. A store gets their table with the first one."""
-        if not self.catalog.execute("SELECT 1 FROM sqlite_master WHERE name = 'scan_cache'").fetchone():
-            return {}
-        return dict(self.catalog.execute("SELECT slot, entry FROM scan_cache"))
+        """The entries by slot. Each has a checksum of its own."""
+        return dict(self.catalog.execute("SELECT slot, CAST(entry AS BLOB) FROM scan_cache"))
 
     def parse_cache(self) -> dict[str, bytes]:
-        return dict(self.catalog.execute("SELECT key, value FROM parse_cache"))
+        """The entries that match their checksum."""
+        rows = self.catalog.execute("SELECT key, CAST(value AS BLOB), checksum FROM parse_cache")
+        return {key: value for key, value, stored in rows if checksum(key, value) == stored}

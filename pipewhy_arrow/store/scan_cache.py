@@ -13,6 +13,7 @@ from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.store.files import Files, Staging
 
+SLOT_PREFIX: Final = "cache-"
 CHECKSUM_BYTES: Final = 32
 """An entry is a SHA-256, and then the JSON that it is of."""
 
@@ -57,7 +58,7 @@ class LastRead(msgspec.Struct, frozen=True, array_like=True):
 
 def slot_of(name: str) -> str:
     """Where a dataset's entry is kept."""
-    return "cache-" + hashlib.sha256(ascii(name).encode()).hexdigest()[:32]
+    return SLOT_PREFIX + hashlib.sha256(ascii(name).encode()).hexdigest()[:32]
 
 
 def encode(read: LastRead) -> bytes:

@@ -8,7 +8,7 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.report.names import FORMATS
-from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, StoreError
+from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError
 from tests.pipelines import pipewhy
 
 KEYED = '[datasets."*"]\nkey = ["id"]\n'
@@ -159,5 +159,6 @@ def test_large_files_are_streamed_and_checked(tmp_path):
     data = bytearray(largest.read_bytes())
     data[len(data) // 2] ^= 1
     largest.write_bytes(data)
-    with pytest.raises(StoreError, match="damaged"):
-        workspace.diff("t")
+    answer = workspace.diff("t")
+    assert (answer.batch.num_rows, answer.exit_code) == (0, 1)
+    assert largest.name in next(each.message for each in answer.limitations if each.code == "ROWS_DAMAGED")

@@ -14,8 +14,10 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import ReadState, Reason, Status
-from pipewhy_arrow.schema.errors import InvalidInputError, ReadError
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, ReadError
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.store.removed import was_dropped
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.diff.answer import Summary, diff_answer
@@ -59,13 +61,38 @@ def diff(
     store = Store(root)
     with store.read() as reader:
         old, new, ledger = operands(reader, dataset, other, before, after)
+        lack = _why_no_rows(reader, old, new)
     unread = [limitation for each in (old, new) if (limitation := _unread(ledger, each))]
     if unread or old.snapshot is None or new.snapshot is None:
         return diff_answer(old, new, Summary(differs=None), unread)
 
-    datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
     if ReadState.ABSENT in (old.state, new.state):
-        return _against_nothing(store, ledger, old, new, key)
+        return _against_nothing(store, ledger, old, new, key, lack)
+    try:
+        return _by_best_evidence(root, store, ledger, old, new, key, lack)
+    except DamageError as error:
+        datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
+        return _by_fingerprints(old, new, *_compare(ledger, *datasets), [_damaged(error)])
+
+
+def _why_no_rows(reader: Reader, *sides: Operand) -> Limitation:
+    """What to say if there turn out to be none."""
+    for side in sides:
+        if side.snapshot and was_dropped(reader, side.snapshot, side.artifact_id):
+            message = f"`pipewhy gc` removed the rows of {side}. Its fingerprints remain."
+            return Limitation("ROWS_DROPPED", message)
+    return _NOT_KEPT
+
+
+def _damaged(error: DamageError) -> Limitation:
+    return Limitation("ROWS_DAMAGED", f"The rows cannot be shown. {error}")
+
+
+def _by_best_evidence(
+    root: Path, store: Store, ledger: Ledger, old: Operand, new: Operand, key: Sequence[str], lack: Limitation
+) -> Answer:
+    assert old.snapshot is not None and new.snapshot is not None
+    datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
     if sides := retained_sides(store, *datasets):
         return diff_retained(ledger, (old, new), sides, key, _order(*datasets))
     status, reason = _compare(ledger, *datasets)
@@ -86,7 +113,7 @@ def diff(
             return diff_sketched(old, new, found, found.changes, key, _order(*datasets))
         if found:
             return _by_fingerprints(old, new, status, reason, [*gone, *found.limitations])
-    return _by_fingerprints(old, new, status, reason, [*gone, _NOT_KEPT])
+    return _by_fingerprints(old, new, status, reason, [*gone, lack])
 
 
 def _unread(ledger: Ledger, operand: Operand) -> Limitation | None:
@@ -99,17 +126,23 @@ def _unread(ledger: Ledger, operand: Operand) -> Limitation | None:
     return Limitation("NOT_READ", f"Scan {operand.snapshot.number} did not read {operand.short_name}.")
 
 
-def _against_nothing(store: Store, ledger: Ledger, old: Operand, new: Operand, key: Sequence[str]) -> Answer:
+def _against_nothing(
+    store: Store, ledger: Ledger, old: Operand, new: Operand, key: Sequence[str], lack: Limitation
+) -> Answer:
     """A dataset that is known not to be there has no rows."""
     notes = [Limitation("ABSENT", f"There is no {e}.") for e in (old, new) if e.state == ReadState.ABSENT]
     there = [(e.snapshot, e.artifact_id) for e in (old, new) if e.snapshot and e.state != ReadState.ABSENT]
-    if there and (sides := retained_sides(store, *there)):
+    try:
+        sides = retained_sides(store, *there) if there else None
+    except DamageError as error:
+        sides, lack = None, _damaged(error)
+    if sides:
         sides.insert(0 if old.state == ReadState.ABSENT else 1, sides[0].emptied())
         return diff_retained(ledger, (old, new), sides, key, notes)
     summary = Summary(
         bool(there), "fingerprint", added=new.row_count, removed=old.row_count, modified=0, unchanged=0
     )
-    return diff_answer(old, new, summary, [*notes, _NOT_KEPT] if there else notes)
+    return diff_answer(old, new, summary, [*notes, lack] if there else notes)
 
 
 def _compare(ledger: Ledger, *datasets: tuple[Snapshot, int]) -> tuple[Status, Reason]:

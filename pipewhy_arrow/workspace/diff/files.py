@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
+import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.diff_side import Read, Side, side_of
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.schema.errors import StoreError
-from pipewhy_arrow.store.files import RESTORE
+from pipewhy_arrow.schema.codes import ReadState
+from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.store.store import Store
 
 HELD_BYTES: Final = 2**20
@@ -23,7 +24,7 @@ HELD_BYTES: Final = 2**20
 def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] | None:
     """The rows of each dataset in its snapshot, or None unless the store has them all.
 
-    Rows count whichever snapshot kept that content. Raises ``StoreError`` for a damaged file.
+    Rows count whichever snapshot kept that content. Raises ``DamageError`` for a damaged file.
     """
     with store.read() as reader:
         files = [reader.retained_files(snapshot.by_dataset[id_]["content_key"]) for snapshot, id_ in datasets]
@@ -41,6 +42,11 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
     # Rows outlast a change of profile, and are then compared as the last snapshot asks.
     profile = datasets[-1][0].observations.context.profile_id
     sides = [replace(_joined([opened[digest] for digest in own]), profile=profile) for own in files]
+    for side, (snapshot, id_) in zip(sides, datasets, strict=True):
+        seen = snapshot.observations
+        was_read = side.schema.names and snapshot.by_dataset[id_]["state"] == ReadState.COMPLETE
+        if was_read and side.row_count != seen.columns["row_count"][seen.rows(np.array([id_], np.uint64))[0]]:
+            raise DamageError(f"The catalog {store.catalog_path} lists other rows than the scan read.")
     return [
         side.renamed(snapshot.renamed[id_]) if id_ in snapshot.renamed else side
         for side, (snapshot, id_) in zip(sides, datasets, strict=True)
@@ -61,12 +67,8 @@ def _joined(parts: list[Side]) -> Side:
 
 
 def _checked(store: Store, digest: str) -> Side:
-    path = store.files.path(digest)
-    try:
-        store.files.check(digest)
-    except OSError as error:
-        raise StoreError(f"Cannot read the stored file {path}: {error.strerror}.", RESTORE) from error
-    return streamed(path)
+    store.files.check(digest)
+    return streamed(store.files.path(digest))
 
 
 def streamed(path: Path) -> Side:

@@ -1,7 +1,7 @@
 """``pipewhy sql``: query the store, or bundles and archives, through their views."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
@@ -9,7 +9,8 @@ import duckdb
 import pyarrow as pa
 
 from pipewhy_arrow.schema.arguments import require_type
-from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.codes import Outcome
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.store.reader import Reader
@@ -44,6 +45,8 @@ class _Views:
     tables: list[LazyTable]
     context: dict[str, Any]
     limitations: list[Limitation]
+    damage: list[Limitation] = field(default_factory=list)
+    """The scans that were left out. It is filled as the query runs."""
 
 
 def sql(source: Source, query: str) -> Answer:
@@ -58,7 +61,9 @@ def sql(source: Source, query: str) -> Answer:
             views = _of_folders(connection, source)
         else:
             views = _of_workspace(connection, source, query.lower())
-        return Answer(with_metadata(_run(connection, query, views), "sql", views.context, views.limitations))
+        rows = _run(connection, query, views)
+    batch = with_metadata(rows, "sql", views.context, [*views.damage, *views.limitations])
+    return Answer(batch, Outcome.INCONCLUSIVE if views.damage else Outcome.CLEAR)
 
 
 def connect(source: Source) -> duckdb.DuckDBPyConnection:
@@ -85,8 +90,9 @@ def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str 
     For any number (None), what a later command may replace is read at once.
     """
     imported = query is None or _IMPORTED in query
+    damage: list[Limitation] = []
     with Store(root).read() as reader:
-        stored = dict(stored_tables(reader))
+        stored = dict(stored_tables(reader, None if query is None else damage))
         lazy = {name: table for name, table in stored.items() if isinstance(table, LazyTable)}
         context, limitations = _latest_result(reader)
         theirs, their_limitations = _add_imported(connection, reader) if imported else ([], [])
@@ -99,14 +105,17 @@ def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str 
     names = view_names()
     if query is None or any(name in query for name in query_names(names)):
         create_queries(connection, names)
-    return _Views(names, [*lazy.values(), *theirs], context, limitations + their_limitations)
+    return _Views(names, [*lazy.values(), *theirs], context, limitations + their_limitations, damage)
 
 
 def _latest_result(reader: Reader) -> tuple[dict[str, Any], list[Limitation]]:
     result = reader.latest_result()
     if not result:
         return {}, [_NO_RESULT]
-    found = read_metadata(reader.files.read(result.digests[FINDINGS.kind]).schema)
+    try:
+        found = read_metadata(reader.files.read(result.digests[FINDINGS.kind]).schema)
+    except DamageError as error:
+        return {}, [Limitation("RESULT_DAMAGED", f"The context of the latest `why` is unknown. {error}")]
     limitations = list(found.limitations)
     if result.after_snapshot != reader.entries()[-1].number:
         message = f"The latest `why` is of scan {result.after_snapshot}, which is not the last scan."

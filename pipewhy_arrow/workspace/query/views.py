@@ -12,8 +12,7 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.schema.declare import TableSpec
-from pipewhy_arrow.schema.errors import StoreError
-from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.lineage import EDGES
@@ -21,9 +20,12 @@ from pipewhy_arrow.schema.tables.parcels import RESULT_VIEWS
 from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
 from pipewhy_arrow.sources import duckdb_engine
 from pipewhy_arrow.store.files import Files
+from pipewhy_arrow.store.pages import pages_of
 from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.store.removed import dropped_keys
 from pipewhy_arrow.workspace.incidents import listed_incidents
 from pipewhy_arrow.workspace.query.lazy_table import REGISTRY_KEYS, RESULT_KEYS, SCAN_KEYS, LazyTable, Piece
+from pipewhy_arrow.workspace.query.scan_files import ScanFiles
 from pipewhy_arrow.workspace.snapshots import snapshots_table
 from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES
 
@@ -37,12 +39,15 @@ INCIDENT_QUERIES: Final = ("frequent_entry_points", "time_to_resolve")
 # The usual Arrow types, which every reader knows, in place of the lossless ones that fingerprints need.
 _CONFIG: Final = duckdb_engine.CONFIG | {"arrow_lossless_conversion": False, "arrow_large_buffer_size": False}
 
-_Stored = Sequence[tuple[str, Sequence[object]]]
-"""Each file's digest, and the value of each key column for its rows."""
+_Stored = Sequence[tuple[Sequence[str], Sequence[object]]]
+"""The files of each piece, and the value of each key column for its rows."""
 
 
-def stored_tables(reader: Reader) -> Iterator[tuple[str, object]]:
-    """Each ``stored_*`` table, as something that DuckDB can scan after the reader has closed."""
+def stored_tables(reader: Reader, damage: list[Limitation] | None = None) -> Iterator[tuple[str, object]]:
+    """Each ``stored_*`` table, as something that DuckDB can scan after the reader has closed.
+
+    With ``damage``, a damaged scan is left out and noted there, when a query comes to read it.
+    """
 
     def lazy(spec: TableSpec, keys: Sequence[pa.Field], stored: _Stored) -> tuple[str, object]:
         return f"stored_{spec.kind}", LazyTable(spec, keys, partial(_pieces, reader.files, stored))
@@ -55,31 +60,30 @@ def stored_tables(reader: Reader) -> Iterator[tuple[str, object]]:
     for batch in (snapshots_table(reader), listed_incidents(reader, Nodes(ledger)), log.events, log.episodes):
         yield f"stored_{read_metadata(batch.schema).kind}", pa.Table.from_batches([batch])
 
-    digests = reader.snapshot_files()
-    for place, spec in enumerate(SCAN_TABLES.values()):
-        yield lazy(spec, SCAN_KEYS, [(pair[place], [number]) for number, pair in digests.items()])
+    dropped = pa.array(sorted(dropped_keys(reader)), pa.string())
+    yield "stored_dropped_rows", pa.table({"content_key": dropped})
+    scans = ScanFiles(reader, damage)
+    for place, (name, spec) in enumerate(SCAN_TABLES.items()):
+        yield name, LazyTable(spec, SCAN_KEYS, partial(scans.pieces, place))
 
     result = reader.latest_result()
     of_result = [result and getattr(result, key.name) for key in RESULT_KEYS]
     kept = result.digests if result else {}
     for spec in RESULT_TABLES:
-        yield lazy(spec, RESULT_KEYS, [(kept[spec.kind], of_result)] if spec.kind in kept else [])
+        yield lazy(spec, RESULT_KEYS, [([kept[spec.kind]], of_result)] if spec.kind in kept else [])
 
     registries = {registry_id: reader.live_files(registry_id) for registry_id in reader.registries().values()}
     for spec in REGISTRY_TABLES:
-        stored = [(files[spec.kind], [registry_id, *of_result]) for registry_id, files in registries.items()]
+        stored = [
+            (list(pages_of(files, spec.kind).values()), [registry_id, *of_result])
+            for registry_id, files in registries.items()
+        ]
         yield lazy(spec, REGISTRY_KEYS, stored)
 
 
 def _pieces(files: Files, stored: _Stored) -> Iterator[Piece]:
-    for digest, values in stored:
-        try:
-            yield files.read_batch(digest), values
-        except StoreError as error:
-            if files.path(digest).exists():
-                raise
-            hint = f"If the store has changed meanwhile, ask or connect again. If not: {error.hint}"
-            raise StoreError(error.message, hint) from error
+    for digests, values in stored:
+        yield pa.concat_batches([files.read_batch(digest) for digest in digests]), values
 
 
 def _dependencies(ledger: Ledger, namespace: str) -> Iterator[Piece]:

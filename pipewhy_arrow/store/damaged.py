@@ -1,0 +1,59 @@
+"""Find the damaged files of a store, while writers go on."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+
+from pipewhy_arrow.schema.tables.verify import StorePart
+from pipewhy_arrow.store.files import Files
+from pipewhy_arrow.store.inventory import uses
+from pipewhy_arrow.store.reader import DamagedEntry
+from pipewhy_arrow.store.scan_cache import decode
+from pipewhy_arrow.store.soundness import is_sound
+from pipewhy_arrow.store.store import Store
+
+
+@dataclass(frozen=True)
+class Damaged:
+    """What is damaged, and can be dropped without harm to the rest.
+
+    ``contents`` are keys of rows and sketches, ``owners`` the latest result and imports, and ``slots``
+    entries of the scan cache.
+    """
+
+    snapshots: set[int]
+    contents: set[str]
+    owners: set[str]
+    slots: set[str]
+
+
+def find_damaged(store: Store) -> Damaged:
+    with store.read_at_length() as reader:
+        used = list(uses(reader))
+        entries = {entry.number for entry in reader.entries() if isinstance(entry, DamagedEntry)}
+        slots = {slot for slot, entry in reader.scan_cache().items() if decode(entry) is None}
+        damaged = damaged_files(store.files, (use.digest for use in used))
+
+    def owners(*parts: StorePart) -> set[str]:
+        return {use.owner for use in used if use.part in parts and use.digest in damaged}
+
+    return Damaged(
+        entries | set(map(int, owners(StorePart.SNAPSHOT))),
+        owners(StorePart.ROWS, StorePart.SKETCH),
+        owners(StorePart.RESULT, StorePart.IMPORT),
+        slots | owners(StorePart.CACHE),
+    )
+
+
+def damaged_files(files: Files, digests: Iterable[str]) -> set[str]:
+    """Those that are missing or changed. The caller has the store ``in_use``, so that none is deleted."""
+    distinct = set(digests)
+    pool = ThreadPoolExecutor(pa.cpu_count(), "pipewhy-verify")
+    try:
+        checked = zip(distinct, pool.map(partial(is_sound, files), distinct), strict=True)
+        return {digest for digest, sound in checked if not sound}
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""The checks behind ``pipewhy verify``, and the words for what they find."""

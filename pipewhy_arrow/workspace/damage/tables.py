@@ -1,0 +1,223 @@
+"""Do the stored tables have their declared schemas, and agree with each other?
+
+A check that needs a damaged file is left out, so that one fault is reported once.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.schema.codes import NULL_ID, Retention
+from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, SchemaVersionError
+from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
+from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
+from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
+from pipewhy_arrow.schema.tables.parcels import ARCHIVE_TABLES, BUNDLE_TABLES, RESULT_VIEWS
+from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
+from pipewhy_arrow.schema.tables.verify import StorePart
+from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
+from pipewhy_arrow.store.inventory import Use
+from pipewhy_arrow.store.reader import INCIDENTS, LOST_SCANS, RESULT, DamagedEntry, Reader
+from pipewhy_arrow.store.removed import dropped_keys
+from pipewhy_arrow.workspace.damage.fault import Fault
+from pipewhy_arrow.workspace.damage.references import dangling
+from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES, load_registry, policy_name
+
+_OF_SCAN: Final = (ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS)
+_OF_INCIDENTS: Final = (INCIDENT_EVENTS, INCIDENT_EPISODES)
+# Only a `why` that records incidents has these.
+_OPTIONAL: Final = ("observation_windows", "incident_observations", "registry_assignments")
+_NODE_COLUMNS: Final = ("artifact_id", "parent_id", "source_id", "target_id")
+
+_Tables = dict[str, tuple[Use, pa.RecordBatch]]
+
+
+class TableChecks:
+    """``faults`` grows with each check. ``ledger`` is None if any of it is damaged."""
+
+    def __init__(self, reader: Reader, used: Iterable[Use], damaged: Collection[str]) -> None:
+        self._reader, self._damaged = reader, damaged
+        self._owned: dict[tuple[StorePart, str], list[Use]] = defaultdict(list)
+        for use in used:
+            self._owned[use.part, use.owner].append(use)
+        self.faults: list[Fault] = []
+        self.ledger: Ledger | None = None
+
+    def run(self) -> None:
+        self._check_ledger()
+        self._check_snapshots()
+        self._check_result()
+        self._check_incidents(self._replay_registries())
+        self._check_imports()
+
+    def _check_ledger(self) -> None:
+        specs = {spec.kind: spec for spec in LEDGER_TABLES}
+        segments = [(use, self._read(use, specs)) for use in self._owned[StorePart.LEDGER, ""]]
+        if any(batch is None for _, batch in segments):
+            return
+        self.ledger = ledger = self._reader.ledger()
+        rows = self._rows_at(ledger.position)
+        for spec in LEDGER_TABLES:
+            ids = ledger.column(spec, spec.columns[0].name)
+            if not np.array_equal(ids, np.arange(len(ids))):
+                self.faults.append(Fault(f"Its files of {spec.kind} do not follow on each other."))
+                self.ledger = None
+                return
+        for use, batch in segments:
+            self._report(use, dangling(specs[use.kind], batch, rows))
+
+    def _check_snapshots(self) -> None:
+        kept, specs = self._reader.content_keys() | dropped_keys(self._reader), _by_kind(_OF_SCAN)
+        for entry in self._reader.entries():
+            if isinstance(entry, DamagedEntry):
+                continue
+            tables = self._tables(StorePart.SNAPSHOT, str(entry.number), specs)
+            if self.ledger and entry.ledger_position > self.ledger.position:
+                self.faults.append(
+                    Fault(
+                        f"Its ledger ends at position {self.ledger.position}, "
+                        f"and scan {entry.number} needs position {entry.ledger_position}."
+                    )
+                )
+                self.ledger = None
+            self._refer(tables, specs, self._rows_at(entry.ledger_position))
+            if ARTIFACT_OBSERVATIONS.kind in tables:
+                use, batch = tables[ARTIFACT_OBSERVATIONS.kind]
+                of = read_metadata(batch.schema).context["data"]
+                if (of["snapshot_id"], of["namespace"]) != (str(entry.number), self._reader.namespace):
+                    self._report(
+                        use, f"It is of scan {of['snapshot_id']} of the workspace {of['namespace']}."
+                    )
+            if SNAPSHOT_DATASETS.kind in tables:
+                self._check_contents(entry.number, tables[SNAPSHOT_DATASETS.kind][1], kept)
+
+    def _check_contents(self, number: int, datasets: pa.RecordBatch, kept: set[str]) -> None:
+        with_rows = datasets.filter(pc.equal(datasets["retention"], Retention.ROWS.value))
+        for part, keys in (
+            (StorePart.ROWS, with_rows["content_key"]),
+            (StorePart.SKETCH, datasets["sketch_key"]),
+        ):
+            for key in set(keys.drop_null().to_pylist()) - kept:
+                problem = f"It does not list the {part.lower()} that scan {number} kept."
+                self.faults.append(Fault(problem, uses=(Use(part, key, "", ""),)))
+                kept.add(key)
+
+    def _check_result(self) -> None:
+        if not self._owned[StorePart.RESULT, RESULT]:
+            return
+        specs = _by_kind(RESULT_VIEWS.values())
+        tables = self._tables(StorePart.RESULT, RESULT, specs, _OPTIONAL)
+        rows = {kind: len(batch) for kind, (_, batch) in tables.items()}
+        self._refer(tables, specs, rows | self._rows_at(self.ledger.position if self.ledger else 0))
+
+    def _replay_registries(self) -> dict[str, int]:
+        """Returns how many episodes each sound one has."""
+        episodes = {}
+        for policy, registry_id in self._reader.registries().items():
+            used = self._owned[StorePart.INCIDENTS, registry_id]
+            specs: dict[str, TableSpec | None] = {**_by_kind(REGISTRY_TABLES)}
+            specs |= {use.kind: specs.get(use.kind.partition(" ")[0]) for use in used}
+            if len(self._tables(StorePart.INCIDENTS, registry_id, specs)) < len(specs):
+                continue
+            try:
+                registry = load_registry(self._reader, registry_id)
+            except InvalidInputError as error:
+                self._report(used[0], f"Its registry does not replay: {error.message}")
+                continue
+            if (registry.registry_id, policy_name(registry.policy)) != (registry_id, policy):
+                self.faults.append(Fault(f"It lists the registry {registry_id} under another ID or policy."))
+            episodes[registry_id] = len(registry.episodes)
+        return episodes
+
+    def _check_incidents(self, episodes: Mapping[str, int]) -> None:
+        if self._owned[StorePart.INCIDENTS, LOST_SCANS]:
+            self._tables(StorePart.INCIDENTS, LOST_SCANS, _by_kind([SNAPSHOTS]))
+        if not self._owned[StorePart.INCIDENTS, INCIDENTS]:
+            return
+        specs = _by_kind(_OF_INCIDENTS)
+        tables = self._tables(StorePart.INCIDENTS, INCIDENTS, specs)
+        self._refer(tables, specs, self._rows_at(self.ledger.position if self.ledger else 0))
+        registries = pa.array(self._reader.registries().values(), pa.string())
+        for use, batch in tables.values():
+            self._among(use, batch, "registry_id", registries, "the catalog")
+            with suppress(DamageError):
+                self._among(
+                    use, batch, "snapshot", pa.array(np.arange(self._reader.next_scan())), "the store"
+                )
+        if INCIDENT_EPISODES.kind not in tables:
+            return
+        use, links = tables[INCIDENT_EPISODES.kind]
+        if INCIDENT_EVENTS.kind in tables:
+            self._among(use, links, "incident_id", tables[INCIDENT_EVENTS.kind][1]["incident_id"], "the log")
+        for registry_id, count in episodes.items():
+            own = links.filter(pc.equal(links["registry_id"], registry_id))
+            self._among(use, own, "episode_id", pa.array(np.arange(count, dtype=np.uint64)), "its registry")
+
+    def _check_imports(self) -> None:
+        for owner in self._reader.imported():
+            specs = BUNDLE_TABLES if owner.split()[1] == "bundle" else ARCHIVE_TABLES
+            tables = self._tables(StorePart.IMPORT, owner, {**specs, "manifest": None})
+            if "nodes" in tables:
+                for use, batch in tables.values():
+                    for column in sorted(set(_NODE_COLUMNS).intersection(batch.schema.names)):
+                        self._among(use, batch, column, tables["nodes"][1]["artifact_id"], "its import")
+
+    def _tables(
+        self, part: StorePart, owner: str, specs: Mapping[str, TableSpec | None], optional: Sequence[str] = ()
+    ) -> _Tables:
+        """Those of an owner's tables that are sound."""
+        used = self._owned[part, owner]
+        for kind in sorted(specs.keys() - {use.kind for use in used} - set(optional)):
+            self.faults.append(Fault(f"It does not list a table {kind}.", uses=(Use(part, owner, kind, ""),)))
+        return {use.kind: (use, batch) for use in used if (batch := self._read(use, specs)) is not None}
+
+    def _read(self, use: Use, specs: Mapping[str, TableSpec | None]) -> pa.RecordBatch | None:
+        if use.digest in self._damaged:
+            return None
+        if use.kind not in specs:
+            self.faults.append(Fault(f"It lists a table of the unknown kind {use.kind!r}.", uses=(use,)))
+            return None
+        try:
+            batch = self._reader.files.read_batch(use.digest)
+            read_metadata(batch.schema)
+            if spec := specs[use.kind]:
+                spec.validate(batch)
+        except SchemaVersionError:
+            raise
+        except (InvalidInputError, pa.ArrowException) as error:
+            self._report(use, f"It is no table of {use.kind}: {getattr(error, 'message', error)}")
+        else:
+            return batch
+        return None
+
+    def _rows_at(self, position: int) -> dict[str, int]:
+        """The length of each of the ledger's tables at a position."""
+        if self.ledger is None:
+            return {}
+        earlier = self.ledger.as_of(position)
+        return {spec.kind: len(earlier.table(spec)) for spec in LEDGER_TABLES}
+
+    def _refer(self, tables: _Tables, specs: Mapping[str, TableSpec], rows: Mapping[str, int]) -> None:
+        for kind, (use, batch) in tables.items():
+            self._report(use, dangling(specs[kind], batch, rows))
+
+    def _among(self, use: Use, batch: pa.RecordBatch, column: str, known: pa.Array, where: str) -> None:
+        values = batch[column].drop_null().unique()
+        unknown = set(values.filter(pc.invert(pc.is_in(values, known))).to_pylist()) - {NULL_ID}
+        self._report(use, f"It has the {column} {min(unknown)}, which {where} lacks." if unknown else None)
+
+    def _report(self, use: Use, problem: str | None) -> None:
+        if problem:
+            self.faults.append(Fault(problem, use.digest, (use,), intact=True))
+
+
+def _by_kind(specs: Iterable[TableSpec]) -> dict[str, TableSpec]:
+    return {spec.kind: spec for spec in specs}
