@@ -1,6 +1,6 @@
 """One 64-bit hash for each value of an Arrow array. docs/fingerprints.md defines them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Final
 
@@ -21,13 +21,15 @@ from pipewhy_arrow.capture.types import (
     text_digest,
 )
 from pipewhy_arrow.kernels.lists import sum_ranges
-from pipewhy_arrow.kernels.mix import Indices, Words, mix, seal, weights_from
+from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Indices, Words, mix, mix_integers, seal, weights_from
 from pipewhy_arrow.kernels.text import sum_rows, sum_strings
 
 NULL_CELL: Final = np.uint64(text_digest("null"))
 """The hash of a NULL of any type."""
 
 _NAN_BITS: Final = 0x7FF8_0000_0000_0000
+_FEWEST_STACKED: Final = 4
+_OFFSET_TEXT_IDS: Final = {t.id for t in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
 _SPARSE: Final = 4
 """Values per row beyond which it is cheaper to pick out those in use than to hash them all."""
 
@@ -68,12 +70,46 @@ def hash_cells(array: pa.Array, profile: str = STRICT) -> Words:
     return cells
 
 
+def hash_columns(columns: Mapping[int, pa.Array], profile: str) -> Iterator[tuple[list[int], Words]]:
+    """Hash arrays of one length. Yields some of their keys at a time, and a line of cells for each.
+
+    Short columns of one type are hashed as one, since the calls would cost more than the cells.
+    """
+    alike: dict[pa.DataType, list[int]] = {}
+    for key, column in columns.items():
+        if len(column) * _FEWEST_STACKED <= BLOCK_WORDS and _is_cheap_to_join(column):
+            alike.setdefault(column.type, []).append(key)
+        else:
+            yield [key], hash_cells(column, profile)[None]
+    for keys in alike.values():
+        step = BLOCK_WORDS // max(len(columns[keys[0]]), 1)
+        for start in range(0, len(keys), step):
+            stacked = keys[start : start + step]
+            joined = pa.concat_arrays([columns[key] for key in stacked])
+            yield stacked, hash_cells(joined, profile).reshape(len(stacked), -1)
+
+
+def _is_cheap_to_join(array: pa.Array) -> bool:
+    t = array.type
+    if t.id in _OFFSET_TEXT_IDS:
+        return bool(array.nbytes <= 64 * len(array))
+    return bool(pa.types.is_primitive(t) or pa.types.is_decimal(t))
+
+
 def hash_records(fields: Iterable[tuple[str, Words]], count: int) -> Words:
     """Hash rows or structs from their named cells, in any order. The cells are overwritten."""
+    return hash_stacked_records((([name], cells[None]) for name, cells in fields), count)
+
+
+def hash_stacked_records(stacks: Iterable[tuple[Sequence[str], Words]], count: int) -> Words:
+    """As ``hash_records``, from several names at a time with a line of cells for each."""
     sums = np.full(count, _seed("struct"))
-    for name, cells in fields:
-        cells *= _name_weight(name)
-        sums += cells
+    for names, cells in stacks:
+        if len(names) == 1:
+            cells *= _name_weight(names[0])
+            sums += cells[0]
+        else:
+            sums += np.einsum("ij,i->j", cells, np.array([_name_weight(name) for name in names]))
     return mix(sums)
 
 
@@ -109,7 +145,7 @@ def _fixed_width(array: pa.Array) -> Words:
     if pa.types.is_uint64(t):
         return _unsigned(items(array, np.uint64), seed)
     if t.byte_width <= 8:
-        return mix(integers(array).astype(np.int64, copy=False).view(np.uint64) ^ seed)
+        return mix_integers(integers(array), seed)
     limbs = items(array, (np.int64, t.byte_width // 8))
     if pa.types.is_decimal(t):
         return _decimals(limbs, seed)
@@ -139,7 +175,7 @@ def _floats(values: npt.NDArray[np.floating[Any]], seed: np.uint64) -> Words:
 
 
 def _unsigned(values: Words, seed: np.uint64) -> Words:
-    cells = mix(values ^ seed)
+    cells = mix_integers(values.view(np.int64), seed)
     large = np.flatnonzero(values.view(np.int64) < 0)
     if len(large):
         words = np.zeros((len(large), 4), np.uint64)
@@ -150,13 +186,13 @@ def _unsigned(values: Words, seed: np.uint64) -> Words:
 
 def _decimals(limbs: npt.NDArray[np.int64], seed: np.uint64) -> Words:
     low = limbs[:, 0].copy()
+    cells = mix_integers(low, seed)
+    if low.min() >= 0 and not any(map(np.count_nonzero, limbs.T[1:])):
+        return cells
     sign = low >> 63
     is_large = limbs[:, 1] != sign
     for limb in limbs.T[2:]:
         is_large |= limb != sign
-    cells = low.view(np.uint64)
-    cells ^= seed
-    mix(cells)
     large = np.flatnonzero(is_large)
     if len(large):
         words = np.empty((len(large), 4), np.int64)

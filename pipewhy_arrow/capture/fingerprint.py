@@ -86,7 +86,8 @@ def fingerprint(
     consume(
         [feed(parts) for parts in groups],
         work=work,
-        cell_count=lambda item: item[0].num_rows * len(names),
+        # A long value is as much work as a cell for each of its words.
+        cell_count=lambda item: max(item[0].num_rows * len(names), item[0].get_total_buffer_size() // 16),
     )
     return totals.result(canonical)
 

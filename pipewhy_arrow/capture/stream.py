@@ -11,6 +11,9 @@ from pipewhy_arrow.schema.errors import InvalidTypeError, ReadError
 BATCH_ROWS: Final = 65_536
 """Rows in a batch: enough to hide the cost of a numpy call, few enough to stay in cache."""
 
+BATCH_BYTES: Final = 32 << 20
+"""About the most that a batch should hold. One of wide or long rows has fewer of them."""
+
 Part = Callable[[], Iterator[pa.RecordBatch]]
 """Starts to read one stretch of a table. It raises ``ReadError`` if the read fails."""
 

@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CapturedColumn, CapturedTable
-from pipewhy_arrow.capture.cells import hash_cells, hash_records, hash_tuples
+from pipewhy_arrow.capture.cells import hash_cells, hash_columns, hash_stacked_records, hash_tuples
 from pipewhy_arrow.capture.partitions import PartitionTotals, split_batch
 from pipewhy_arrow.capture.profiles import STRICT, type_under
 from pipewhy_arrow.capture.settings import CaptureSettings
-from pipewhy_arrow.kernels.mix import Words, weighted_sum, weights_from
+from pipewhy_arrow.kernels.mix import Words, weights_from
 from pipewhy_arrow.schema.codes import Mode
 
 _PLAIN, _ORDERED, _KEYED = range(3)
@@ -37,6 +38,7 @@ class Totals:
 
     def __init__(self, names: Sequence[str], settings: CaptureSettings) -> None:
         self._names = names
+        self._lines = {name: line for line, name in enumerate(names)}
         self._settings = settings
         self._ordered = settings.mode == Mode.ORDERED
         self._lock = threading.Lock()
@@ -66,22 +68,23 @@ class Totals:
         positions = weights_from(position, batch.num_rows) if self._ordered else None
         sums = np.zeros_like(self._sums)
 
-        def tally(line: int, hashes: Words) -> None:
-            sums[line, _PLAIN] = hashes.sum()
+        def tally(lines: list[int], hashes: Words) -> None:
+            sums[lines, _PLAIN] = hashes.sum(axis=1)
             if positions is not None:
-                sums[line, _ORDERED] = weighted_sum(hashes, positions)
+                sums[lines, _ORDERED] = np.einsum("ij,j->i", hashes, positions)
 
-        def columns() -> Iterator[tuple[str, Words]]:
-            # One at a time, so that a wide table's hashes are never all in memory.
-            for i, name in enumerate(self._names):
-                cells = kept[name].copy() if name in kept else hash_cells(batch.column(i), profile)
-                tally(i, cells)
+        def columns() -> Iterator[tuple[list[str], Words]]:
+            # A few at a time, so that a wide table's hashes are never all in memory.
+            again = (([self._lines[name]], cells[None].copy()) for name, cells in kept.items())
+            others = {line: batch.column(line) for name, line in self._lines.items() if name not in kept}
+            for lines, cells in chain(again, hash_columns(others, profile)):
+                tally(lines, cells)
                 if keys is not None:
-                    sums[i, _KEYED] = weighted_sum(cells, keys)
-                yield name, cells
+                    sums[lines, _KEYED] = np.einsum("ij,j->i", cells, keys)
+                yield [self._names[line] for line in lines], cells
 
-        rows = hash_records(columns(), batch.num_rows)
-        tally(-1, rows)
+        rows = hash_stacked_records(columns(), batch.num_rows)
+        tally([-1], rows[None])
         terms = [rows] if positions is None else [rows, rows * positions]
         split = split_batch(partitioning, batch, kept, terms) if partitioning else None
         with self._lock:

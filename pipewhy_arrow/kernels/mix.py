@@ -3,7 +3,7 @@
 All arithmetic is modulo 2**64. The constants are part of stored fingerprints and never change.
 """
 
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import numpy.typing as npt
@@ -11,10 +11,13 @@ import numpy.typing as npt
 Words = npt.NDArray[np.uint64]
 Indices = npt.NDArray[np.int64]
 
-BLOCK_WORDS: Final = 32_768
-"""Words mixed at a time, so that they and their scratch copy stay in a core's own cache."""
+BLOCK_WORDS: Final = 65_536
+"""Words mixed at a time: few enough to stay in cache, enough that threads seldom wait for the GIL."""
 
 LENGTH_WEIGHT: Final = np.uint64(0xD1B54A32D192ED03)
+
+_WORTH_A_LOOK: Final = 2048
+"""Fewer values are mixed sooner than their range is found."""
 
 _GOLDEN: Final = np.uint64(0x9E3779B97F4A7C15)
 # The shifts and the multiplier of Jon Maiga's mx3.
@@ -28,11 +31,44 @@ def mix(words: Words) -> Words:
     >>> [hex(word) for word in mix(np.array([0, 1], np.uint64))]
     ['0x0', '0x71894de00d9981f']
     """
+    return _mix(words, folded=False)
+
+
+def mix_integers(values: npt.NDArray[np.integer[Any]], seed: np.uint64) -> Words:
+    """``mix(value ^ seed)`` for each value, as a 64-bit integer, in a new array.
+
+    Numbers that lie close together, as dates, codes and counts do, are looked up in a table.
+
+    >>> bool((mix_integers(np.array([1], np.int8), np.uint64(0)) == mix(np.array([1], np.uint64))).all())
+    True
+    """
+    if len(values) < _WORTH_A_LOOK:
+        return mix(values.astype(np.int64, copy=False).view(np.uint64) ^ seed)
+    low, high = int(values.min()), int(values.max())
+    if high - low < len(values) // 3:
+        # Counting from 0 saves a pass over the values.
+        first = 0 if low >= 0 and high < len(values) // 16 else low
+        table = mix((np.arange(high - first + 1, dtype=np.int64) + first).view(np.uint64) ^ seed)
+        return look_up(table, values.astype(np.int64, copy=False) - first if first else values)
+    words = values.astype(np.int64, copy=False).view(np.uint64)
+    if low >> 32 != high >> 32:
+        return mix(words ^ seed)
+    # The values share their upper half, so the mixer's first step is the same for all.
+    return _mix(words ^ (seed ^ (np.uint64(low % 2**64) ^ seed) >> np.uint64(32)), folded=True)
+
+
+def look_up(table: Words, indices: npt.NDArray[np.integer[Any]]) -> Words:
+    """``table[indices]`` for indices that are known to be in range, for which wrapping is fastest."""
+    return table.take(indices.astype(np.intp, copy=False), axis=0, mode="wrap")
+
+
+def _mix(words: Words, folded: bool) -> Words:
     scratch = np.empty(min(len(words), BLOCK_WORDS), np.uint64)
     for start in range(0, len(words), BLOCK_WORDS):
         block = words[start : start + BLOCK_WORDS]
         shifted = scratch[: len(block)]
-        block ^= np.right_shift(block, _FIRST_SHIFT, shifted)
+        if not folded:
+            block ^= np.right_shift(block, _FIRST_SHIFT, shifted)
         for shift in _SHIFTS:
             block *= _MULTIPLIER
             block ^= np.right_shift(block, shift, shifted)

@@ -1,19 +1,28 @@
 """Weighted sums over the 8-byte words of byte strings."""
 
+from functools import cache
 from typing import Final
 
 import numpy as np
 import numpy.typing as npt
 
-from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Indices, Words, mix, weighted_sum, weights_from
+from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Indices, Words, look_up, mix, weighted_sum, weights_from
 
 Bytes = npt.NDArray[np.uint8]
 
-_WIDTHS: Final = np.array([0, 1, 2, 3, 4, 6, *(base << n for n in range(10) for base in (8, 12))])
+_WIDTHS: Final = np.array([*range(16), *(base << n for n in range(1, 11) for base in range(8, 16))])
 """The widths, in words, to which strings are padded. Longer strings are summed one by one."""
 
-_FREE_PADDING: Final = 4096
-"""Words of padding that cost less than sorting a batch by length."""
+_CLASSES: Final = np.searchsorted(_WIDTHS, np.arange(_WIDTHS[-1] + 2)).astype(np.uint8)
+"""For each number of words, the first width that holds them."""
+
+_FREE_PADDING: Final = 8192
+"""Words of padding that cost less than the extra calls for a batch that is sorted by length."""
+
+_FEW_WORDS: Final = 4
+"""Up to this width, a pass over each column is faster than a loop over each row."""
+
+_TABLED_WIDTH: Final = 16
 
 
 def sum_strings(data: Bytes, starts: Indices, lengths: Indices) -> Words:
@@ -25,17 +34,20 @@ def sum_strings(data: Bytes, starts: Indices, lengths: Indices) -> Words:
     if not len(starts):
         return np.zeros(0, np.uint64)
     widest = (int(lengths.max()) + 7) // 8
-    if widest <= _WIDTHS[-1] and widest * len(starts) <= lengths.sum() // 4 + len(starts) + _FREE_PADDING:
-        return _sum_padded(data, starts, lengths, widest)
+    # Sorting by length costs as much as four words of padding on each string.
+    if widest <= _WIDTHS[-1] and (widest - 4) * len(starts) <= lengths.sum() // 8 + _FREE_PADDING:
+        full = widest - 1 if lengths.min() >= 8 * (widest - 1) else 0
+        return _sum_padded(data, starts, lengths, full, widest)
 
-    sums = np.zeros(len(starts), np.uint64)
-    classes = np.searchsorted(_WIDTHS * 8, lengths).astype(np.uint8)
+    classes = _CLASSES.take((lengths + 7) >> 3, mode="clip")
     order = np.argsort(classes, kind="stable")
-    *groups, longest = np.split(order, np.bincount(classes, minlength=len(_WIDTHS)).cumsum()[: len(_WIDTHS)])
-    for width, rows in zip(_WIDTHS.tolist(), groups, strict=True):
-        if len(rows):
-            sums[rows] = _sum_padded(data, starts[rows], lengths[rows], width)
-    for row in longest:
+    ends = np.searchsorted(classes.take(order), np.arange(len(_WIDTHS), dtype=np.uint8), "right")
+    sums = np.zeros(len(starts), np.uint64)
+    for below in np.flatnonzero(np.diff(ends)):
+        rows = order[ends[below] : ends[below + 1]]
+        full, width = _WIDTHS[below : below + 2].tolist()
+        sums[rows] = _sum_padded(data, starts.take(rows), lengths.take(rows), full, width)
+    for row in order[ends[-1] :]:
         sums[row] = _sum_long(data[starts[row] : starts[row] + lengths[row]])
     return sums
 
@@ -43,24 +55,47 @@ def sum_strings(data: Bytes, starts: Indices, lengths: Indices) -> Words:
 def sum_rows(words: Words) -> Words:
     """The same sum for each row of a contiguous matrix of words, which is overwritten."""
     mix(words.reshape(-1))
-    sums: Words = np.einsum("ij,j->i", words, weights_from(0, words.shape[1]))
+    weights = weights_from(0, words.shape[1])
+    if len(weights) > _FEW_WORDS:
+        sums: Words = np.einsum("ij,j->i", words, weights)
+        return sums
+    sums = words[:, 0] * weights[0]
+    for column, weight in zip(words.T[1:], weights[1:], strict=True):
+        sums += column * weight
     return sums
 
 
-def _sum_padded(data: Bytes, starts: Indices, lengths: Indices, width: int) -> Words:
+def _sum_padded(data: Bytes, starts: Indices, lengths: Indices, full: int, width: int) -> Words:
+    """Every string fills its first ``full`` words, so only those after them are masked."""
     sums = np.zeros(len(starts), np.uint64)
     if not width:
         return sums
-    size = width * 8
-    # A window that slides over 0xFF bytes and then zeros is the mask for every length.
-    masks = _windows(np.repeat(np.array([0xFF, 0], np.uint8), size), size)
     step = BLOCK_WORDS // width
     for first in range(0, len(starts), step):
         rows = slice(first, first + step)
-        words = _gather(data, starts[rows], size)
-        words &= masks[size - lengths[rows]].view("<u8")
-        sums[rows] = sum_rows(words.reshape(-1, width))
+        words = _gather(data, starts[rows], width * 8).reshape(-1, width)
+        words[:, full:] &= _masks(lengths[rows] - full * 8, width - full)
+        sums[rows] = sum_rows(words)
     return sums
+
+
+def _masks(lengths: Indices, width: int) -> Words:
+    """For each length, ``width`` words of which that many bytes are set."""
+    if width <= _TABLED_WIDTH:
+        return look_up(_mask_table(width), lengths)
+    return _sliding_masks(lengths, width)
+
+
+@cache
+def _mask_table(width: int) -> Words:
+    return _sliding_masks(np.arange(width * 8 + 1), width)
+
+
+def _sliding_masks(lengths: Indices, width: int) -> Words:
+    """A window that slides over 0xFF bytes and then zeros is the mask for every length."""
+    size = width * 8
+    masks = _windows(np.repeat(np.array([0xFF, 0], np.uint8), size), size)
+    return masks[size - lengths].view("<u8").reshape(-1, width)
 
 
 def _gather(data: Bytes, starts: Indices, size: int) -> Words:

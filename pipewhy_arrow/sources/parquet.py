@@ -1,6 +1,6 @@
 """Parquet files, a row group at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Final
@@ -8,10 +8,12 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipewhy_arrow.capture.stream import BATCH_ROWS, TableStream
+from pipewhy_arrow.capture.stream import BATCH_BYTES, BATCH_ROWS, TableStream
 from pipewhy_arrow.sources.data_file import DataFile
 from pipewhy_arrow.sources.int96 import int96_unit
+from pipewhy_arrow.sources.parquet_views import without_views
 
+_PROBED_ROWS: Final = 64
 _BUFFER_BYTES: Final = 1 << 18
 _WHOLE_READ_BYTES: Final = 64 << 20
 """A larger row group is read through a small buffer per column, which is slower."""
@@ -25,11 +27,16 @@ _OPTIONS: Final[dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class _Footer:
-    """What all parts of a file share. ``repetitive`` text columns are faster to read as dictionaries."""
+    """What all parts of a file share.
+
+    ``repetitive`` text columns are faster to read as dictionaries. ``row_bytes`` is a guess at a
+    row's size once decoded, which can be far more than it takes in the file.
+    """
 
     metadata: pq.FileMetaData
     int96_unit: str
     repetitive: list[int]
+    row_bytes: int
 
 
 def open_parquet(file: DataFile) -> TableStream:
@@ -40,14 +47,22 @@ def open_parquet(file: DataFile) -> TableStream:
         schema = pq.ParquetFile(
             handle, metadata=metadata, coerce_int96_timestamp_unit=unit, **_OPTIONS
         ).schema_arrow
+        metadata = without_views(handle, metadata, schema)
         # The row groups' own counts are the ones that writers get right.
-        sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-        repetitive = _repetitive(handle, metadata, sizes.index(max(sizes))) if any(sizes) else []
-    footer = _Footer(metadata, unit, repetitive)
+        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+        sizes = [group.num_rows for group in groups]
+        repetitive, row_bytes = _probe(handle, metadata, sizes.index(max(sizes))) if any(sizes) else ([], 0)
+    footer = _Footer(metadata, unit, repetitive, row_bytes)
     # pyarrow cannot put a nested dictionary from two row groups into one batch.
     joinable = not any(kind.num_fields and "dictionary<" in str(kind) for kind in schema.types)
-    runs = _runs(sizes, BATCH_ROWS if joinable else 0)
+    runs = _runs(sizes, _batch_rows(groups, row_bytes) if joinable else 0)
     return TableStream(schema, [partial(_read, file, footer, run) for run in runs], sum(sizes))
+
+
+def _batch_rows(groups: Sequence[pq.RowGroupMetaData], row_bytes: int) -> int:
+    """How many rows of these groups fit in a batch, if none is smaller than ``row_bytes``."""
+    stored = sum(group.total_byte_size for group in groups) // max(sum(group.num_rows for group in groups), 1)
+    return int(min(BATCH_ROWS, BATCH_BYTES // max(stored, row_bytes, 1) or 1))
 
 
 def _runs(sizes: list[int], limit: int) -> Iterator[range]:
@@ -62,20 +77,27 @@ def _runs(sizes: list[int], limit: int) -> Iterator[range]:
         yield range(start, len(sizes))
 
 
-def _repetitive(handle: pa.NativeFile, metadata: pq.FileMetaData, group: int) -> list[int]:
-    """The top-level text and binary leaves that have few different values in one row group."""
-    leaves = [
-        index
-        for index, leaf in enumerate(metadata.schema)
-        if leaf.physical_type == "BYTE_ARRAY"
-        and leaf.logical_type.type in ("STRING", "NONE")
-        and leaf.path == leaf.name
-        and leaf.max_repetition_level == 0
+def _probe(handle: pa.NativeFile, metadata: pq.FileMetaData, group: int) -> tuple[list[int], int]:
+    """From the start of one row group: the top-level text leaves with few values, and a row's size."""
+    leaves = dict(enumerate(metadata.schema))
+    varying = [
+        i for i, leaf in leaves.items() if leaf.physical_type == "BYTE_ARRAY" or leaf.max_repetition_level
     ]
+    row_bytes = sum(max(leaf.length, 8) for leaf in leaves.values())
     # Asked for a damaged chunk's metadata, pyarrow aborts the process. Asked for a row, it raises.
-    probe = pq.ParquetFile(handle, metadata=metadata, buffer_size=_BUFFER_BYTES, **_OPTIONS).reader
-    next(probe.iter_batches(1, [group], leaves, use_threads=False), None)
-    return [index for index in leaves if _has_few_values(metadata.row_group(group).column(index))]
+    probe = pq.ParquetFile(handle, metadata=metadata, buffer_size=_buffer_bytes(metadata), **_OPTIONS).reader
+    count = min(_PROBED_ROWS, _batch_rows([metadata.row_group(group)], row_bytes))
+    if first := next(probe.iter_batches(count, [group], varying, use_threads=False), None):
+        row_bytes += first.get_total_buffer_size() // first.num_rows
+    repetitive = [
+        index
+        for index in varying
+        if leaves[index].logical_type.type in ("STRING", "NONE")
+        and leaves[index].path == leaves[index].name
+        and leaves[index].max_repetition_level == 0
+        and _has_few_values(metadata.row_group(group).column(index))
+    ]
+    return repetitive, row_bytes
 
 
 def _has_few_values(chunk: pq.ColumnChunkMetaData) -> bool:
@@ -83,20 +105,25 @@ def _has_few_values(chunk: pq.ColumnChunkMetaData) -> bool:
     return bool(chunk.has_dictionary_page and chunk.total_uncompressed_size < 3 * chunk.num_values)
 
 
+def _buffer_bytes(metadata: pq.FileMetaData) -> int:
+    return int(min(_BUFFER_BYTES, BATCH_BYTES // 4 // max(metadata.num_columns, 1) + 1024))
+
+
 def _read(file: DataFile, footer: _Footer, run: range) -> Iterator[pa.RecordBatch]:
     with file.reading(), file.open() as handle:
         groups = [footer.metadata.row_group(group) for group in run]
+        is_large = any(group.total_byte_size > _WHOLE_READ_BYTES for group in groups)
         reader = pq.ParquetFile(
             handle,
             metadata=footer.metadata,
             # A batch ends where its dictionary does, which would undo the joining of small groups.
             read_dictionary=footer.repetitive if len(groups) == 1 else None,
-            buffer_size=_BUFFER_BYTES if groups[0].total_byte_size > _WHOLE_READ_BYTES else 0,
+            buffer_size=_buffer_bytes(footer.metadata) if is_large else 0,
             coerce_int96_timestamp_unit=footer.int96_unit,
             **_OPTIONS,
         )
-        rows = 0
-        for batch in reader.iter_batches(BATCH_ROWS, row_groups=list(run), use_threads=False):
+        rows, most = 0, _batch_rows(groups, footer.row_bytes)
+        for batch in reader.iter_batches(most, row_groups=list(run), use_threads=False):
             _check_indices(batch)
             rows += batch.num_rows
             yield batch
