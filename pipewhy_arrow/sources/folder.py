@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Final
 
+import msgspec
+
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.sources.data_file import DataFile, as_text, stamp_of
 from pipewhy_arrow.sources.file_types import split_name
@@ -44,8 +46,7 @@ class FileGroup:
     lake: str | None = None
 
 
-@dataclass(frozen=True)
-class _Glob:
+class _Glob(msgspec.Struct, frozen=True):
     """The ways in which a glob can go on below some folder. An empty one has matched."""
 
     tails: frozenset[tuple[str, ...]]

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Final, cast
 
+import msgspec
 import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CapturedTable
@@ -38,8 +39,7 @@ AUTO_ROWS: Final = 1_000_000
 OnRows = Callable[[int, int | None], None]
 
 
-@dataclass(frozen=True)
-class DatasetReader:
+class DatasetReader(msgspec.Struct, frozen=True):
     """Reads datasets into a staging area.
 
     ``stored`` are the contents whose rows the store has, and ``cached`` is its scan cache.

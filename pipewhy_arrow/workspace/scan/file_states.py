@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Final
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -37,8 +38,7 @@ def joined(streams: Sequence[TableStream]) -> TableStream:
     return replace(streams[0], parts=parts, row_hint=sum(hints) if len(hints) == len(streams) else None)
 
 
-@dataclass(frozen=True)
-class Summed:
+class Summed(msgspec.Struct, frozen=True):
     """A whole dataset. ``rows`` has the content key of each part, with its files unless they are stored."""
 
     table: CapturedTable
@@ -48,8 +48,7 @@ class Summed:
     states: tuple[FileState, ...]
 
 
-@dataclass
-class _Group:
+class _Group(msgspec.Struct):
     """The files at ``places``. With a ``state``, they were not read in this scan."""
 
     places: Sequence[int]
@@ -61,8 +60,7 @@ class _Group:
     keys: Words | None = None
 
 
-@dataclass
-class FileSummer:
+class FileSummer(msgspec.Struct):
     """Sums ``streams``, one for each file. ``digests`` waits for theirs, and ``auto_rows`` is auto's limit.
 
     A file whose read adds to ``notes`` leaves no state: a note names its file, which a digest does not.
@@ -78,8 +76,8 @@ class FileSummer:
     auto_rows: int
     on_rows: Callable[[int], None]
     notes: Sequence[Limitation]
-    _noted: set[int] = field(default_factory=set)
-    _groups: list[_Group] = field(default_factory=list)
+    _noted: set[int] = msgspec.field(default_factory=set)
+    _groups: list[_Group] = msgspec.field(default_factory=list)
 
     def sum(self, states: Sequence[FileState]) -> Summed:
         """What one read of all the files would give. ``states`` must be of the same settings."""

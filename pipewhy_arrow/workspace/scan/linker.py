@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.schema.codes import ReadState
@@ -15,8 +17,7 @@ if TYPE_CHECKING:
     from pipewhy_arrow.ledger.plans import Plan
 
 
-@dataclass(frozen=True)
-class Seen:
+class Seen(msgspec.Struct, frozen=True):
     """What became of one dataset in this scan."""
 
     state: ReadState
@@ -25,23 +26,22 @@ class Seen:
     reading: Reading | None = None
 
 
-@dataclass
-class ScanLineage:
+class ScanLineage(msgspec.Struct):
     """What a scan's lineage says of each dataset, by artifact ID."""
 
-    mentioned: set[int] = field(default_factory=set)
-    sources: set[int] = field(default_factory=set)
-    logic_ids: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
-    logics: dict[int, list["Logic"]] = field(default_factory=lambda: defaultdict(list))
-    rendered_anew: set[int] = field(default_factory=set)
-    hooked: set[int] = field(default_factory=set)
-    builds: dict[int, str] = field(default_factory=dict)
-    unbuilt: dict[int, str] = field(default_factory=dict)
-    owners: dict[int, str] = field(default_factory=dict)
-    mastered: set[int] = field(default_factory=set)
-    plans: dict[int, "Plan"] = field(default_factory=dict)
-    failures: list[Limitation] = field(default_factory=list)
-    notes: list[Limitation] = field(default_factory=list)
+    mentioned: set[int] = msgspec.field(default_factory=set)
+    sources: set[int] = msgspec.field(default_factory=set)
+    logic_ids: dict[int, list[int]] = msgspec.field(default_factory=lambda: defaultdict(list))
+    logics: dict[int, list["Logic"]] = msgspec.field(default_factory=lambda: defaultdict(list))
+    rendered_anew: set[int] = msgspec.field(default_factory=set)
+    hooked: set[int] = msgspec.field(default_factory=set)
+    builds: dict[int, str] = msgspec.field(default_factory=dict)
+    unbuilt: dict[int, str] = msgspec.field(default_factory=dict)
+    owners: dict[int, str] = msgspec.field(default_factory=dict)
+    mastered: set[int] = msgspec.field(default_factory=set)
+    plans: dict[int, "Plan"] = msgspec.field(default_factory=dict)
+    failures: list[Limitation] = msgspec.field(default_factory=list)
+    notes: list[Limitation] = msgspec.field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What the store holds when a scan begins."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.ledger.log import Ledger
@@ -10,8 +11,7 @@ from pipewhy_arrow.schema.tables.records import COMMITS
 from pipewhy_arrow.store.reader import Reader
 
 
-@dataclass(frozen=True, eq=False)
-class Past:
+class Past(msgspec.Struct, frozen=True, eq=False):
     """All of the store that a new snapshot is made from, so that making it needs no lock.
 
     ``reads`` are the snapshots in which the datasets of ``previous`` were last read, by number.
