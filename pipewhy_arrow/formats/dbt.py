@@ -91,6 +91,8 @@ def manifest_payload(
             logic, read = reader.read(node, [part for up in inlined if (part := models[up].logic)])
             if logic.sql and logic.sql_digest is None:
                 message = f"The SQL of {key} could not be parsed, so only its ref() and source() are known."
+                if excess := parser.parse(logic.sql, logic.dialect).excess:
+                    message += f" It {excess}"
                 problems.append(Limitation("SQL_UNPARSED", message))
         elif node.resource_type == "source":
             read = _external(node, reader.dialect, parser)

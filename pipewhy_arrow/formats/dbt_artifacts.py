@@ -13,12 +13,15 @@ import msgspec
 
 from pipewhy_arrow.schema.build_codes import Unbuilt
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.limits import DBT_ARTIFACT, NESTING, check_settings
 
 VERSIONS: Final = range(7, 13)
 """The manifest versions that are supported: those of dbt 1.3 and later."""
 
 _UNBUILT: Final = {"error": Unbuilt.FAILED, "partial success": Unbuilt.FAILED, "skipped": Unbuilt.SKIPPED}
 _BUILDING_COMMANDS: Final = ("build", "run", "seed", "snapshot", "retry")
+# Half of a surrogate pair is valid JSON, and is no text that can be stored.
+_ESCAPE: Final = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(?P<half>u[dD][89a-fA-F]\w\w))")
 _REGENERATE: Final = "Run `dbt build` or `dbt compile`, and point `dbt` under [lineage] at its manifest.json."
 
 
@@ -180,6 +183,9 @@ def load_manifest(path: Path, label: str) -> Manifest:
     version = manifest.metadata.dbt_schema_version
     if version and "manifest" not in version:
         raise FormatError(f"{label} is a dbt file, but not a manifest.", _REGENERATE)
+    for key, node in manifest.nodes.items():
+        if node.resource_type != "test":
+            check_settings(node.config, f"The config of {key} in {label}")
     return manifest
 
 
@@ -198,13 +204,24 @@ def identify(path: Path, label: str) -> tuple[str, str | None]:
     return found[1] if found else "manifest", metadata.invocation_id
 
 
+def read_json(path: Path, label: str) -> Any:
+    """Raises ``FormatError`` past the limit, or ``OSError``, ``ValueError`` or ``RecursionError``."""
+    DBT_ARTIFACT.check(path.stat().st_size, label)
+    text = path.read_text(encoding="utf-8-sig")
+    if "\\ud" in text or "\\uD" in text:
+        text = _ESCAPE.sub(lambda found: r"\ufffd" if found["half"] else found[0], text)
+    # dbt writes a YAML `.inf` or `.nan` as Python's json does, which msgspec would refuse.
+    return json.loads(text)
+
+
 def _load(path: Path, label: str, kind: type[_Artifact], what: str) -> _Artifact:
     try:
-        # dbt writes a YAML `.inf` or `.nan` as Python's json does, which msgspec would refuse.
-        return msgspec.convert(json.loads(path.read_text(encoding="utf-8-sig")), kind)
+        return msgspec.convert(read_json(path, label), kind)
     except OSError as error:
         raise FormatError(f"The dbt {what} {label} cannot be read: {error.strerror}.", _REGENERATE) from error
     except UnicodeDecodeError as error:
         raise FormatError(f"The dbt {what} {label} is not UTF-8 text.", _REGENERATE) from error
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+    except RecursionError:
+        raise FormatError(f"{label} {NESTING.passed}.", NESTING.advice) from None
+    except (ValueError, msgspec.ValidationError) as error:
         raise FormatError(f"{label} is not a dbt {what}: {error}.", _REGENERATE) from error

@@ -1,6 +1,5 @@
 """The keys that a dbt manifest declares."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pipewhy_arrow.formats.dbt_artifacts import read_json
 from pipewhy_arrow.schema.errors import FormatError
 
 Key = tuple[str, ...]
@@ -52,7 +52,7 @@ def read_dbt_keys(path: Path, label: str) -> dict[str, list[Key]]:
     Raises ``FormatError``, which calls the file ``label``.
     """
     try:
-        nodes = msgspec.convert(json.loads(path.read_text(encoding="utf-8-sig")), _Manifest).nodes
+        nodes = msgspec.convert(read_json(path, label), _Manifest).nodes
     except (OSError, ValueError, msgspec.ValidationError, RecursionError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise FormatError(f"The keys in {label} cannot be read: {cause}.", "Run dbt again.") from error

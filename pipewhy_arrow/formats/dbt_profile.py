@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any, Final
 
 import yaml
-from jinja2 import StrictUndefined, TemplateError
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import StrictUndefined
 
+from pipewhy_arrow.formats.dbt_jinja import render
 from pipewhy_arrow.schema.errors import FormatError
-
-MAX_YAML_BYTES: Final = 4 * 2**20
+from pipewhy_arrow.schema.limits import DBT_SETTING, DBT_YAML, NESTING, check_settings
 
 # md:, s3://, ducklake: and so on. One letter is a Windows drive.
 _SCHEME: Final = re.compile(r"[A-Za-z][A-Za-z0-9+_]+:")
@@ -61,7 +60,8 @@ def read_project(folder: Path) -> DbtProject:
     target_path = _override("TARGET_PATH") or _render(settings.get("target-path") or "target", "target-path")
     profile = _override("PROFILE") or settings.get("profile")
     listed = settings.get("seed-paths") or settings.get("data-paths")
-    seeds = tuple(folder / str(path) for path in (listed if isinstance(listed, list) else ["seeds"]))
+    names = listed if isinstance(listed, list) else ["seeds"]
+    seeds = tuple(folder / str(name) for name in dict.fromkeys(n for n in names if isinstance(n, str | int)))
     return DbtProject(folder, profile, seeds, folder / target_path / "manifest.json")
 
 
@@ -118,12 +118,18 @@ def _profiles_file(project: Path) -> Path:
 
 def _read_yaml(path: Path) -> dict[Any, Any]:
     try:
-        if path.stat().st_size > MAX_YAML_BYTES:
-            raise FormatError(f"{path} is larger than the limit of {MAX_YAML_BYTES >> 20} MiB.")
-        document = yaml.safe_load(path.read_bytes())
+        DBT_YAML.check(path.stat().st_size, path)
+        loader = yaml.SafeLoader(path.read_bytes())
+        # Aliases are still shared here. Merging them, or showing them, would write each one out.
+        tree = loader.get_single_node()
+        check_settings(tree, path, members=_members)
+        document = tree and loader.construct_document(tree)
     except OSError as error:
         raise FormatError(f"Cannot read {path}: {error.strerror}.") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except RecursionError:
+        raise FormatError(f"{path} {NESTING.passed}.", NESTING.advice) from None
+    except (yaml.YAMLError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # A value that does not fit its tag, as in `!!bool maybe`, fails with Python's own errors.
         mark = getattr(error, "problem_mark", None)
         raise FormatError(
             f"{path} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}.",
@@ -132,6 +138,12 @@ def _read_yaml(path: Path) -> dict[Any, Any]:
     if not isinstance(document, dict):
         raise FormatError(f"{path} holds no settings.")
     return document
+
+
+def _members(node: yaml.Node | None) -> list[yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        return [part for pair in node.value for part in pair]
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else []
 
 
 def _duckdb_file(database: Any, project: Path) -> DuckdbFile:
@@ -169,6 +181,7 @@ def _template(written: str, path: str) -> str | None:
 def _render(value: Any, key: str, *, placeholders: bool = False) -> str:
     if not isinstance(value, str):
         raise FormatError(f"dbt's setting {key!r} is missing, or is not text.")
+    DBT_SETTING.check(len(value), f"dbt's setting {key!r}")
 
     def env_var(var: str, default: Any = None) -> Any:
         if var.startswith(_SECRET_PREFIX) and key != "path":
@@ -182,10 +195,9 @@ def _render(value: Any, key: str, *, placeholders: bool = False) -> str:
     def var(name: str, default: Any = None) -> Any:
         return StrictUndefined(name=name) if default is None else default
 
-    environment = SandboxedEnvironment(undefined=StrictUndefined)
-    environment.filters.update(dict.fromkeys(("as_text", "as_native", "as_bool", "as_number"), str))
-    try:
-        return environment.from_string(value).render(env_var=env_var, var=var)
-    except (TemplateError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        # A template is the user's program, and fails with Python's own errors.
-        raise FormatError(f"dbt's setting {key!r} uses Jinja that only dbt can render.") from None
+    rendered = render(value, env_var=env_var, var=var)
+    if rendered is None:
+        raise FormatError(f"dbt's setting {key!r} uses Jinja that only dbt can render.")
+    if re.search("[\0\ud800-\udc7f\udd00-\udfff]", rendered):
+        raise FormatError(f"dbt's setting {key!r} holds a character that no name can have.")
+    return rendered

@@ -12,6 +12,7 @@ import msgspec
 import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.limits import DBT_ARTIFACT
 
 
 class Format(StrEnum):
@@ -63,7 +64,9 @@ def sniff(path: Path) -> Format | None:
         found = _json(text)
         # With its keys sorted, a manifest names its version only after its child map.
         if found is None and len(head) == _HEAD and text.lstrip().startswith("{"):
-            return _json(_text(path.read_bytes()))
+            if path.stat().st_size <= DBT_ARTIFACT.most:
+                return _json(_text(path.read_bytes()))
+            return Format.DBT if '"child_map"' in text else None
     except OSError as error:
         raise FormatError(f"{path} cannot be read: {error.strerror}.", "Check its permissions.") from error
     return found

@@ -17,6 +17,7 @@ from pipewhy_arrow.logic.script import Action, Name, Statement
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.limits import SQL_TEXT
 from pipewhy_arrow.schema.metadata import Limitation
 
 
@@ -88,6 +89,7 @@ def _position(statement: Statement) -> int:
 def _read(path: Path, dialect: str, parser: Parser, root: Path) -> _File:
     label = shown(path, root)
     try:
+        SQL_TEXT.check(path.stat().st_size, f"The SQL file {label}")
         sql = redact(path.read_text(encoding="utf-8-sig"), dialect)
     except OSError as error:
         message = f"The SQL file {label} cannot be read: {error.strerror}."
@@ -127,10 +129,10 @@ def _unparsed(files: Sequence[_File], dialect: str) -> tuple[list[Limitation], s
                 text = file.text(statement)
                 found.update(word.strip('"`').casefold() for word in words(text, dialect))
                 hint = " It holds Jinja: list dbt's manifest under `dbt` instead." if "{{" in text else ""
-                message = (
-                    f"The statement at line {statement.line} of {file.label} was not understood "
-                    f"as {dialect} SQL, so its lineage is missing.{hint}"
-                )
+                cause = f"was not understood as {dialect} SQL, so its lineage is missing.{hint}"
+                if statement.excess:
+                    cause = f"{statement.excess} Its lineage is missing."
+                message = f"The statement at line {statement.line} of {file.label} {cause}"
                 problems.append(Limitation("SQL_UNPARSED", message))
     return problems, found
 

@@ -41,6 +41,7 @@ def read_views(
             dependencies.append(Dependency(source, view))
         if not script.parsed:
             message = f"The view {name} could not be parsed, so its inputs are unknown."
+            message += script.excess and f" It {script.excess}"
             problems.append(Limitation("SQL_UNPARSED", message))
         elif script.opaque:
             hidden = ", ".join(function for statement in script.statements for function in statement.hidden)

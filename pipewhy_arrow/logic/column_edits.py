@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.column_lineage import MAX_CHARACTERS, ColumnLineage
+from pipewhy_arrow.logic.column_lineage import ColumnLineage
 from pipewhy_arrow.logic.compare import governing
 from pipewhy_arrow.logic.parser import Parser
-from pipewhy_arrow.logic.words import lexer, words
+from pipewhy_arrow.logic.words import rewritten, words
 from pipewhy_arrow.schema.codes import LogicOrigin
+from pipewhy_arrow.schema.limits import SQL_STATEMENT
 
 _DIFF_LINES: Final = 12
 
@@ -74,7 +75,7 @@ def sql_diff(before: Sequence[Logic], after: Sequence[Logic]) -> str | None:
         [((logic.sql or "") if compiled else logic.code, logic.dialect) for logic in side]
         for side in (old, new)
     ]
-    if any(len(text) > MAX_CHARACTERS for side in texts for text, _ in side):
+    if any(len(text) > SQL_STATEMENT.most for side in texts for text, _ in side):
         return None
     lines = _laid_out(*texts) if compiled else []
     if not lines and [words(*text) for text in texts[0]] != [words(*text) for text in texts[1]]:
@@ -94,7 +95,7 @@ def _laid_out(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) ->
 
 
 def _bare_lines(text: str, dialect: str) -> list[str]:
-    bare = lexer(dialect).sub(lambda match: "" if match["comment"] else match[0], text)
+    bare = rewritten(text, dialect, lambda match: "" if match["comment"] else match[0])
     return [" ".join(line.split()) for line in bare.splitlines() if line.strip()]
 
 

@@ -4,9 +4,9 @@ from typing import Final
 
 import msgspec
 
-MAX_CHARACTERS: Final = 1_000_000
-MAX_NESTING: Final = 25
-MAX_STEPS: Final = 2_000_000
+from pipewhy_arrow.schema.limits import SQL_STATEMENT
+
+MAX_CHARACTERS: Final = SQL_STATEMENT.most
 
 
 class Question(msgspec.Struct, frozen=True):

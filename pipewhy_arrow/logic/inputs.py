@@ -60,6 +60,8 @@ def find_inputs(tree: exp.Expr, target: exp.Expr | None, dialect: Dialect) -> tu
     """What ``tree`` reads, less the ``target`` node; and the functions that may read more."""
     names: list[Name] = []
     hidden: list[str] = []
+    # The search for a CTE climbs to the root, which a long chain of UNIONs puts far away.
+    ctes = {cte.alias.upper().casefold() for cte in tree.find_all(exp.CTE)}
     for node in tree.find_all(exp.Table, exp.Lateral, exp.Anonymous):
         if node is target:
             continue
@@ -77,7 +79,7 @@ def find_inputs(tree: exp.Expr, target: exp.Expr | None, dialect: Dialect) -> tu
             name = table_name(node, dialect)
             if name is None:
                 hidden.append(node.key)
-            elif not is_cte(node, name, dialect):
+            elif node.name.upper().casefold() not in ctes or not is_cte(node, name, dialect):
                 names.append(name)
     return list({name.key: name for name in names}.values()), sorted(set(hidden))
 
@@ -129,7 +131,7 @@ def is_cte(table: exp.Table, name: Name, dialect: Dialect) -> bool:
                 visible += parent.expressions[(child.index or 0) + 1 :]
         elif (clause := parent.args.get("with_")) is not None and clause is not child:
             visible = clause.expressions
-        for cte in visible:
+        for cte in reversed(visible):
             alias, exact_case = folded(cte.args["alias"].this, dialect)
             if Name((alias,), exact_case=exact_case).key == name.key:
                 return True

@@ -1,13 +1,16 @@
 """One layout for SQL that is shown side by side."""
 
-import sqlglot
-from sqlglot import exp
+from sqlglot import Dialect, exp
+
+from pipewhy_arrow.logic.statements import most_steps
 
 
 def laid_out(sql: str, dialect: str) -> list[str]:
     """The lines of ``sql``, less comments and optional words. Empty if it cannot be parsed."""
     try:
-        trees = [tree for tree in sqlglot.parse(sql, dialect) if tree]
+        reader = Dialect.get_or_raise(dialect)
+        tokens = reader.tokenize(sql)
+        trees = [tree for tree in reader.parser(max_nodes=most_steps(tokens)).parse(tokens, sql) if tree]
         for join in (join for tree in trees for join in tree.find_all(exp.Join)):
             if join.kind in ("INNER", "OUTER"):
                 join.set("kind", None)

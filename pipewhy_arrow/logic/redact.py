@@ -3,14 +3,15 @@
 import re
 from typing import Final
 
-from pipewhy_arrow.logic.words import lexer
+from pipewhy_arrow.logic.words import rewritten
+from pipewhy_arrow.schema.secrets import HIDDEN, SECRET_NAME
 
-_SUSPECT: Final = re.compile(r"://|password|pwd|secret|token|accountkey|credentials", re.IGNORECASE)
+_SUSPECT: Final = re.compile(rf"://|{SECRET_NAME}", re.IGNORECASE)
 _IN_TEXT: Final = re.compile(
-    r"""(://[^/\s:@'"]*:)[^/\s'"]+(?=@)
-    |(\b\w*(?:password|pwd|secret|secret_access_key|token|accountkey|signature)=|[?&]sig=)
-     (?:''[^']*''|[^\s;&'"%{][^\s;&'"]*)""",
-    re.IGNORECASE | re.VERBOSE,
+    r"""(://[^/\s:@'"]*:)[^/\s'"]+(?=@)"""
+    rf"|({SECRET_NAME}=)"
+    r"""(?:''[^']*''|[^\s;&'"%{][^\s;&'"]*)""",
+    re.IGNORECASE,
 )
 _OPTIONS: Final = frozenset(
     {"aws_secret_key", "aws_token", "azure_sas_token", "master_key", "secret_access_key", "session_token"}
@@ -37,7 +38,7 @@ def redact(sql: str, dialect: str) -> str:
             last_word = last_word if word == "=" else word.lower()
             return word
         if last_word in _OPTIONS and match[0].startswith(quotes):
-            return "'***'"
-        return _IN_TEXT.sub(r"\1\2***", match[0])
+            return f"'{HIDDEN}'"
+        return _IN_TEXT.sub(rf"\1\2{HIDDEN}", match[0])
 
-    return lexer(dialect).sub(masked, sql)
+    return rewritten(sql, dialect, masked)

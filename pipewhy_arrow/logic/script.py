@@ -46,6 +46,7 @@ class Statement(msgspec.Struct, frozen=True, omit_defaults=True):
 
     ``digest`` leaves out comments and formatting. ``calls`` are the functions that the dialect
     does not define, in lower case. ``hidden`` are the functions whose inputs cannot be listed.
+    ``excess`` is set if it is UNPARSED because of a limit: the end of a sentence, and what to do.
     """
 
     action: Action
@@ -59,6 +60,7 @@ class Statement(msgspec.Struct, frozen=True, omit_defaults=True):
     hidden: tuple[str, ...] = ()
     temporary: bool = False
     volatile: bool = False
+    excess: str = ""
 
 
 class Script(msgspec.Struct, frozen=True):
@@ -69,6 +71,10 @@ class Script(msgspec.Struct, frozen=True):
     @property
     def parsed(self) -> bool:
         return all(statement.action is not Action.UNPARSED for statement in self.statements)
+
+    @property
+    def excess(self) -> str:
+        return next((statement.excess for statement in self.statements if statement.excess), "")
 
     @property
     def digest(self) -> str | None:

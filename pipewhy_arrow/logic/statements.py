@@ -7,12 +7,13 @@ from typing import Final
 
 from msgspec.structs import replace
 from sqlglot import Dialect, Token, TokenType, exp
-from sqlglot.errors import TokenError
+from sqlglot.errors import ParseError, TokenError
 
 from pipewhy_arrow.logic.canonical import tree_digest
 from pipewhy_arrow.logic.inputs import find_inputs, table_name
 from pipewhy_arrow.logic.script import Action, Name, Script, Statement
 from pipewhy_arrow.logic.words import uses_clock_or_chance, words
+from pipewhy_arrow.schema.limits import SQL_PARSING, SQL_STATEMENT, SQL_TEXT, Limit
 
 # Without a handler, sqlglot's warnings go to stderr, and they quote the SQL.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -26,12 +27,15 @@ _MOVES_NO_ROWS: Final = re.compile(
     re.VERBOSE,
 )
 _BUILDS: Final = re.compile(r" (insert into|merge into|create (or replace )?(table|view)) (?!on |to )")
+_STEPS_PER_TOKEN: Final = 5
 _Effect = tuple[Action, exp.Expr | None]
 
 
 def parse_script(sql: str, dialect_name: str) -> Script:
     """Parse each statement by itself, so that one that fails does not hide the others."""
     dialect = Dialect.get_or_raise(dialect_name)
+    if len(sql) > SQL_TEXT.most:
+        return Script((Statement(Action.UNPARSED, 0, len(sql), 1, excess=_excess(SQL_TEXT)),))
     statements: list[Statement] = []
     scope: tuple[str, ...] = ()
     line, counted = 1, 0
@@ -41,15 +45,15 @@ def parse_script(sql: str, dialect_name: str) -> Script:
         if tokens and _is_housekeeping(sql_words):
             continue
         found = Statement(Action.UNPARSED, start, end, line, volatile=uses_clock_or_chance(sql_words))
-        tree = parse_tokens(tokens, sql, dialect)
+        tree, excess = parse_tokens(tokens, sql, dialect)
         if isinstance(tree, exp.Use):
             # One part could be a catalog or a schema, so names are then left as they are written.
             used = table_name(tree.this, dialect) if isinstance(tree.this, exp.Table) else None
             scope = used.parts if used and len(used.parts) == 2 else ()
         elif tree is None:
-            statements.append(found)
+            statements.append(replace(found, excess=excess))
         else:
-            statements += [_describe(found, tree, effect, scope, dialect) for effect in _effects(tree)]
+            statements += _each_effect(found, tree, scope, dialect)
     return Script(tuple(statements))
 
 
@@ -82,11 +86,29 @@ def _split(sql: str, dialect: Dialect) -> Iterator[tuple[int, int, list[Token]]]
         yield pending[0].start, pending[-1].end + 1, pending
 
 
-def parse_tokens(tokens: list[Token], sql: str, dialect: Dialect) -> exp.Expr | None:
+def parse_tokens(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[exp.Expr | None, str]:
+    """The tree of one statement. Where a limit is why there is none, also the statement's ``excess``."""
+    if not tokens:
+        return None, ""
+    if tokens[-1].end - tokens[0].start >= SQL_STATEMENT.most:
+        return None, _excess(SQL_STATEMENT)
     try:
-        return dialect.parser().parse(_bare_lambdas(tokens), sql)[0] if tokens else None
+        return dialect.parser(max_nodes=most_steps(tokens)).parse(_bare_lambdas(tokens), sql)[0], ""
+    except RecursionError:
+        return None, "is nested too deeply. Split it into steps."
+    except ParseError as error:
+        return None, _excess(SQL_PARSING) if str(error).startswith("Maximum number of AST") else ""
     except Exception:  # On odd SQL, sqlglot raises built-in errors as well as its own.
-        return None
+        return None, ""
+
+
+def most_steps(tokens: list[Token]) -> int:
+    """sqlglot tries some forms in two ways, so without a bound its work doubles with each level of them."""
+    return _STEPS_PER_TOKEN * len(tokens) + SQL_PARSING.most
+
+
+def _excess(limit: Limit) -> str:
+    return f"{limit.passed}. {limit.advice}"
 
 
 def _bare_lambdas(tokens: list[Token]) -> list[Token]:
@@ -147,6 +169,22 @@ def _created(tree: exp.Create) -> _Effect:
     if tree.expression or tree.args.get("clone"):
         return Action.MODIFY if keeps_old else Action.REPLACE, tree.this
     return Action.DECLARE if keeps_old else Action.CLEAR, tree.this
+
+
+def _each_effect(
+    found: Statement, tree: exp.Expr, scope: tuple[str, ...], dialect: Dialect
+) -> list[Statement]:
+    """Several effects differ only in their target, so the tree is described once."""
+    effects = _effects(tree)
+    targets = [_name(node, dialect) for _, node in effects]
+    if len(effects) == 1 or not any(targets):
+        return [_describe(found, tree, effect, scope, dialect) for effect in effects[:1]]
+    named = next(effect for effect, target in zip(effects, targets, strict=True) if target)
+    described = _describe(found, tree, named, scope, dialect)
+    is_known = described.target is not None
+    return [
+        replace(described, target=_within(scope, name)) if name and is_known else found for name in targets
+    ]
 
 
 def _describe(

@@ -5,7 +5,7 @@ kept. So they depend on no library's version, and they work on text that no pars
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Final
 
@@ -43,11 +43,33 @@ def _pattern(string: str) -> re.Pattern[str]:
 
 _STANDARD: Final = _pattern(r"'(?:[^']|'')*+'")
 _BACKSLASH: Final = _pattern(r"'(?:[^'\\]|\\.|'')*+'")
+_OPENER: Final = re.compile(r"""/\*|\$\w*\$|['"`]""")
+_REST: Final = re.compile(r"(?P<quoted>.*)|(?P<comment>)|(?P<word>)", re.DOTALL)
+_UNCLOSED_TRIES: Final = 100
 
 
-def lexer(dialect: str) -> re.Pattern[str]:
-    """A pattern whose matches are a ``comment``, a ``quoted`` text or name, or a ``word``."""
-    return _BACKSLASH if dialect in _BACKSLASH_DIALECTS else _STANDARD
+def _pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
+    """Each ``comment``, ``quoted`` text or name, and ``word``.
+
+    What is opened and never closed costs a search to the end. After many, the rest counts as quoted.
+    """
+    unclosed = 0
+    for match in (_BACKSLASH if dialect in _BACKSLASH_DIALECTS else _STANDARD).finditer(sql):
+        yield match
+        if match["word"] in ("/", "$", "'", '"', "`") and _OPENER.match(sql, match.start()):
+            unclosed += 1
+            if unclosed > _UNCLOSED_TRIES and (rest := _REST.match(sql, match.end())) and rest[0]:
+                yield rest
+                return
+
+
+def rewritten(sql: str, dialect: str, rewrite: Callable[[re.Match[str]], str]) -> str:
+    """``sql`` with other text for each match, which is a ``comment``, something ``quoted`` or a ``word``."""
+    parts, done = [], 0
+    for match in _pieces(sql, dialect):
+        parts += (sql[done : match.start()], rewrite(match))
+        done = match.end()
+    return "".join(parts) + sql[done:]
 
 
 def words(sql: str, dialect: str) -> list[str]:
@@ -57,7 +79,7 @@ def words(sql: str, dialect: str) -> list[str]:
     ['select', "'A -- b'"]
     """
     found = []
-    for match in lexer(dialect).finditer(sql):
+    for match in _pieces(sql, dialect):
         if match["comment"] is None:
             found.append(match["quoted"] or match["word"].lower())
         elif tags := re.findall(f"[{VALUE_TAG}{BLOCK_TAG}]", match["comment"]):

@@ -4,14 +4,12 @@ import codecs
 import gzip
 import io
 import zlib
-from typing import Final
 
 import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
-MAX_BYTES: Final = 16 * 2**20
-MAX_EVENTS: Final = 50_000
+from pipewhy_arrow.schema.limits import REQUEST, REQUEST_EVENTS, Limit
 
 
 async def read_body(request: Request) -> bytes:
@@ -20,7 +18,7 @@ async def read_body(request: Request) -> bytes:
     try:
         async for chunk in request.stream():
             body += chunk
-            _check_size(len(body))
+            _check(REQUEST, len(body))
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short.") from None
     return bytes(body)
@@ -32,10 +30,10 @@ def decompress(body: bytes, encoding: str) -> bytes:
     if encoding in ("gzip", "x-gzip"):
         try:
             with gzip.GzipFile(fileobj=io.BytesIO(body)) as stream:
-                body = stream.read(MAX_BYTES + 1)
+                body = stream.read(REQUEST.most + 1)
         except (OSError, EOFError, zlib.error):
             raise HTTPException(400, "The body is not valid gzip.") from None
-        _check_size(len(body))
+        _check(REQUEST, len(body))
     elif encoding not in ("", "identity"):
         raise HTTPException(400, "The only Content-Encoding that is supported is gzip.")
     return body.removeprefix(codecs.BOM_UTF8)
@@ -47,11 +45,10 @@ def split_batch(body: bytes) -> list[bytes]:
         events = msgspec.json.decode(body, type=list[msgspec.Raw])
     except (msgspec.DecodeError, RecursionError) as error:
         raise HTTPException(400, f"The body is not a JSON array of events: {error}.") from None
-    if len(events) > MAX_EVENTS:
-        raise HTTPException(413, f"The batch has more than the limit of {MAX_EVENTS:,} events.")
+    _check(REQUEST_EVENTS, len(events))
     return list(map(bytes, events))
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise HTTPException(413, f"The body is larger than the limit of {MAX_BYTES >> 20} MiB.")
+def _check(limit: Limit, amount: int) -> None:
+    if amount > limit.most:
+        raise HTTPException(413, f"The body {limit.passed}. {limit.advice}")

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Final
 
 import duckdb
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.limits import CSV_LINE
 from pipewhy_arrow.sources.csv_header import HEADER_FIRST, QUOTING, Header, read_header
 from pipewhy_arrow.sources.data_file import DataFile
 from pipewhy_arrow.sources.duckdb_engine import cause_of, quote_text
@@ -27,8 +27,6 @@ from pipewhy_arrow.sources.text_table import (
     survey_sql,
     typed_streams,
 )
-
-_LONGEST_LINE: Final = 8_000_000
 
 
 def open_csv_files(files: Sequence[DataFile]) -> list[TableStream]:
@@ -95,7 +93,7 @@ def _scan(header: Header, source: str) -> str:
         {source}, columns = {{{columns}}}, auto_detect = false,
         delim = {quote_text(header.delimiter)}, quote = '"', escape = '"', comment = '',
         header = true, strict_mode = true, allow_quoted_nulls = false,
-        max_line_size = {_LONGEST_LINE}, buffer_size = {2 * _LONGEST_LINE}
+        max_line_size = {CSV_LINE.most}, buffer_size = {2 * CSV_LINE.most}
     )"""
 
 
@@ -128,9 +126,7 @@ def _explain(text: TextFile, error: Exception) -> ReadError:
     if "unterminated quote" in message:
         return file.error(f"{line} has a quote that is not closed", QUOTING)
     if "Maximum line size" in message:
-        return file.error(
-            f"{line} is over {_LONGEST_LINE:,} bytes long", "Look for a quote that is not closed."
-        )
+        return file.error(f"{line} {CSV_LINE.passed}", CSV_LINE.advice)
     if "state machine reached an invalid state" in message:
         return file.error(
             "it mixes line endings, or has a stray quote", "Save it with one kind of line ending."

@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Final
 
+from pipewhy_arrow.schema.limits import CSV_HEADER
 from pipewhy_arrow.sources.text_file import SET_ENCODING, TextFile
 
-_SAMPLE_CHARS: Final = (1 << 17) - 1
 _SAMPLE_ROWS: Final = 20
 
 QUOTING: Final = 'Write a quote inside a value as "".'
@@ -36,7 +36,7 @@ def read_header(text: TextFile) -> Header:
     """The first line that is neither blank nor a title, split by the delimiter that fits best."""
     file, options = text.file, text.file.options.text
     with text.open() as stream:
-        sample = stream.read(_SAMPLE_CHARS)
+        sample = stream.read(CSV_HEADER.most)
     lines = io.StringIO(sample).readlines()
     filled = [at for at, line in enumerate(lines) if line.strip(",;|\t \n")]
     if not filled:
@@ -56,8 +56,8 @@ def read_header(text: TextFile) -> Header:
         names = [name.strip() for name in next(_rows(body, delimiter, strict=True))]
     except csv.Error as error:
         raise file.error(f"line {line} has a quote that is not closed", QUOTING) from error
-    if len(sample) == _SAMPLE_CHARS and len(splits[delimiter]) == 1:
-        raise file.error(f"its first line is over {_SAMPLE_CHARS:,} characters long", HEADER_FIRST)
+    if len(sample) == CSV_HEADER.most and len(splits[delimiter]) == 1:
+        raise file.error(f"its first line {CSV_HEADER.passed}", f"{CSV_HEADER.advice} {HEADER_FIRST}")
     if options.skip is None and _may_be_title(lines[start], names, splits[delimiter][1:]):
         raise file.error(
             f"line {line} looks like a title, but may be the header",

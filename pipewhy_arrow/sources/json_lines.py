@@ -11,13 +11,13 @@ from typing import Final
 import duckdb
 
 from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.limits import JSON_KEYS, JSON_LINE
 from pipewhy_arrow.sources.data_file import DataFile
 from pipewhy_arrow.sources.duckdb_engine import cause_of, quote_text
 from pipewhy_arrow.sources.text_file import TextFile, text_file
 from pipewhy_arrow.sources.text_table import Cells, spelling_of, survey_of, survey_sql
 from pipewhy_arrow.sources.text_types import Fits, Spelling
 
-_MOST_COLUMNS: Final = 10_000
 _ONE_PER_LINE: Final = 'Write one object on each line, as {"id": 1}.'
 _NOT_IN_QUOTES: Final = Fits.BIGINT | Fits.DOUBLE | Fits.DECIMAL | Fits.BOOLEAN | Fits.DECIMAL_COMMA
 
@@ -53,14 +53,15 @@ def survey_json_lines(file: DataFile) -> Cells:
                     )
                 )
             )
-            GROUP BY name ORDER BY min(place * {_MOST_COLUMNS} + position) LIMIT {_MOST_COLUMNS + 1}
+            GROUP BY name ORDER BY min(place * {JSON_KEYS.most} + position) LIMIT {JSON_KEYS.most + 1}
         """).fetchall()
     names = [row[0] for row in found]
     if rows and not names:
         raise file.error("its objects have no keys", _ONE_PER_LINE)
-    if len(names) > _MOST_COLUMNS or any("\0" in name for name in names):
-        cause = f"it has over {_MOST_COLUMNS:,} different keys, or one with a NUL character"
-        raise file.error(cause, "Use keys only as the names of columns.")
+    if len(names) > JSON_KEYS.most:
+        raise file.error(f"it {JSON_KEYS.passed}", JSON_KEYS.advice)
+    if any("\0" in name for name in names):
+        raise file.error("one of its keys has a NUL character", JSON_KEYS.advice)
     text.note_skipped({"blank lines": lines - rows})
     return Cells(
         file,
@@ -87,7 +88,7 @@ def _select(text: TextFile, names: Sequence[str]) -> Iterator[tuple[duckdb.DuckD
 
 
 def _scan(source: str) -> str:
-    return f"read_ndjson_objects({source})"
+    return f"read_ndjson_objects({source}, maximum_object_size = {JSON_LINE.most})"
 
 
 def _text(value: str) -> str:
@@ -111,6 +112,8 @@ def _line_of(text: TextFile, place: int) -> int:
 
 
 def _explain(text: TextFile, error: Exception) -> ReadError:
+    if "maximum_object_size" in str(error):
+        return text.file.error(f"a line {JSON_LINE.passed}", JSON_LINE.advice)
     if "Malformed JSON" not in str(error):
         return _plain(text, error)
     # The line in DuckDB's message is not the file's: it leaves out blank lines, and may be one too high.

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import duckdb
 import pytest
 
-from pipewhy_arrow.logic.column_lineage import MAX_CHARACTERS, MAX_NESTING
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.record import sql_logic
 from pipewhy_arrow.schema.codes import LogicOrigin
+from pipewhy_arrow.schema.limits import QUERY_NESTING, SQL_STATEMENT
 from tests.logic.cases import FIXTURES, load
 
 CASES = load("columns")
@@ -182,12 +182,12 @@ def test_other_dialects(types, dialect, sql, expected):
         ("SELECT * FROM elsewhere", "no known columns"),
         ("SELECT * FROM read_csv('a.csv', names = ['x'])", "may rename"),
         (
-            "SELECT x FROM " + "(SELECT x FROM " * MAX_NESTING + "a" + ")" * MAX_NESTING,
-            "deeper than the limit",
+            "SELECT x FROM " + "(SELECT x FROM " * QUERY_NESTING.most + "a" + ")" * QUERY_NESTING.most,
+            "limit of 25 nested",
         ),
         ("SELECT " + "(" * 5000 + "x" + ")" * 5000 + " FROM a", "could not be parsed"),
-        ("SELECT x FROM a --" + "-" * MAX_CHARACTERS, "longer than the limit"),
-        ("SELECT sum(x) OVER w AS x FROM a WINDOW w AS (w)", "more than the limit"),
+        ("SELECT x FROM a --" + "-" * SQL_STATEMENT.most, "limit of 1,000,000 characters"),
+        ("SELECT sum(x) OVER w AS x FROM a WINDOW w AS (w)", "limit of 2,000,000 expanded"),
     ],
     ids=lambda text: text[:30],
 )

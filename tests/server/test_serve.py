@@ -18,8 +18,8 @@ from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
+from pipewhy_arrow.schema.limits import REQUEST
 from pipewhy_arrow.server import serve
-from pipewhy_arrow.server.body import MAX_BYTES
 from tests.pipelines import Pipeline, pipewhy
 
 TOKEN = "a-token-for-tests"
@@ -113,8 +113,8 @@ def test_it_refuses_with_a_reason_and_stays_up(served):
         ({}, BEARER, 400, ""),
         (packed[:-9], GZIP, 400, "gzip"),
         (packed, BEARER | {"Content-Encoding": "br"}, 400, "gzip"),
-        (gzip.compress(b" " * (MAX_BYTES + 1), 1), GZIP, 413, "16 MiB"),
-        (b" " * (MAX_BYTES + 1), BEARER, 413, "16 MiB"),
+        (gzip.compress(b" " * (REQUEST.most + 1), 1), GZIP, 413, "16 MiB"),
+        (b" " * (REQUEST.most + 1), BEARER, 413, "16 MiB"),
     ]:
         answer = post(port, body, headers)
         assert answer[0] == status and answer[1]["error"] and word in answer[1]["error"], answer

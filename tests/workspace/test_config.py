@@ -7,7 +7,8 @@ import pytest
 
 from pipewhy_arrow.capture.settings import Partitioning
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.workspace.config.file import MAX_CONFIG_BYTES, find_root, load_config
+from pipewhy_arrow.schema.limits import CONFIG_FILE
+from pipewhy_arrow.workspace.config.file import find_root, load_config
 from pipewhy_arrow.workspace.config.partition_by import parse_partition_by
 from pipewhy_arrow.workspace.config.sections import Config, Section
 
@@ -53,8 +54,8 @@ def test_a_mistake_is_named_with_a_next_step(tmp_path, case):
     [
         (FULL.encode("utf-16"), "not UTF-8"),
         (FULL.encode("cp1252"), "not UTF-8"),
-        (b"#" * (MAX_CONFIG_BYTES + 1), "larger than the limit"),
-        (b"a = " + b"[" * 5000, "too deeply"),
+        (b"#" * (CONFIG_FILE.most + 1), "over the limit"),
+        (b"a = " + b"[" * 5000, "levels of nesting"),
     ],
     ids=["utf-16", "cp1252", "huge", "deep"],
 )

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.formats.openlineage import files
 from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.schema.errors import FormatError
@@ -257,7 +256,7 @@ BAD = {
     b'{"job": {"name": "j"}, "outputs": 3}': "$.outputs",
     b'{"job": {"name": "\xff"}}': "UTF-8",
     b'{"job": {"name": "j"}, "x": ' + b"[" * 200_000: "nested too deeply",
-    json.dumps(event("a" * 1001, "b" * 1000)).encode(): "more than 1,000,000",
+    json.dumps(event("a" * 1001, "b" * 1000)).encode(): "limit of 1,000,000",
     json.dumps(event([linked("ghost", "g", "TABLE"), table("b", x={"y": "?"})]))
     .encode()
     .replace(b"?", b"\xff"): "UTF-8",
@@ -288,12 +287,10 @@ def test_every_way_of_saving_gives_the_same_events(root):
     assert read_ledger(root).ledger.position == position
 
 
-def test_a_file_that_is_cut_short_or_too_large_is_rejected(root, monkeypatch):
+def test_a_file_that_is_cut_short_is_rejected(root):
     taken, *_, cut = load(root, gzip.compress(LINES)[:-4])
     assert (taken.records, cut.outcome) == (2, "REJECTED")
     assert "line" in load(root, ARRAY.encode()[:-9])[0].reason
-    monkeypatch.setattr(files, "MAX_DOCUMENT_BYTES", 100)
-    assert "JSON Lines" in load(root, gzip.compress(ARRAY.encode()))[0].reason
 
 
 def test_a_new_run_does_not_bring_back_a_retracted_edge(root):

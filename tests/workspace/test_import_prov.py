@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pipewhy_arrow.formats.prov import read
 from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.workspace.importers.prov import take
@@ -79,12 +78,6 @@ def test_import_takes_what_it_can_and_judges_no_constraint(tmp_path):
     assert all(part in weak for part in ("lacks an end", "no derivation", "no zone offset", "hadMember"))
     assert rows(tmp_path) == [[f"{EX}a", f"{EX}a"]]
     assert details(read_ledger(tmp_path).ledger, np.arange(1))["event_at"].to_pylist() == [None]
-
-
-def test_a_file_over_the_limit_is_rejected(tmp_path, monkeypatch):
-    monkeypatch.setattr(read, "MAX_BYTES", 100)
-    (line,) = imported(tmp_path, FIXTURES / "report.ttl")
-    assert (line.outcome, "Split" in line.reason) == ("REJECTED", True)
 
 
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):

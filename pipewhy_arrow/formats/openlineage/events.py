@@ -9,13 +9,10 @@ import msgspec
 
 from pipewhy_arrow.formats.openlineage import shapes
 from pipewhy_arrow.formats.openlineage.facets import FacetReader, Facets, moment, public
-from pipewhy_arrow.formats.openlineage.files import MAX_EVENT_BYTES
 from pipewhy_arrow.formats.openlineage.mappings import FOLD_ABOVE, ColumnInput, Feed, Name, name_of
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.event_codes import DatasetRole, EventKind, Weakness
-
-MAX_PAIRS: Final = 1_000_000
-"""The most inputs times outputs of one event."""
+from pipewhy_arrow.schema.limits import EVENT, EVENT_PAIRS
 
 UNNAMED_PRODUCER: Final = "unknown OpenLineage producer"
 
@@ -109,8 +106,7 @@ class EventReader:
 
     def add(self, data: bytes) -> Event:
         """Take one event. Raises ``FormatError`` for a bad one, of which nothing is then kept."""
-        if len(data) > MAX_EVENT_BYTES:
-            raise FormatError(f"The event is larger than {MAX_EVENT_BYTES >> 20} MiB.", "Send fewer facets.")
+        EVENT.check(len(data), "The event")
         sizes = self._sizes()
         try:
             return self._add(data)
@@ -250,9 +246,7 @@ def _datasets(event: shapes.Event) -> list[tuple[str, shapes.Dataset]]:
     if event.job and not (event.job.name or "").strip():
         raise FormatError("The event's job has no name.", _HINT)
     inputs, outputs = event.inputs or (), event.outputs or ()
-    if len(inputs) * len(outputs) > MAX_PAIRS:
-        message = f"The event's inputs times its outputs are more than {MAX_PAIRS:,}."
-        raise FormatError(message, "Report its steps as runs of their own.")
+    EVENT_PAIRS.check(len(inputs) * len(outputs), "The event")
     found = [(_INPUT, one) for one in inputs] + [(_OUTPUT, one) for one in outputs]
     if event.dataset:
         found.append((DatasetRole.SUBJECT.value, event.dataset))

@@ -6,18 +6,15 @@ import io
 import json
 import zlib
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Final
 
 import msgspec
 
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.limits import EVENT, EVENT_DOCUMENT
 
-MAX_EVENT_BYTES: Final = 128 * 2**20
-MAX_DOCUMENT_BYTES: Final = 2**30
-"""The limit of a file that is not JSON Lines, after decompression. Such a file is held whole."""
-
+_CHUNK: Final = 2**22
 _WIDE: Final = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _UNREADABLE: Final = (ValueError, msgspec.DecodeError, RecursionError)
 
@@ -40,11 +37,13 @@ def split_events(path: Path) -> Iterator[tuple[str, bytes]]:
 def _split(stream: io.BufferedReader | gzip.GzipFile) -> Iterator[tuple[str, bytes]]:
     source: io.BufferedIOBase = stream
     if stream.peek(2).startswith(_WIDE):
-        source = io.BytesIO(_rest(stream).decode("utf-16").encode())
-    first = source.readline(MAX_EVENT_BYTES + 1).removeprefix(codecs.BOM_UTF8)
-    if _is_object(first):
-        return _numbered(chain([first], _lines(source)))
-    return _document(first + _rest(source))
+        source = io.BytesIO(_whole(stream).decode("utf-16").encode())
+    first = source.readline(EVENT.most + 1)
+    unmarked = first.removeprefix(codecs.BOM_UTF8)
+    if _is_object(unmarked) or (len(first) > EVENT.most and unmarked.startswith(b"{")):
+        return _numbered(_lines(first, source))
+    del first, unmarked
+    return _document(_whole(source).removeprefix(codecs.BOM_UTF8))
 
 
 def _document(data: bytes) -> Iterator[tuple[str, bytes]]:
@@ -79,22 +78,30 @@ def _is_object(line: bytes) -> bool:
 
 
 def _numbered(lines: Iterator[bytes]) -> Iterator[tuple[str, bytes]]:
-    return ((f"line {at}", line.rstrip()) for at, line in enumerate(lines, 1) if not line.isspace())
+    for at, line in enumerate(lines, 1):
+        if len(line) > EVENT.most:
+            yield f"line {at}", line
+        elif not line.isspace():
+            yield f"line {at}", line.rstrip()
 
 
-def _lines(stream: io.BufferedIOBase) -> Iterator[bytes]:
-    while line := stream.readline(MAX_EVENT_BYTES + 1):
-        if len(line) > MAX_EVENT_BYTES:
-            message = f"A line is longer than {MAX_EVENT_BYTES >> 20} MiB, so the rest was not read."
-            raise FormatError(message, "Write one event on each line.")
+def _lines(line: bytes, stream: io.BufferedIOBase) -> Iterator[bytes]:
+    """``line`` and those after it. Of one that is too long, only enough to show that."""
+    while line:
         yield line
+        if len(line) > EVENT.most:
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(_CHUNK)
+        line = stream.readline(EVENT.most + 1)
 
 
-def _rest(stream: io.BufferedIOBase) -> bytes:
-    parts, size = [], 0
-    while part := stream.read(2**24):
-        parts.append(part)
-        if (size := size + len(part)) > MAX_DOCUMENT_BYTES:
-            message = f"The file holds more than {MAX_DOCUMENT_BYTES >> 20} MiB."
-            raise FormatError(message, "Write it as JSON Lines, which may be of any length.")
-    return b"".join(parts)
+def _whole(stream: io.BufferedIOBase) -> bytes:
+    """It is measured first, so that one that is too large is never held."""
+    if isinstance(stream, gzip.GzipFile):
+        while stream.tell() <= EVENT_DOCUMENT.most and stream.read(_CHUNK):
+            pass
+    else:
+        stream.seek(0, io.SEEK_END)
+    EVENT_DOCUMENT.check(stream.tell(), "The file")
+    stream.seek(0)
+    return stream.read()

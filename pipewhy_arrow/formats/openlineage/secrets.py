@@ -3,13 +3,9 @@
 import re
 from typing import Any, Final
 
-HIDDEN: Final = "***"
+from pipewhy_arrow.schema.secrets import HIDDEN, SECRET_NAME
 
-_WORD: Final = (
-    r"(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|authorization|cookie|signature|(?<![a-z])sig"
-    r"|(?<=[_.-])pass|(?:access|account|api|private|secret|encryption|master|sas|fernet|signing)"
-    r"[_. -]?key(?:[_.-]?id)?)"
-)
+_WORD: Final = rf"(?:{SECRET_NAME}(?:(?<=key)[_.-]?id)?|credentials?|authorization|cookie|(?<=[_.-])pass)"
 _KEY: Final = re.compile(
     rf"{_WORD}(?:$|[_.-](?:value|json|string|text|b64|base64|\d+)$)|account\.key\.|\.sas\.", re.I
 )
@@ -19,7 +15,7 @@ _QUOTED: Final = r"""'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.)*"|\$\$.*?\$\$"""
 _USER: Final = re.compile(
     r"""(?<=://)[^\s/:@'"]*:(?!\d+[/;?][^\s'"@]*+(?!@[\w.-]+(?::\d+)?/))[^\s'"]{1,512}@|(?<=https://)[\w-]+@"""
 )
-_ORACLE_USER: Final = re.compile(r"(?<=:thin:)[^\s/@]+/[^\s@]+(?=@)")
+_ORACLE_USER: Final = re.compile(r"(?<=:thin:)[^\s/@]{1,512}/[^\s@]{1,512}(?=@)")
 _PARAMETER: Final = re.compile(rf"([?&;][\w.-]{{0,64}}?{_WORD}=)(?:\{{[^}}]*\}}|[^&;\s]+)", re.I)
 _IN_TEXT: Final = tuple(
     re.compile(pattern, re.I | re.S)

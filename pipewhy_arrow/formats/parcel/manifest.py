@@ -12,7 +12,6 @@ from pipewhy_arrow.schema.metadata import Limitation
 
 MANIFEST_NAME: Final = "manifest.json"
 FORMAT_VERSION: Final = 1
-MAX_MANIFEST_BYTES: Final = 16 << 20
 ASK_AGAIN: Final = "Copy the folder again, or have it written anew. Nothing was taken from it."
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]

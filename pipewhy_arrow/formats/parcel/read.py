@@ -3,17 +3,19 @@
 import hashlib
 import os
 import stat
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 import pyarrow as pa
 
+from pipewhy_arrow.formats.expansion import ipc_bytes, parquet_bytes
 from pipewhy_arrow.formats.parcel.manifest import (
     ASK_AGAIN,
     MANIFEST_NAME,
-    MAX_MANIFEST_BYTES,
     FileEntry,
     Manifest,
     ParcelKind,
@@ -21,10 +23,10 @@ from pipewhy_arrow.formats.parcel.manifest import (
 )
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
-from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.limits import PARCEL, PARCEL_MANIFEST
+from pipewhy_arrow.schema.metadata import check_version, read_metadata
 from pipewhy_arrow.schema.tables.parcels import ARCHIVE_TABLES, BUNDLE_TABLES
 
-MAX_FILE_BYTES: Final = 4 << 30
 TABLES_OF: Final = {ParcelKind.BUNDLE: BUNDLE_TABLES, ParcelKind.ARCHIVE: ARCHIVE_TABLES}
 
 
@@ -46,7 +48,9 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} has no {MANIFEST_NAME}, so it is not a whole bundle or archive.",
             "Name a folder that `pipewhy export` or `pipewhy incidents archive` wrote, or copy it again.",
         )
-    return decode_manifest(_bytes(path, MAX_MANIFEST_BYTES), path)
+    with _reading(path) as size:
+        PARCEL_MANIFEST.check(size, path)
+        return decode_manifest(path.read_bytes(), path)
 
 
 def read_parcel(folder: Path) -> Parcel:
@@ -57,42 +61,53 @@ def read_parcel(folder: Path) -> Parcel:
             f"{folder} was exported for DuckDB to read, and is not a bundle.",
             "Query it with DuckDB, or have it exported again without --format.",
         )
-    specs, listed = TABLES_OF[manifest.kind], [entry.table for entry in manifest.files]
-    if sorted(listed) != sorted(specs):
-        wrong = sorted(name for name in {*listed, *specs} if listed.count(name) != (name in specs))
+    specs, listed = TABLES_OF[manifest.kind], Counter(entry.table for entry in manifest.files)
+    if wrong := sorted(name for name in {*listed, *specs} if listed[name] != (name in specs)):
         raise FormatError(
             f"{folder / MANIFEST_NAME} does not list each table once: see {wrong[0]}.", ASK_AGAIN
         )
-    return Parcel(manifest, {e.table: _table(folder, e, specs[e.table]) for e in manifest.files})
+    PARCEL.check(sum(entry.bytes for entry in manifest.files), folder)
+    tables, used = {}, 0
+    for entry in manifest.files:
+        tables[entry.table] = _table(folder, entry, specs[entry.table], used)
+        used += tables[entry.table].get_total_buffer_size()
+    return Parcel(manifest, tables)
 
 
 def checked_bytes(folder: Path, entry: FileEntry) -> bytes:
     """What is parsed must be what was hashed, so a file is read once."""
     path = folder / entry.file
-    data = _bytes(path, MAX_FILE_BYTES)
-    if len(data) != entry.bytes:
-        raise FormatError(f"{path} has {len(data):,} bytes, and should have {entry.bytes:,}.", ASK_AGAIN)
+    with _reading(path) as size:
+        if size != entry.bytes:
+            raise FormatError(f"{path} has {size:,} bytes, and should have {entry.bytes:,}.", ASK_AGAIN)
+        data = path.read_bytes()
     if hashlib.sha256(data).hexdigest() != entry.sha256:
         raise FormatError(f"{path} is damaged: it does not match its digest.", ASK_AGAIN)
     return data
 
 
-def _bytes(path: Path, limit: int) -> bytes:
+@contextmanager
+def _reading(path: Path) -> Iterator[int]:
+    """Gives the file's size."""
     try:
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
             raise FormatError(f"{path} is a link or a folder, and should be a file.", ASK_AGAIN)
-        if status.st_size > limit:
-            raise FormatError(f"{path} is larger than the limit of {limit >> 20:,} MB.", "Export less of it.")
-        return path.read_bytes()
+        yield status.st_size
     except OSError as error:
         raise FormatError(f"Cannot read {path}: {error.strerror}.", ASK_AGAIN) from error
 
 
-def _table(folder: Path, entry: FileEntry, spec: TableSpec) -> pa.RecordBatch:
+def _table(folder: Path, entry: FileEntry, spec: TableSpec, used: int) -> pa.RecordBatch:
+    """``used`` is the memory that the tables before it take."""
     path, data = folder / entry.file, pa.py_buffer(checked_bytes(folder, entry))
     try:
-        table = _parquet(data) if path.suffix == ".parquet" else pa.ipc.open_file(data).read_all()
+        is_parquet = path.suffix == ".parquet"
+        reader = _parquet(data) if is_parquet else pa.ipc.open_file(data)
+        _check_columns(reader.schema_arrow if is_parquet else reader.schema, spec)
+        size = parquet_bytes(data, PARCEL.most - used) if is_parquet else ipc_bytes(data)
+        PARCEL.check(used + size, f"Once decoded, {path} with the tables before it")
+        table = reader.read() if is_parquet else reader.read_all()
         table.validate(full=True)
         batch = pa.RecordBatch.from_arrays([c.combine_chunks() for c in table.columns], schema=table.schema)
         kind = read_metadata(batch.schema).kind
@@ -108,7 +123,16 @@ def _table(folder: Path, entry: FileEntry, spec: TableSpec) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, schema=spec.schema.with_metadata(batch.schema.metadata))
 
 
-def _parquet(data: pa.Buffer) -> pa.Table:
+def _check_columns(schema: pa.Schema, spec: TableSpec) -> None:
+    """No row is decoded in a type that the table does not have."""
+    check_version(schema)
+    found = {field.name: field.type for field in schema}
+    if len(schema) != len(spec.schema) or found != {field.name: field.type for field in spec.schema}:
+        needed = ", ".join(f"{field.name} {field.type}" for field in spec.schema)
+        raise InvalidInputError(f"its columns are not those of {spec.kind}: {needed}.")
+
+
+def _parquet(data: pa.Buffer) -> Any:
     import pyarrow.parquet as pq
 
-    return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
+    return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)

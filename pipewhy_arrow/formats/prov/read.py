@@ -10,8 +10,7 @@ from typing import Any, Final
 
 from pipewhy_arrow.formats.prov.records import Document, Record, Skipped
 from pipewhy_arrow.schema.errors import ConfigError, FormatError
-
-MAX_BYTES: Final = 64 * 2**20
+from pipewhy_arrow.schema.limits import PROV_FILE
 
 _PROV_N: Final = re.compile(r"(?:\s|//[^\n]*+|/\*(?>.*?\*/))*+document(?![\w:.-])", re.DOTALL)
 # The W3C's own primer leaves the '#' off this prefix, which the parser refuses as a redeclaration.
@@ -52,10 +51,8 @@ def read_document(path: Path) -> Document:
 
 def _text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise FormatError(f"{path} is over {MAX_BYTES >> 20} MiB.", "Split the document.")
+        PROV_FILE.check(path.stat().st_size, path)
+        data = path.read_bytes()
         is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         text = data.decode("utf-16" if is_wide else "utf-8-sig")
     except OSError as error:

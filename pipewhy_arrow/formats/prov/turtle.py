@@ -16,12 +16,12 @@ from rdflib.graph import DATASET_DEFAULT_GRAPH_ID
 from rdflib.term import Node
 
 from pipewhy_arrow.formats.prov.records import ARGUMENTS, BLANK, PROV, Document, Record, Skipped, Value
+from pipewhy_arrow.schema.limits import PROV_READINGS
 
 # With no handler, rdflib prints a traceback for each bad literal. Those that matter are reported below.
 logging.getLogger("rdflib").addHandler(logging.NullHandler())
 
 _P: Final = Namespace(PROV)
-_MOST_READINGS: Final = 1000
 _CLASSES: Final = {
     "entity": ("Entity", "Bundle", "Collection", "EmptyCollection", "Plan"),
     "activity": ("Activity",),
@@ -120,10 +120,10 @@ class _Reader:
 
     def _readings(self, node: Node, properties: tuple[str, ...]) -> list[tuple[Value | None, ...]]:
         choices: list[list[Value | None]] = [[*self._values(node, name)] or [None] for name in properties]
-        readings = list(islice(product(*choices), _MOST_READINGS + 1))
-        if len(readings) <= _MOST_READINGS:
+        readings = list(islice(product(*choices), PROV_READINGS.most + 1))
+        if len(readings) <= PROV_READINGS.most:
             return readings
-        reason = f"{_name(node)} has over {_MOST_READINGS} combinations of values."
+        reason = f"{_name(node)} {PROV_READINGS.passed}. {PROV_READINGS.advice}"
         self._skipped.append(Skipped(reason, malformed=True))
         return []
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from pipewhy_arrow.logic.column_lineage import MAX_NESTING
 from pipewhy_arrow.logic.columns.flow import NOTHING, Flow, Rows, UnresolvedError, blend, grouping
 from pipewhy_arrow.logic.columns.pivots import pivoted
 from pipewhy_arrow.logic.columns.scope import Frame, Place, Scope
@@ -13,12 +12,13 @@ from pipewhy_arrow.logic.columns.sources import NO_SOURCE, refuse_others, source
 from pipewhy_arrow.logic.columns.values import value
 from pipewhy_arrow.logic.inputs import RECURSIVE_UNASKED, folded
 from pipewhy_arrow.logic.script import Name
+from pipewhy_arrow.schema.limits import QUERY_NESTING
 
 
 def query(node: exp.Expr, place: Place) -> Rows:
     """The result of a query. Raises ``UnresolvedError`` if its list of columns cannot be told."""
-    if place.depth >= MAX_NESTING:
-        raise UnresolvedError(f"nests queries deeper than the limit of {MAX_NESTING}")
+    if place.depth >= QUERY_NESTING.most:
+        raise UnresolvedError(QUERY_NESTING.passed)
     place = with_ctes(node, replace(place, depth=place.depth + 1))
     if isinstance(node, exp.Select):
         return select(node, place)

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from sqlglot import Dialect, exp
 
-from pipewhy_arrow.logic.column_lineage import MAX_STEPS
 from pipewhy_arrow.logic.columns.flow import NOTHING, UNKNOWN, Flow, Rows, UnresolvedError, blend, either
 from pipewhy_arrow.logic.script import Name
+from pipewhy_arrow.schema.limits import COLUMN_TERMS
 
 
 @dataclass
@@ -24,8 +24,8 @@ class Walk:
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > MAX_STEPS:
-            raise UnresolvedError(f"expands to more than the limit of {MAX_STEPS:,} terms")
+        if self.steps > COLUMN_TERMS.most:
+            raise UnresolvedError(COLUMN_TERMS.passed)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def whole_tree(sql: str, dialect: Dialect, columns: Set[str]) -> exp.Expr:
     ``UnresolvedError`` is raised if such an argument could be a column.
     """
     tokens = dialect.tokenize(sql)
-    tree = parse_tokens(tokens, sql, dialect)
+    tree, _ = parse_tokens(tokens, sql, dialect)
     if tree is None:
         raise UnresolvedError("could not be parsed")
     identifiers = list(tree.find_all(exp.Identifier))

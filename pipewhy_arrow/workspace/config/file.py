@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any, Final
 
 from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.limits import CONFIG_FILE, NESTING, check_settings
 from pipewhy_arrow.workspace.config.check import to_config
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME, Config
 
-MAX_CONFIG_BYTES: Final = 4 * 2**20
+_KEY_PART: Final = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+# The parser's work on a dotted key grows with the square of its parts.
+_LONG_KEY: Final = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{NESTING.most}}}", re.MULTILINE)
 
 # What a line that is not TOML looks like, and what its author probably meant. The first fit wins.
 _SLIPS: Final = (
@@ -57,11 +60,7 @@ def load_config(root: Path) -> Config:
 
 def _read(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise ConfigError(
-                f"{path} is larger than the limit of {MAX_CONFIG_BYTES >> 20} MiB.",
-                'One section can cover many datasets: [datasets."raw_*"].',
-            )
+        CONFIG_FILE.check(path.stat().st_size, path, ConfigError)
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError as error:
         raise ConfigError(f"There is no {path}.", "Run `pipewhy init` to write one.") from error
@@ -72,14 +71,17 @@ def _read(path: Path) -> str:
 
 
 def _parse(text: str) -> dict[str, Any]:
+    too_deep = ConfigError(f"{CONFIG_NAME} {NESTING.passed}.", NESTING.advice)
+    if _LONG_KEY.search(text):
+        raise too_deep
     try:
-        return tomllib.loads(text)
+        settings = tomllib.loads(text)
     except ValueError as error:
         raise _syntax_error(str(error), text.split("\n")) from None
     except RecursionError:
-        raise ConfigError(
-            f"{CONFIG_NAME} nests its values too deeply.", "No key takes nested lists."
-        ) from None
+        raise too_deep from None
+    check_settings(settings, CONFIG_NAME, ConfigError)
+    return settings
 
 
 def _syntax_error(message: str, lines: list[str]) -> ConfigError:
@@ -87,7 +89,7 @@ def _syntax_error(message: str, lines: list[str]) -> ConfigError:
     problem, _, place = message.partition(" (at ")
     found = re.match(r"line (\d+)", place)
     number = int(found[1]) if found else len(lines)
-    line = lines[number - 1]
+    line = lines[number - 1][:1000]
     hints = [hint for pattern, hint in _SLIPS if re.search(pattern, line)]
     if problem.startswith("Cannot") and not re.match(r"\s*\[+\s*(sources|edges)", line):
         hints = ["A key or a section appears twice. Keep one; each source needs its own [[sources]] line."]

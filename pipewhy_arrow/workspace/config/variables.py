@@ -6,12 +6,14 @@ from typing import Final
 from urllib.parse import quote, unquote
 
 from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.secrets import HIDDEN, SECRET_NAME
 
 _VARIABLE: Final = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 # The last @ ends the password, because people leave @ and / in one unescaped.
-_URL_PASSWORD: Final = re.compile(r"(?P<lead>://?[^\s/:]*:)(?P<secret>\S+)(?=@)")
+# A word with no @ is matched whole, without a secret, so that it is searched only once.
+_URL_PASSWORD: Final = re.compile(r"(?P<lead>://?[^\s/:]*:)(?:(?P<secret>\S+)(?=@)|\S*)")
 _NAMED_PASSWORD: Final = re.compile(
-    r"(?P<lead>(?:password|pwd|secret|token|signature|\bsig|(?:access|account|api|secret)_?key) *= *)"
+    rf"(?P<lead>{SECRET_NAME} *= *)"
     r"""(?P<secret>'[^']*'|"[^"]*"|[^\s&'"]+)""",
     re.IGNORECASE,
 )
@@ -20,7 +22,6 @@ _LEADING_PASSWORD: Final = re.compile(
     r"\A(?P<lead>[\w+.-]+://[^\s/:]*:|[\w.@-]+:(?![/\\\s])(?!\w+://))(?P<secret>.+)(?=@)"
 )
 _PASSWORDS: Final = (_NAMED_PASSWORD, _LEADING_PASSWORD, _URL_PASSWORD)
-_HIDDEN: Final = "***"
 _SHORTEST_SECRET: Final = 3
 _LONGEST_SYLLABLE: Final = 5
 
@@ -47,15 +48,12 @@ def public_uri(template: str) -> str:
     """
     # Each is sought in the original, because hiding one could hide the @ or = that marks another.
     spans = sorted(
-        match.span("secret")
-        for pattern in _PASSWORDS
-        for match in pattern.finditer(template)
-        if not _VARIABLE.fullmatch(match["secret"])
+        match.span("secret") for match in _passwords(template) if not _VARIABLE.fullmatch(match["secret"])
     )
     shown, position = [], 0
     for start, end in spans:
         if start >= position:
-            shown += [template[position:start], _HIDDEN]
+            shown += [template[position:start], HIDDEN]
         position = max(position, end)
     return "".join(shown) + template[position:]
 
@@ -67,11 +65,7 @@ def conceal(message: str, template: str) -> str:
     only where it is not part of a longer word.
     """
     expanded = _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), template)
-    secrets = {
-        match["secret"].strip("'\""): _HIDDEN
-        for pattern in _PASSWORDS
-        for match in pattern.finditer(expanded)
-    }
+    secrets = {match["secret"].strip("'\""): HIDDEN for match in _passwords(expanded)}
     secrets |= {os.environ.get(name, ""): f"${{{name}}}" for name in _VARIABLE.findall(template)}
     secrets[expanded] = public_uri(template)
     stand_ins = {
@@ -86,6 +80,10 @@ def conceal(message: str, template: str) -> str:
         pattern = "|".join(map(_as_pattern, sorted(stand_ins, key=len, reverse=True)))
         message = re.sub(pattern, lambda match: stand_ins[match[0]], message)
     return public_uri(message)
+
+
+def _passwords(text: str) -> list[re.Match[str]]:
+    return [match for pattern in _PASSWORDS for match in pattern.finditer(text) if match["secret"]]
 
 
 def _value(match: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.formats.expansion import flat_bytes, ipc_bytes
 from pipewhy_arrow.ledger.exchange.emission import content_digest
 from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.ledger.identity.references import resolve_references
@@ -20,6 +21,7 @@ from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.schema.codes import NodeKind
 from pipewhy_arrow.schema.declare import U64
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
+from pipewhy_arrow.schema.limits import LINEAGE_EXPORT
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.workspace.importers.report import Imported
 from pipewhy_arrow.workspace.lineage.ledger_access import OpenLedger
@@ -44,9 +46,12 @@ def take(opened: OpenLedger[Draft], paths: Sequence[Path]) -> list[Imported]:
 
 def _read(path: Path) -> tuple[Extract, str]:
     try:
-        with pa.OSFile(str(path)) as file:
-            rows = pa.concat_batches([*pa.ipc.open_file(file).read_all().to_batches()])
+        LINEAGE_EXPORT.check(path.stat().st_size, "It")
+        data = pa.py_buffer(path.read_bytes())
+        LINEAGE_EXPORT.check(ipc_bytes(data), "Once decoded, it")
+        rows = pa.concat_batches([*pa.ipc.open_file(data).read_all().to_batches()])
         rows.validate(full=True)
+        LINEAGE_EXPORT.check(sum(map(flat_bytes, rows.columns)), "Once decoded, it")
         heading = read_metadata(rows.schema).context
         nodes, assertions = (
             rows.filter(pc.equal(rows["record"], record)).drop_columns("record")

@@ -13,6 +13,7 @@ from pipewhy_arrow.formats.openlineage.files import split_events
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.event_codes import Weakness
+from pipewhy_arrow.schema.limits import BAD_EVENTS
 from pipewhy_arrow.workspace.importers.event_assertions import record_events
 from pipewhy_arrow.workspace.importers.report import Imported
 from pipewhy_arrow.workspace.lineage.ledger_access import OpenLedger
@@ -86,6 +87,7 @@ def _read(reader: EventReader, path: Path, events: _Events) -> list[Imported]:
                 weaknesses = reader.add(data).weaknesses
             except FormatError as error:
                 rejected.append(Imported(path, "REJECTED", 1, position=position, reason=str(error)))
+                BAD_EVENTS.check(len(rejected), "The file")
                 continue
             for code in weaknesses:
                 counts[code] += 1

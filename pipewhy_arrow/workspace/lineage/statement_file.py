@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
 import pyarrow as pa
 
+from pipewhy_arrow.formats.expansion import flat_bytes, ipc_bytes, parquet_bytes
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS
 from pipewhy_arrow.ledger.written_statements import ENDS, as_text, fields_of
 from pipewhy_arrow.schema.declare import TEXT, TEXTS
 from pipewhy_arrow.schema.errors import FormatError, ReadError
+from pipewhy_arrow.schema.limits import STATEMENT_FILE
 from pipewhy_arrow.sources.csv import open_csv_text
 from pipewhy_arrow.sources.data_file import DataFile, stamp_of
 from pipewhy_arrow.sources.file_types import is_json_lines, split_name
@@ -27,6 +30,7 @@ _READERS: Final = {"csv": open_csv_text, "parquet": open_parquet, "ipc": open_ip
 def read_statements(path: Path) -> dict[str, pa.Array]:
     """The file's columns as text, by field. Raises if it cannot be read, or lacks the two ends."""
     try:
+        STATEMENT_FILE.check(path.stat().st_size, path)
         columns = _json_lines(path) if is_json_lines(path) else _table(path)
     except OSError as error:
         raise FormatError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
@@ -80,8 +84,11 @@ def _table(path: Path) -> dict[str, pa.Array]:
         hint = "Give a .csv, .tsv, .jsonl, .parquet or .arrow file."
         raise FormatError(f"{path} is not a file of statements.", hint)
     with _without_options():
-        stream = _READERS[named[1]](DataFile(path.absolute(), path.name, named[1], stamp_of(status)))
+        file = DataFile(path.absolute(), path.name, named[1], stamp_of(status))
+        _check_expansion(file, named[1])
+        stream = _READERS[named[1]](file)
         batches = [batch for part in stream.parts for batch in part()]
+    _check_decoded(sum(flat_bytes(column) for batch in batches for column in batch.columns), file)
     # A spreadsheet may save empty columns after the last one.
     used = [
         at
@@ -95,11 +102,27 @@ def _table(path: Path) -> dict[str, pa.Array]:
     }
 
 
+def _check_expansion(file: DataFile, kind: str) -> None:
+    if kind == "csv":
+        size = 0
+        with replace(text_file(file), encoding="latin-1").open("") as text:
+            while part := text.read(1 << 22):
+                _check_decoded(size := size + len(part), file)
+        return
+    with file.reading():
+        data = pa.py_buffer(file.path.read_bytes())
+        size = ipc_bytes(data) if kind == "ipc" else parquet_bytes(data, STATEMENT_FILE.most)
+    _check_decoded(size, file)
+
+
+def _check_decoded(size: int, file: DataFile) -> None:
+    STATEMENT_FILE.check(size, f"Once decoded, {file.label}")
+
+
 def _json_lines(path: Path) -> dict[str, pa.Array]:
-    with (
-        _without_options(),
-        text_file(DataFile(path, path.name, "csv", stamp_of(path.stat()))).open() as text,
-    ):
+    file = DataFile(path, path.name, "csv", stamp_of(path.stat()))
+    with _without_options(), text_file(file).open() as text:
+        _check_expansion(file, "csv")
         lines = text.readlines()
     rows = []
     for number, line in enumerate(lines, 1):
