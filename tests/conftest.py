@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests import services
+from tests.dbt_process import dbt_process
 
 settings.register_profile(
     "quick",
@@ -19,8 +21,23 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", DO_NOT_TRACK="1", DBT_SEND_ANONYMOUS_USAGE_STATS="false")
 os.environ.pop("PIPEWHY_WORKSPACE", None)
+# No test multiplies matrices, and the threads that numpy starts for that spin in every new process.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000)
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+# Workers take whole files in order. With the long ones first, no worker is left to finish alone.
+FIRST = ("tests/sources/test_spark.py", "tests/end_to_end/", "tests/record_model/", "tests/explain/")
+LAST = ("tests/kernels/", "tests/logic/", "tests/schema/", "pipewhy_arrow/")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.nodeid.startswith(LAST) - item.nodeid.startswith(FIRST))
+
+
+def pytest_collection_finish():
+    # What is loaded by now lives to the end, so the collector need not walk it again.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +46,12 @@ def corpus():
     if not CORPUS.is_dir():
         pytest.skip("the corpus of public files is not beside this checkout")
     return CORPUS
+
+
+@pytest.fixture(scope="session")
+def dbt():
+    with dbt_process() as run:
+        yield run
 
 
 @pytest.fixture(scope="session")

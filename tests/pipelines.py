@@ -1,12 +1,14 @@
 """A real DuckDB pipeline in a folder, and the command line run on it."""
 
 import json
+from functools import cache
 
 import duckdb
 from click.testing import CliRunner
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.cli.main import main
+from pipewhy_arrow.sources.duckdb_engine import quote_name, quote_text
 
 RECORDING = '[incidents]\nrecurrence_window = "24h"\n'
 CONFIG = '[[sources]]\nuri = "shop.duckdb"\n'
@@ -30,6 +32,12 @@ def roles_of(rows):
     }
 
 
+@cache
+def _engine():
+    """Starting DuckDB takes six times as long as attaching a file, writing to it and letting it go."""
+    return duckdb.connect(config={"threads": 1})
+
+
 class Pipeline:
     """Models are SQL files that run in the order in which they were first written."""
 
@@ -45,8 +53,14 @@ class Pipeline:
         (self.root / "pipewhy.toml").write_text(f"{config}\n{CONFIG}{lineage}")
 
     def execute(self, sql):
-        with duckdb.connect(self.root / "shop.duckdb") as connection:
-            return connection.execute(sql).fetchall()
+        _engine().execute(f"ATTACH {quote_text(str(self.root / 'shop.duckdb'))} AS shop")
+        try:
+            with _engine().cursor() as connection:
+                return connection.execute("USE shop").execute(sql).fetchall()
+        finally:
+            for (name,) in _engine().execute("SHOW DATABASES").fetchall():
+                if name != "memory":
+                    _engine().execute(f"DETACH {quote_name(name)}")
 
     def write(self, **models):
         """A model is a SELECT, which builds a table, or whole statements. An empty one is deleted."""

@@ -1,8 +1,6 @@
 """A dbt-duckdb project, built by dbt, with no command but init, scan and why."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
@@ -14,26 +12,21 @@ PROJECT = Path(__file__).parents[2] / "fixtures/dbt_shop"
 DOWNSTREAM = "DOWNSTREAM UPSTREAM_CHANGED"
 
 
-def dbt(root, *arguments, exit_code=0):
-    done = subprocess.run(
-        [Path(sys.executable).with_name("dbt"), *arguments], cwd=root, capture_output=True, text=True
-    )
-    assert done.returncode == exit_code, done.stdout
-
-
 @pytest.fixture(scope="module")
-def scanned(tmp_path_factory):
+def scanned(dbt, tmp_path_factory):
     root = shutil.copytree(PROJECT, tmp_path_factory.mktemp("dbt") / "shop")
     (root / "warehouse").mkdir()
     dbt(root, "build")
     assert [pipewhy(root, command).exit_code for command in ("init", "scan")] == [0, 0]
-    return root
+    return root.rename(root.with_name("scanned"))
 
 
 @pytest.fixture
-def project(scanned, tmp_path):
-    # dbt's cache of the parsed project holds the absolute paths of the seeds.
-    return shutil.copytree(scanned, tmp_path / "shop", ignore=shutil.ignore_patterns("partial_parse.msgpack"))
+def project(scanned):
+    """Always where it was built, because dbt's cache of the parsed project holds the seeds' paths."""
+    root = shutil.copytree(scanned, scanned.with_name("shop"))
+    yield root
+    shutil.rmtree(root)
 
 
 def edit(path, old, new):
@@ -47,7 +40,7 @@ def why(root):
     return result.exit_code, roles_of(rows_of(result))
 
 
-def test_a_rebuild_is_quiet_and_a_direct_write_is_unexplained(project):
+def test_a_rebuild_is_quiet_and_a_direct_write_is_unexplained(dbt, project):
     edit(project / "models/orders.sql", "select paid.id,", "-- One row per order.\nSELECT\n  paid.id,")
     dbt(project, "build")
     assert why(project) == (0, {})
@@ -95,7 +88,7 @@ def test_a_rebuild_is_quiet_and_a_direct_write_is_unexplained(project):
         "macro in a view",
     ],
 )
-def test_an_edit_is_the_one_entry_point(project, path, old, new, entry):
+def test_an_edit_is_the_one_entry_point(dbt, project, path, old, new, entry):
     edit(project / path, old, new)
     dbt(project, "build")
     below = {
@@ -107,10 +100,10 @@ def test_an_edit_is_the_one_entry_point(project, path, old, new, entry):
     assert why(project) == (1, below | entry)
 
 
-def test_why_names_the_models_that_failed_or_were_skipped(project):
+def test_why_names_the_models_that_failed_or_were_skipped(dbt, project):
     edit(project / "seeds/raw_payments.csv", "2,2,250", "2,2,25000")
     edit(project / "models/orders.sql", "sum(amount)", "sum(no_such_column)")
-    dbt(project, "build", exit_code=1)
+    dbt(project, "build", succeeds=False)
     assert why(project)[1]["orders"] == "EXPOSED"
     rows = rows_of(pipewhy(project, "why", "--format", "json"))
     details = {row["short_name"]: row["detail"] for row in rows if "dbt run" in (row["detail"] or "")}

@@ -21,6 +21,9 @@ def test_the_demo_runs_from_a_wheel_and_from_git(tmp_path):
     run(*pip, "wheel", "--no-deps", CHECKOUT, cwd=tmp_path)
     run(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path)
     pip += ["--python", tmp_path / "env"]
+    # A head start from uv's cache, where there is one. pip still installs whatever is missing.
+    cached = ["pip", "install", "--offline", "--python", "env", "--requirements", CHECKOUT / "pyproject.toml"]
+    subprocess.run([sys.executable, "-m", "uv", *cached], cwd=tmp_path, capture_output=True)
     command = tmp_path / "env/bin/pipewhy"
     for number, source in enumerate([*tmp_path.glob("*.whl"), f"git+{CHECKOUT.as_uri()}"]):
         run(*pip, "install", "--prefer-binary", "--no-compile", source, cwd=tmp_path)

@@ -1,9 +1,6 @@
 """One small project, taken through a series of real dbt runs."""
 
-import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -13,18 +10,6 @@ from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.codes import NodeKind
 from tests.logic.cases import FIXTURES
 
-# All in one process, because starting dbt takes longer than these runs do.
-DRIVER = """
-import json, pathlib, shutil, sys
-from dbt.cli.main import dbtRunner
-for name, (command, edits) in json.load(sys.stdin).items():
-    for file, old, new in edits:
-        path = pathlib.Path(file)
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
-    assert dbtRunner().invoke([*command, "--profiles-dir", ".", "--quiet"]).success, name
-    shutil.copytree("target", name, ignore=shutil.ignore_patterns("compiled", "run", "*.msgpack"))
-"""
 COSMETIC = [
     ("models/orders.sql", "select id, cents", "-- One row per order.\nSELECT\n  id,\n  cents"),
     ("models/prices.sql", "tags=['daily']", "tags=['hourly'], meta={'owner': 'ann'}, docs={'show': false}"),
@@ -46,10 +31,16 @@ STEPS = {
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
+def project(dbt, tmp_path_factory):
     folder = tmp_path_factory.mktemp("workspace") / "shop"
     shutil.copytree(FIXTURES / "dbt_project", folder)
-    subprocess.run([sys.executable, "-c", DRIVER], input=json.dumps(STEPS), text=True, cwd=folder, check=True)
+    for name, (command, edits) in STEPS.items():
+        for file, old, new in edits:
+            assert old in (folder / file).read_text()
+            (folder / file).write_text((folder / file).read_text().replace(old, new))
+        dbt(folder, *command)
+        unread = shutil.ignore_patterns("compiled", "run", "*.msgpack")
+        shutil.copytree(folder / "target", folder / name, ignore=unread)
     return folder
 
 
