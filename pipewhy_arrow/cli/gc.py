@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,14 +14,20 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@click.option("--keep-last", type=int, metavar="N", help="Keep the last N snapshots.")
+@click.option("--keep-within", metavar="TIME", help="Keep the snapshots of the last 90d, 12w, 36h...")
+@click.option("--keep-rows", metavar="N|TIME", help="Older snapshots keep only their fingerprints.")
+@click.option("--drop-damaged", is_flag=True, help="Delete the snapshots and rows that verify finds damaged.")
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
 @answers
-def gc(workspace: Workspace) -> Answer:
-    """Remove redacted text and unused files from the store.
+def gc(workspace: Workspace, **options: Any) -> Answer:
+    """Delete old snapshots and rows, redacted text and unused files.
 
-    It keeps every snapshot, and can run beside a scan.
+    A flag replaces the key of its name under [gc]. With no policy, every snapshot stays. Labelled
+    snapshots, the evidence of unresolved incidents and what the next scan and why need always do.
 
     \b
     Example:
-      pipewhy gc
+      pipewhy gc --keep-within 90d --keep-rows 7 --dry-run
     """
-    return workspace.gc()
+    return workspace.gc(**options)

@@ -55,7 +55,14 @@ class Archive(Protocol):
 
     def expectation(self, name: str, /) -> Expectation: ...
 
-    def snapshot(self, number: int) -> Snapshot: ...
+    def snapshot(self, number: int) -> Snapshot | None:
+        """That scan's or, if it is gone, the last one before it."""
+
+    def has(self, number: int) -> bool:
+        """Whether a scan's snapshot is still there."""
+
+    def has_before(self, number: int) -> bool:
+        """Whether the snapshot that a scan was compared with is still there."""
 
     def case(self, before: int, after: int, /) -> "Case": ...
 

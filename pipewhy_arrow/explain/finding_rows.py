@@ -115,14 +115,15 @@ def _change(
     }
 
 
-def first_seen(case: Case, artifact_id: int) -> int:
-    """The first scan after the earlier snapshot in which a changed dataset had changed."""
+def first_seen(case: Case, artifact_id: int) -> int | None:
+    """The first scan after the earlier snapshot in which a changed dataset had changed, if that is known."""
     assert case.before is not None
     scan: int = case.after.by_dataset[artifact_id]["changed_in"] or case.after.number
     while scan - 1 > case.before.number:
-        earlier = case.archive.snapshot(scan - 1).by_dataset[artifact_id]["changed_in"]
+        snapshot = case.archive.snapshot(scan - 1) or case.before
+        earlier = snapshot.by_dataset.get(artifact_id, {}).get("changed_in", 0)
         if earlier <= case.before.number:
-            break
+            return scan if case.archive.has_before(scan) else None
         scan = earlier
     return scan
 

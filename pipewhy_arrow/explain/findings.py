@@ -44,7 +44,7 @@ def findings(case: Case, judged: Mapping[int, Judged], focus: int | None = None)
     counted = count_rows(case, scope)
     columns = finding_columns(case, scope, counted)
     limits = list(unbuilt_models(case, scope, focus))
-    limits += list(limitations(case, scope, counted, set(columns["first_seen_snapshot"]) - {None}))
+    limits += list(limitations(case, scope, counted, _first_seen(scope, columns)))
 
     unverified = any(limitation.code == UNVERIFIED for limitation in limits)
     inconclusive = case.before is None or len(scope.unread_ids) or unverified
@@ -64,6 +64,13 @@ def findings(case: Case, judged: Mapping[int, Judged], focus: int | None = None)
         **case.comparison.metadata.context,
     }
     return Findings(scope, outcome, columns, context, limits)
+
+
+def _first_seen(scope: Scope, columns: Mapping[str, Any]) -> set[int]:
+    """The scans that first saw the changes; none if that is not known for all of them."""
+    rows = zip(scope.ids.tolist(), columns["first_seen_snapshot"], strict=True)
+    scans = {scan for id_, scan in rows if id_ in scope.judged}
+    return set() if None in scans else scans
 
 
 def _full_name(case: Case, artifact_id: int) -> str:

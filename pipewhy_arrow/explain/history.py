@@ -31,14 +31,16 @@ class Baseline:
     """What later observations are compared with.
 
     ``borrowed`` gives, for each dataset that the snapshot did not read, the older one that did.
+    ``missed`` are the older ones that were wanted for that, and are gone.
     """
 
     observations: ArtifactObservations
     borrowed: Mapping[int, int]
+    missed: frozenset[int] = frozenset()
 
 
 def baseline(
-    before: Snapshot | None, after: ArtifactObservations, load: Callable[[int], Snapshot]
+    before: Snapshot | None, after: ArtifactObservations, load: Callable[[int], Snapshot | None]
 ) -> Baseline:
     """``before``, with the last good read of each dataset that it missed and ``after`` saw.
 
@@ -62,10 +64,14 @@ def baseline(
     missed = ~np.isin(states, SEEN) & (read_in > 0) & np.isin(ids, seen_after)
     if not missed.any():
         return Baseline(before.observations, {})
-    parts = []
+    parts, gone = [], set()
     for number in np.unique(read_in[missed]).tolist():
-        older = load(number).observations
         taken = missed & (read_in == number)
+        if (loaded := load(number)) is None:
+            missed &= ~taken
+            gone.add(number)
+            continue
+        older = loaded.observations
         if older.context.profile_id == before.observations.context.profile_id:
             parts.append(older.batch.filter(np.isin(_dataset_ids(older), ids[taken])))
         else:
@@ -75,7 +81,8 @@ def baseline(
         0, before.observations.batch.filter(~np.isin(_dataset_ids(before.observations), ids[missed]))
     )
     observations = ArtifactObservations(before.observations.context, pa.concat_batches(parts))
-    return Baseline(observations, dict(zip(ids[missed].tolist(), read_in[missed].tolist(), strict=True)))
+    borrowed = dict(zip(ids[missed].tolist(), read_in[missed].tolist(), strict=True))
+    return Baseline(observations, borrowed, frozenset(gone))
 
 
 def advance(

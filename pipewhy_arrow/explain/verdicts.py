@@ -170,9 +170,13 @@ class _Hearing:
         # Judging earlier scans is costly. It matters only where today's changes leave something open.
         accounted = len(distinct(readers[flags & Signal.CHANGED.value > 0])) == count
         for dataset, scan in self.open_changes if accounted else self.behind:
+            rows = np.flatnonzero((datasets == dataset) & ~in_cycle)
+            if not (case.archive.has(scan) and case.archive.has_before(scan)):
+                # Any of its columns may have changed then, for any reason.
+                flags[rows] |= Signal.EARLIER_OTHER.value
+                continue
             then = self.court.of_scan(scan)
             then.judge(dataset)
-            rows = np.flatnonzero((datasets == dataset) & ~in_cycle)
             earlier = then.signals.of(sources.take(rows))
             unexpected = Signal.EARLIER_OPEN if (dataset, scan) in self.open_changes else Signal.EARLIER_OTHER
             flags[rows[earlier & Signal.UNEXPECTED.value > 0]] |= unexpected.value

@@ -19,7 +19,7 @@ ARRIVAL: Final = (*KEY_IDS, "started_at_ns", "finished_at_ns", "clock_compatible
 """The columns that allocation reads."""
 
 _APART: Final = (IncidentFlags.TIME_UNKNOWN | IncidentFlags.LATE | IncidentFlags.WINDOW_AMBIGUOUS).value
-_LANDMARK: Final = ("group_key_id", "started_at_ns", "finished_at_ns", "incident_id")
+LANDMARK: Final = ("group_key_id", "started_at_ns", "finished_at_ns", "incident_id")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Allocation:
     """
 
     chunks: tuple[Columns, ...] = ()
-    landmarks: Columns = field(default_factory=lambda: _stack((), _LANDMARK))
+    landmarks: Columns = field(default_factory=lambda: _stack((), LANDMARK))
     event_count: int = 0
     episode_count: int = 0
 
@@ -46,7 +46,7 @@ class Allocation:
         past = _rows(self.landmarks, involved)
         known = len(past["incident_id"])
         blank = {**arrivals, "incident_id": np.zeros(count, np.uint64)}
-        both = _stack([past, _rows(blank, timed)], _LANDMARK)
+        both = _stack([past, _rows(blank, timed)], LANDMARK)
         openers, late = open_episodes(
             both["group_key_id"], both["started_at_ns"], both["finished_at_ns"], window
         )
@@ -70,7 +70,7 @@ class Allocation:
         )
         return Allocation(
             (*self.chunks, chunk | {"incident_id": incident_ids, "flags": flags}),
-            _stack([_rows(self.landmarks, ~involved), landmarks], _LANDMARK),
+            _stack([_rows(self.landmarks, ~involved), landmarks], LANDMARK),
             self.event_count + count,
             self.episode_count + int(opens.sum()),
         )
@@ -87,7 +87,7 @@ class Allocation:
         )
         events = _stack(self.chunks[low - 1 : high], names)
         rows = lookup(events["observation_key_id"], observation_key_ids)
-        skipped = sum(len(chunk["flags"]) for chunk in self.chunks[: low - 1])
+        skipped = self.event_count - sum(len(chunk["flags"]) for chunk in self.chunks[low - 1 :])
         return _rows(events, rows) | {"observation_index": (rows + skipped).astype(np.uint64)}
 
     @cached_property
@@ -96,21 +96,34 @@ class Allocation:
 
     @cached_property
     def episodes(self) -> Columns:
-        more = _stack(self.chunks, ["group_key_id", "started_at_ns"])
-        flags, episodes = self.events["flags"], self.events["incident_id"].view(np.int64)
-        timed = flags & IncidentFlags.TIME_UNKNOWN.value == 0
-        starts = more["started_at_ns"] * timed
-        openers = np.flatnonzero(flags & IncidentFlags.NEW_EPISODE.value)
-        last_starts = np.zeros(self.episode_count, np.uint64)
-        np.maximum.at(last_starts, episodes, starts)
-        return read_only_columns(
-            group_key_id=more["group_key_id"].take(openers),
-            anchor_at_ns=starts.take(openers),
-            anchor_valid=timed.take(openers).astype(np.uint64),
-            last_started_at_ns=last_starts,
-            mergeable=(flags.take(openers) & _APART == 0).astype(np.uint64),
-            occurrence_count=np.bincount(episodes).astype(np.uint64),
-        )
+        events = _stack(self.chunks, ["group_key_id", "started_at_ns", "incident_id", "flags"])
+        return read_only_columns(**count_events(opened_episodes(events), 0, events))
+
+
+def opened_episodes(events: Columns) -> dict[str, Ids]:
+    """The episodes that these events open, with no event counted yet."""
+    openers = _rows(events, np.flatnonzero(events["flags"] & IncidentFlags.NEW_EPISODE.value))
+    timed = openers["flags"] & IncidentFlags.TIME_UNKNOWN.value == 0
+    return {
+        "group_key_id": openers["group_key_id"],
+        "anchor_at_ns": openers["started_at_ns"] * timed,
+        "anchor_valid": timed.astype(np.uint64),
+        "last_started_at_ns": np.zeros(len(timed), np.uint64),
+        "mergeable": (openers["flags"] & _APART == 0).astype(np.uint64),
+        "occurrence_count": np.zeros(len(timed), np.uint64),
+    }
+
+
+def count_events(episodes: Columns, first: int, events: Columns) -> dict[str, Ids]:
+    """The episodes numbered from ``first``, with those of the events that belong to them counted."""
+    last_starts, rows = episodes["last_started_at_ns"].copy(), events["incident_id"].view(np.int64) - first
+    own = (rows >= 0) & (rows < len(last_starts))
+    starts = events["started_at_ns"] * (events["flags"] & IncidentFlags.TIME_UNKNOWN.value == 0)
+    np.maximum.at(last_starts, rows[own], starts[own])
+    counts = episodes["occurrence_count"] + np.bincount(rows[own], minlength=len(last_starts)).astype(
+        np.uint64
+    )
+    return {**episodes, "last_started_at_ns": last_starts, "occurrence_count": counts}
 
 
 def _landmarks(groups: Positions, *kinds: Mask) -> Positions:

@@ -11,7 +11,7 @@ from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, IncidentAction
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError, NotFoundError
-from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EVENTS
 
 _STEPS: Final = (IncidentAction.ACKNOWLEDGED, IncidentAction.RESOLVED, IncidentAction.REOPENED)
@@ -57,7 +57,7 @@ def take_step(
     return log.extended(INCIDENT_EVENTS.from_rows([event]))
 
 
-def history(log: IncidentLog, incident_id: int, nodes: Nodes) -> pa.RecordBatch:
+def history(log: IncidentLog, incident_id: int, nodes: Nodes, *more: Limitation) -> pa.RecordBatch:
     """One incident's ``incident_events``. The context has its state, and the datasets changed below it."""
     incident = find(log, incident_id)
     linked = log.episodes["incident_id"].to_numpy() == incident.incident_id
@@ -70,7 +70,7 @@ def history(log: IncidentLog, incident_id: int, nodes: Nodes) -> pa.RecordBatch:
         "occurrence_count": len(incident.sightings),
         "changed_below": nodes.names(below).sort().to_pylist(),
     }
-    limitations = read_metadata(IncidentLog().summary(nodes, {}).schema).limitations
+    limitations = read_metadata(IncidentLog().summary(nodes, {}, *more).schema).limitations
     return INCIDENT_EVENTS.from_rows(incident.history, context, limitations)
 
 

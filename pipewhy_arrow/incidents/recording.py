@@ -11,7 +11,6 @@ from pipewhy_arrow.explain.case import Case
 from pipewhy_arrow.explain.rules import ALARMING
 from pipewhy_arrow.explain.verdicts import Judged
 from pipewhy_arrow.incidents.log import Incident, IncidentLog
-from pipewhy_arrow.incidents.registry import IncidentUpdate
 from pipewhy_arrow.kernels.csr import build_csr, neighbours_of
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.kernels.rows import find_rows
@@ -20,16 +19,16 @@ from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EV
 
 
 def record_incidents(
-    log: IncidentLog, case: Case, judged: Mapping[int, Judged], update: IncidentUpdate
+    log: IncidentLog, case: Case, judged: Mapping[int, Judged], registry_id: str, assigned: Ids
 ) -> IncidentLog:
     """Add what one scan saw. Recording the same scan again adds nothing.
 
     An entry point joins its unresolved incident if it has one, and else opens a new one.
-    ``update`` is the registration of the case's candidates.
+    ``assigned`` is the episode of each of the case's candidates in that registry.
     """
-    entry, registry_id = case.after.entry, update.registry.registry_id
+    entry = case.after.entry
     episode_ids = np.full(len(case.status), NULL_ID, np.uint64)
-    episode_ids[case.divergence.columns["artifact_id"]] = update.columns["incident_id"]
+    episode_ids[case.divergence.columns["artifact_id"]] = assigned
     # Where an artifact has several, the newest wins.
     latest = {incident.artifact_id: incident for incident in log.incidents.values()}
     unresolved = {found.artifact_id: found for found in log.incidents.values() if found.unresolved}

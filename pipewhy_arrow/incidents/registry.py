@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final, Self
+from typing import Any, Final, Protocol, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from pipewhy_arrow.incidents.identities import IncidentObservations
 from pipewhy_arrow.incidents.policy import IncidentPolicy
 from pipewhy_arrow.incidents.replay import replay
 from pipewhy_arrow.incidents.saved import Saved, identity, read_arrays, read_tables, to_arrays
+from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import InvalidInputError
@@ -89,30 +90,7 @@ class IncidentRegistry:
                 f"The observations have {observations.policy}, but the registry has {self.policy}.",
                 "Pass the registry's policy to incident_observations, or start another registry.",
             )
-        given = observations.columns
-        uses = np.column_stack([given[name] for name in KEY_IDS]).view(np.int64)
-        keys, ids = self._keys.intern(observations.keys, uses.ravel())
-        arrivals = {**given, **dict(zip(KEY_IDS, ids.reshape(uses.shape).T, strict=True))}
-
-        new = arrivals["observation_key_id"] >= len(self._keys)
-        allocation = self._allocation.append(
-            {name: arrivals[name][new] for name in ARRIVAL}, self.policy.recurrence_window_ns
-        )
-        events = allocation.find(arrivals["observation_key_id"])
-        if (conflicts := events["timing_key_id"] != arrivals["timing_key_id"]).any():
-            row = conflicts.argmax()
-            raise InvalidInputError(
-                f"The observation in row {row} has timing {keys.resolve(arrivals['timing_key_id'][row])}, "
-                f"but was registered with {keys.resolve(events['timing_key_id'][row])}.",
-                "Pass the windows that it was first registered with.",
-            )
-        repeated = events["flags"] & ~_OUTCOME | np.uint64(IncidentFlags.REPEATED)
-        columns = read_only_columns(
-            candidate_index=given["candidate_index"],
-            incident_id=events["incident_id"],
-            observation_index=events["observation_index"],
-            flags=np.where(new, events["flags"], repeated),
-        )
+        keys, allocation, columns = assign(self._keys, self._allocation, observations)
         return IncidentUpdate(self._with(allocation, keys), observations, columns)
 
     def resolve_key(self, key_id: int) -> str:
@@ -126,6 +104,11 @@ class IncidentRegistry:
     @property
     def event_columns(self) -> Columns:
         return self._allocation.events
+
+    @property
+    def landmarks(self) -> Columns:
+        """The only events that can bear on a later one."""
+        return self._allocation.landmarks
 
     @cached_property
     def episodes(self) -> pa.RecordBatch:
@@ -174,7 +157,7 @@ class IncidentRegistry:
         return registry
 
     def _table(self, spec: TableSpec, columns: Mapping[str, Any]) -> pa.RecordBatch:
-        return spec.batch(columns, {"registry": self.to_json()}, _limitations(self.event_columns))
+        return registry_table(spec, columns, self.to_json(), all_flags(self.event_columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,12 +170,69 @@ class IncidentUpdate(ArrowResult):
 
     @cached_property
     def batch(self) -> pa.RecordBatch:
-        inherited = self.observations.metadata
-        context = inherited.context | {"registry": self.registry.to_json()}
-        limitations = [*inherited.limitations, *_limitations(self.columns)]
-        return REGISTRY_ASSIGNMENTS.batch(self.columns, context, limitations)
+        return assignments_table(self.columns, self.registry.to_json(), self.observations)
 
 
-def _limitations(columns: Columns) -> list[Limitation]:
-    found = int(np.bitwise_or.reduce(columns["flags"]))
-    return [_COUNTED, *(limitation for flag, limitation in _QUALIFIERS.items() if found & flag)]
+class Keys(Protocol):
+    """A registry's keys, or as many of them as a registration can meet."""
+
+    def __len__(self) -> int: ...
+
+    def intern(self, other: KeyDictionary, uses: Positions) -> tuple[Self, Ids]: ...
+
+    def resolve(self, key_id: int) -> str: ...
+
+
+K = TypeVar("K", bound=Keys)
+
+
+def assign(known: K, before: Allocation, observations: IncidentObservations) -> tuple[K, Allocation, Columns]:
+    """The keys and the events with these observations among them, and where each went."""
+    given = observations.columns
+    uses = np.column_stack([given[name] for name in KEY_IDS]).view(np.int64)
+    keys, ids = known.intern(observations.keys, uses.ravel())
+    arrivals = {**given, **dict(zip(KEY_IDS, ids.reshape(uses.shape).T, strict=True))}
+
+    new = arrivals["observation_key_id"] >= len(known)
+    allocation = before.append(
+        {name: arrivals[name][new] for name in ARRIVAL}, observations.policy.recurrence_window_ns
+    )
+    events = allocation.find(arrivals["observation_key_id"])
+    if (conflicts := events["timing_key_id"] != arrivals["timing_key_id"]).any():
+        row = conflicts.argmax()
+        raise InvalidInputError(
+            f"The observation in row {row} has timing {keys.resolve(arrivals['timing_key_id'][row])}, "
+            f"but was registered with {keys.resolve(events['timing_key_id'][row])}.",
+            "Pass the windows that it was first registered with.",
+        )
+    repeated = events["flags"] & ~_OUTCOME | np.uint64(IncidentFlags.REPEATED)
+    columns = read_only_columns(
+        candidate_index=given["candidate_index"],
+        incident_id=events["incident_id"],
+        observation_index=events["observation_index"],
+        flags=np.where(new, events["flags"], repeated),
+    )
+    return keys, allocation, columns
+
+
+def assignments_table(
+    columns: Columns, registry: Mapping[str, str], observations: IncidentObservations
+) -> pa.RecordBatch:
+    inherited = observations.metadata
+    limitations = [*inherited.limitations, *_limitations(all_flags(columns))]
+    return REGISTRY_ASSIGNMENTS.batch(columns, inherited.context | {"registry": registry}, limitations)
+
+
+def registry_table(
+    spec: TableSpec, columns: Mapping[str, Any], registry: Mapping[str, str], flags: int
+) -> pa.RecordBatch:
+    """``flags`` are those of all the registry's events."""
+    return spec.batch(columns, {"registry": registry}, _limitations(flags))
+
+
+def all_flags(events: Columns) -> int:
+    return int(np.bitwise_or.reduce(events["flags"]))
+
+
+def _limitations(flags: int) -> list[Limitation]:
+    return [_COUNTED, *(limitation for flag, limitation in _QUALIFIERS.items() if flags & flag)]

@@ -1,20 +1,36 @@
 """Free what the store no longer needs. It is safe beside a scan."""
 
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Final
 
+from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store.catalog import vacuum
-from pipewhy_arrow.store.files import writing
+from pipewhy_arrow.store.contents import catalog_bytes
+from pipewhy_arrow.store.files import NOT_RECORDED, writing
 from pipewhy_arrow.store.layout import REFERENCED
 from pipewhy_arrow.store.leases import is_abandoned
+from pipewhy_arrow.store.rehearsal import rehearsal
 from pipewhy_arrow.store.store import STAGING_PREFIX, Store
+from pipewhy_arrow.store.writer import Writer
+
+Prune = Callable[[Writer], None]
+"""Lets go of snapshots and rows. It is the first step of the transaction."""
+
+_PARTLY_DONE: Final = "What gc had finished stays done. Run it again for the rest."
 
 
 @dataclass
 class Collected:
-    """What was done. ``file_bytes`` is net of the files that were written in place of others."""
+    """What was done. ``file_bytes`` is net of the files that were written in place of others.
 
+    Unless it was ``alone`` in the store, it removed no snapshot, rows or file.
+    """
+
+    alone: bool = True
     rewritten: int = 0
     segments: int = 0
     files: int = 0
@@ -25,36 +41,83 @@ class Collected:
     catalog_bytes: int = 0
 
 
-def collect(store: Store) -> Collected:
+def collect(store: Store, prune: Prune) -> Collected:
     """Each step is whole by itself, so one that is cut short only leaves more for the next time."""
     done = Collected()
     if not store.files.folder.exists():
         return done
-    with store.staging() as staging:
-        with store.write(staging) as writer:
-            before = _size(store.files.folder)
-            done.rewritten = writer.remove_erased()
-            done.segments = writer.compact_ledger()
-            done.file_bytes = before - _size(store.files.folder)
-        # Files go only after a commit has let go of them, and under the lock by which others add theirs.
-        with store.write(staging) as writer:
-            writer.catalog.execute(f"DELETE FROM files WHERE digest NOT IN ({REFERENCED})")
-            used = {store.files.path(digest) for (digest,) in writer.catalog.execute(REFERENCED)}
-            for path in set(store.files.folder.glob("*.arrow")) - used:
-                done.files += 1
-                done.file_bytes += path.stat().st_size
-                path.unlink()
-    with writing(store.folder):
-        for folder in store.folder.glob(f"{STAGING_PREFIX}*"):
-            if is_abandoned(folder):
-                done.folders += 1
-                done.folder_bytes += _size(folder)
-                shutil.rmtree(folder, ignore_errors=True)
-            else:
-                done.folders_in_use += 1
-        done.catalog_bytes = vacuum(store.catalog_path)
+    try:
+        # This needs no space, so it can make room for the rest.
+        for folder in _abandoned(store, done):
+            shutil.rmtree(folder, ignore_errors=True)
+        # A running scan counts on the rows that it found stored, and a query on its files.
+        with store.staging() as staging, store.alone() as done.alone:
+            with store.write(staging) as writer:
+                _let_go(writer, prune, done)
+            if done.alone:
+                # Files go after a commit has let go of them, under the lock by which others add theirs.
+                with store.write(staging) as writer:
+                    for path in _forget_unused(writer):
+                        path.unlink()
+        with writing(store.folder):
+            done.catalog_bytes = vacuum(store.catalog_path)
+    except StoreError as error:
+        if NOT_RECORDED not in error.hint:
+            raise
+        raise StoreError(error.message, error.hint.replace(NOT_RECORDED, _PARTLY_DONE)) from error
     return done
 
 
-def _size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.glob("*"))
+def foresee(store: Store, prune: Prune) -> Collected:
+    """What ``collect`` would do now, if it were alone. It needs no right to write to the store."""
+    done = Collected()
+    if not store.files.folder.exists():
+        return done
+    _abandoned(store, done)
+    with store.in_use(), rehearsal(store) as writer:
+        _let_go(writer, prune, done)
+        _forget_unused(writer)
+        before = catalog_bytes(writer)
+        writer.catalog.execute("VACUUM")
+        done.catalog_bytes = max(before - catalog_bytes(writer), 0)
+    return done
+
+
+def _let_go(writer: Writer, prune: Prune, done: Collected) -> None:
+    """Make every change to the catalog, and count the files that it leaves unused."""
+    before = _sizes(writer.files.folder, "*.arrow")
+    if done.alone:
+        prune(writer)
+    done.rewritten = writer.remove_erased()
+    done.segments = writer.compact_ledger()
+    # The sweep that follows deletes these with the rest.
+    writer.released.clear()
+    used = dict(writer.catalog.execute(f"SELECT digest, bytes FROM files WHERE digest IN ({REFERENCED})"))
+    unused = [size for digest, size in before.items() if digest not in used]
+    written = [size for d, size in used.items() if d not in before and writer.files.path(d).exists()]
+    if done.alone:
+        done.files, done.file_bytes = len(unused), sum(unused) - sum(written)
+
+
+def _forget_unused(writer: Writer) -> list[Path]:
+    """Take the files that nothing refers to out of the catalog, and list all such that are on the disk."""
+    writer.catalog.execute(f"DELETE FROM files WHERE digest NOT IN ({REFERENCED})")
+    used = {digest for (digest,) in writer.catalog.execute(REFERENCED)}
+    return [path for path in writer.files.folder.glob("*.arrow") if path.stem not in used]
+
+
+def _abandoned(store: Store, done: Collected) -> list[Path]:
+    folders = list(store.folder.glob(f"{STAGING_PREFIX}*"))
+    found = [folder for folder in folders if is_abandoned(folder)]
+    done.folders, done.folders_in_use = len(found), len(folders) - len(found)
+    done.folder_bytes = sum(sum(_sizes(folder, "*").values()) for folder in found)
+    return found
+
+
+def _sizes(folder: Path, pattern: str) -> dict[str, int]:
+    sizes = {}
+    for path in folder.glob(pattern):
+        # Another command may delete it meanwhile.
+        with suppress(FileNotFoundError):
+            sizes[path.stem] = path.stat().st_size
+    return sizes

@@ -5,7 +5,7 @@ import uuid
 from pathlib import Path
 from typing import Final
 
-from pipewhy_arrow.schema.errors import StoreError
+from pipewhy_arrow.schema.errors import DamageError, StoreError
 
 FORMAT_VERSION: Final = 1
 SKETCH_PREFIX: Final = "sketch-"
@@ -60,6 +60,8 @@ def check_format(catalog: sqlite3.Connection, path: Path, write: bool) -> None:
             f"The store {path.parent} has format {version}, and this PipeWhy reads up to {FORMAT_VERSION}.",
             "Upgrade PipeWhy.",
         )
+    if version < 0 or (version == 0 and catalog.execute("SELECT 1 FROM sqlite_master").fetchone()):
+        raise DamageError(f"The catalog {path} is damaged: it has lost its format version.")
     if version == 0:
         # A first scan that was cut short leaves an empty catalog, which reads as an empty store.
         for table in _TABLES:

@@ -106,6 +106,12 @@ class Writer(Reader):
         self.catalog.executemany("DELETE FROM retained_rows WHERE content_key = ?", rows)
         self.catalog.executemany("INSERT OR IGNORE INTO dropped_rows VALUES (?)", rows)
 
+    def forget_dropped(self, keys: Collection[str]) -> None:
+        """Stop recording that these were dropped, once no snapshot names them."""
+        self.catalog.executemany(
+            "DELETE FROM dropped_rows WHERE content_key = ?", [[k] for k in sorted(keys)]
+        )
+
     def remove_snapshots(self, entries: Sequence[SnapshotEntry]) -> None:
         """Let go of these snapshots, and of every result about them. Their numbers stay taken."""
         if not entries:

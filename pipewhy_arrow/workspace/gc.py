@@ -1,32 +1,79 @@
-"""``pipewhy gc``: remove erased bytes, and all else that the store no longer needs."""
+"""``pipewhy gc``: apply a retention policy, and remove all else that the store no longer needs."""
 
+import time
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.exchange import COLLECTED
-from pipewhy_arrow.store.garbage import collect
+from pipewhy_arrow.store.damaged import find_damaged
+from pipewhy_arrow.store.garbage import Collected, collect, foresee
 from pipewhy_arrow.store.store import Store
+from pipewhy_arrow.store.writer import Writer
 from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.workspace.config.file import load_config
+from pipewhy_arrow.workspace.retention.policy import policy_of
+from pipewhy_arrow.workspace.retention.prune import Fate, prune, prune_damaged
+
+_DRY_RUN: Final = Limitation("DRY_RUN", "Nothing was changed. This is what gc would do now.")
 
 
-def gc(root: Path) -> Answer:
-    done = collect(Store(root))
+def gc(
+    root: Path,
+    keep_last: int | None = None,
+    keep_within: str | None = None,
+    keep_rows: int | str | None = None,
+    drop_damaged: bool = False,
+    dry_run: bool = False,
+) -> Answer:
+    policy = policy_of(
+        load_config(root).gc, keep_last=keep_last, keep_within=keep_within, keep_rows=keep_rows
+    )
+    store = Store(root)
+    damaged = find_damaged(store) if drop_damaged else None
+    fates: list[Fate] = []
+    rows: list[dict[str, Any]] = []
+
+    def apply(writer: Writer) -> None:
+        if damaged:
+            fates.extend(prune_damaged(writer, damaged))
+            others = len(damaged.contents) + len(damaged.owners) + len(damaged.slots)
+            rows.append({"step": "other damaged items dropped", "count": others})
+        fates.extend(prune(writer, policy, time.time_ns()))
+
+    done = (foresee if dry_run else collect)(store, apply)
     # Joining or rewriting small files can take a few bytes more than it frees.
     file_bytes = max(done.file_bytes, 0)
-    rows: list[dict[str, Any]] = [
+    rows = [
+        *_runs(sorted(fates)),
+        *rows,
         {"step": "files rewritten", "count": done.rewritten},
         {"step": "ledger segments merged", "count": done.segments},
         {"step": "unused files deleted", "count": done.files, "bytes_freed": file_bytes},
         {"step": "staging folders deleted", "count": done.folders, "bytes_freed": done.folder_bytes},
         {"step": "catalog rebuilt", "bytes_freed": done.catalog_bytes},
     ]
-    limitations = []
+    context = {"bytes_freed": file_bytes + done.folder_bytes + done.catalog_bytes}
+    limitations = [*([_DRY_RUN] if dry_run else []), *_left(done)]
+    return Answer(COLLECTED.from_rows([{"reasons": []} | row for row in rows], context, limitations))
+
+
+def _runs(fates: Sequence[Fate]) -> Iterator[dict[str, Any]]:
+    """One row for each run of consecutive snapshots that fare alike."""
+    alike = groupby(enumerate(fates), lambda each: (each[1].number - each[0], each[1].step, each[1].reasons))
+    for (_, step, reasons), run in alike:
+        numbers = [fate.number for _, fate in run]
+        span = {"first_snapshot": numbers[0], "last_snapshot": numbers[-1]}
+        yield {"step": step.value, "count": len(numbers), "reasons": reasons} | span
+
+
+def _left(done: Collected) -> Iterator[Limitation]:
     if done.folders_in_use:
         folders = counted(done.folders_in_use, "staging folder")
-        limitations.append(
-            Limitation("STAGING_IN_USE", f"Left {folders} that a running command may be using.")
-        )
-    context = {"bytes_freed": file_bytes + done.folder_bytes + done.catalog_bytes}
-    return Answer(COLLECTED.from_rows(rows, context, limitations))
+        yield Limitation("STAGING_IN_USE", f"Left {folders} that a running command may be using.")
+    if not done.alone:
+        message = "Another command is using the store, so no scans, rows or files were removed. Run gc again."
+        yield Limitation("STORE_IN_USE", message)

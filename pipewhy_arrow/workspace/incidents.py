@@ -7,6 +7,7 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.incidents.lifecycle import find, history, take_step
+from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import IncidentAction
 from pipewhy_arrow.schema.declare import TEXT
@@ -14,10 +15,12 @@ from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENTS
 from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.store.removed import removed_snapshots
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.config.file import load_config
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
+from pipewhy_arrow.workspace.snapshots import scans_named
 
 NO_WINDOW: Final = Limitation(
     "NOT_RECORDED", f"No incident is recorded: {CONFIG_NAME} sets no recurrence_window under [incidents]."
@@ -32,7 +35,7 @@ def incidents(root: Path) -> Answer:
 
 def show(root: Path, incident_id: int) -> Answer:
     with Store(root).read() as reader:
-        return Answer(history(reader.incident_log(), incident_id, Nodes(reader.ledger())))
+        return _history(reader, reader.incident_log(), incident_id)
 
 
 def step(root: Path, incident_id: int, action: IncidentAction, note: str | None) -> Answer:
@@ -46,7 +49,15 @@ def step(root: Path, incident_id: int, action: IncidentAction, note: str | None)
         log = take_step(before, incident_id, action, note, datetime.now(UTC))
         if log is not before:
             writer.keep_incident_log(log)
-        return Answer(history(log, incident_id, Nodes(writer.ledger())))
+        return _history(writer, log, incident_id)
+
+
+def _history(reader: Reader, log: IncidentLog, incident_id: int) -> Answer:
+    seen = {event["snapshot"] for event in find(log, incident_id).sightings}
+    gone = removed_snapshots(reader).keys() & (seen | {scan - 1 for scan in seen})
+    message = f"`pipewhy gc` removed {scans_named(gone)}, so some of its changes cannot be shown again."
+    notes = [Limitation("SNAPSHOTS_REMOVED", message)] if gone else []
+    return Answer(history(log, incident_id, Nodes(reader.ledger()), *notes))
 
 
 def listed_incidents(reader: Reader, nodes: Nodes, *more: Limitation) -> pa.RecordBatch:

@@ -11,7 +11,13 @@ SELECT
     error.text AS error,
     read_state_name(seen.state) AS state,
     data_type,
-    retention_name(retention) AS retained,
+    -- What the store still has, which gc may have made less than the scan kept.
+    CASE
+        WHEN retention_name(retention) = 'ROWS' AND content_key IN (FROM stored_dropped_rows)
+            THEN CASE WHEN sketch_key IS NULL OR sketch_key IN (FROM stored_dropped_rows) THEN 'FINGERPRINT' ELSE 'SKETCH' END
+        WHEN retention_name(retention) = 'SKETCH' AND sketch_key IN (FROM stored_dropped_rows) THEN 'FINGERPRINT'
+        ELSE retention_name(retention)
+    END AS retained,
     make_timestamptz((observed_at_ns // 1000)::BIGINT) AS observed_at,
     seen.artifact_id,
     observation_id,

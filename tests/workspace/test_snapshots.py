@@ -4,13 +4,14 @@ import pytest
 
 from pipewhy_arrow import PipeWhyError
 from pipewhy_arrow.capture.snapshot import SnapshotEntry
-from pipewhy_arrow.workspace.snapshots import check_label, select
+from pipewhy_arrow.workspace.snapshots import Entries, check_label, select
 
 HOUR = 3600 * 10**9
-ENTRIES = [
+SCANS = [
     SnapshotEntry(number, label, number * HOUR - 1, number * HOUR, 1, 0, 1)
     for number, label in enumerate(["nightly", "release", "nightly", None], 1)
 ]
+ENTRIES = Entries(SCANS, {})
 
 
 @pytest.mark.parametrize(

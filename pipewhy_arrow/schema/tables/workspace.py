@@ -34,6 +34,14 @@ SNAPSHOTS = TableSpec(
     Column("ledger_position", I64, "The ledger as of this position is its lineage."),
 )
 
+SNAPSHOT_SPACE = TableSpec(
+    "snapshot_space",
+    "One row for each snapshot, oldest first, with what it holds.",
+    *SNAPSHOTS.columns,
+    Column("rows", TEXT, "Its retained rows and sketches: KEPT, PARTLY_DROPPED, DROPPED or NONE.", True),
+    Column("bytes", I64, "The size of the files that no other snapshot holds; null if it is damaged.", True),
+)
+
 TRACE = TableSpec(
     "trace",
     "One row for each node downstream, or upstream, of the start, nearest first.",

@@ -13,11 +13,23 @@ if TYPE_CHECKING:
 class MaintenanceMethods(Located):
     """Each is the ``pipewhy`` command of its name."""
 
-    def gc(self) -> Answer:
-        """Remove erased text and unused files from the store, and say what that freed."""
+    def gc(
+        self,
+        *,
+        keep_last: int | None = None,
+        keep_within: str | None = None,
+        keep_rows: int | str | None = None,
+        drop_damaged: bool = False,
+        dry_run: bool = False,
+    ) -> Answer:
+        """Delete old snapshots and rows, erased text and unused files, and say what that freed.
+
+        Each ``keep_`` value replaces that of ``[gc]``. With none in either place, every snapshot stays.
+        ``drop_damaged`` also deletes the snapshots, rows, result and imports that ``verify`` finds damaged.
+        """
         from pipewhy_arrow.workspace.gc import gc
 
-        return gc(self.root)
+        return gc(self.root, keep_last, keep_within, keep_rows, drop_damaged, dry_run)
 
     def verify(self) -> Answer:
         """Check the whole store, and list what is damaged and what that affects. It changes nothing."""

@@ -10,6 +10,7 @@ Retain = Literal["auto", "fingerprint", "sketch", "rows"]
 Profile = Literal["strict", "logical"]
 Expect = Literal["same", "append", "any"]
 Tolerance = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
 Granularity = Literal["dataset", "column", "partition"]
 Part = Literal["names", "columns", "logic", "agents"]
 Scope = Literal["artifact", "finding", "layer", "bundle"]
@@ -83,6 +84,14 @@ class IncidentsSection(Section, frozen=True):
 
     recurrence_window: str | None = None
     clock_domain: str = "utc"
+
+
+class GcSection(Section, frozen=True):
+    """With none of these, ``gc`` keeps every snapshot and its rows."""
+
+    keep_last: Count | None = None
+    keep_within: str | None = None
+    keep_rows: Count | str | None = None
 
 
 class PerimeterSection(Section, frozen=True):
@@ -167,4 +176,5 @@ class Config(Section, frozen=True):
     datasets: dict[str, DatasetSection] = {}
     edges: tuple[EdgeSection, ...] = ()
     incidents: IncidentsSection = IncidentsSection()
+    gc: GcSection = GcSection()
     governance: GovernanceSection = GovernanceSection()

@@ -1,7 +1,8 @@
 """Hands ``explain`` its evidence from the store, on demand and once."""
 
+from bisect import bisect_right
 from collections.abc import MutableMapping
-from functools import cache, cached_property
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -14,8 +15,13 @@ from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.check_codes import CheckStatus
+from pipewhy_arrow.schema.errors import DamageError
+from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.store.removed import was_dropped
 from pipewhy_arrow.workspace.config.dataset_settings import DatasetSettings, settings_for
 from pipewhy_arrow.workspace.config.sections import Config
+from pipewhy_arrow.workspace.snapshots import gap_notes, scans_named
 from pipewhy_arrow.workspace.why.edge_checks import check_edges
 from pipewhy_arrow.workspace.why.pair import SnapshotPair, load_pair
 from pipewhy_arrow.workspace.why.row_evidence import row_changes
@@ -32,7 +38,11 @@ class StoredArchive:
         scanned = [id_ for id_, row in pair.after.by_dataset.items() if row["source_id"] is not None]
         self._names = NameIndex(Nodes(pair.ledger).names(scanned).to_pylist())
         self._snapshots = {snapshot.number: snapshot for snapshot in (pair.before, pair.after) if snapshot}
-        self._ledger = pair.ledger
+        self._pair, self._ledger = pair, pair.ledger
+        self._numbers = [entry.number for entry in pair.entries]
+        self._damage: list[Limitation] = []
+        self._missed: set[int] = set()
+        self._dropped: set[int] = set()
         self.parser = Parser(parsed)
         self.expectation = cache(self._expectation)
         self.case = cache(self._case)
@@ -51,41 +61,74 @@ class StoredArchive:
             self,
         )
 
-    def snapshot(self, number: int) -> Snapshot:
-        """That scan's or, if it is lost, the last one before it, with which the next was compared."""
-        number = self._kept(number)
-        if number not in self._snapshots:
+    def notes(self) -> list[Limitation]:
+        """What the answer had to do without, because it is damaged or ``gc`` removed it."""
+        pair, removed = self._pair, self._pair.entries.removed
+        notes = list(dict.fromkeys(self._damage))
+        notes += gap_notes(removed, pair.before.number if pair.before else 0, pair.after.number)
+        if missed := self._missed | (removed.keys() & pair.baseline.missed):
+            message = f"`pipewhy gc` removed {scans_named(missed)}, which might have explained more."
+            notes.append(Limitation("HISTORY_REMOVED", message))
+        if self._dropped:
+            names = listing(Nodes(self._ledger).names(sorted(self._dropped)).to_pylist(), 3)
+            notes.append(Limitation("ROWS_DROPPED", f"`pipewhy gc` removed rows of {names}."))
+        return notes
+
+    def snapshot(self, number: int) -> Snapshot | None:
+        """That scan's or, if it is gone, the last one before it."""
+        if (kept := self._kept(number)) is None:
+            return None
+        if kept not in self._snapshots:
             with self._store.read() as reader:
-                self._snapshots[number] = stitched(reader.snapshot(number), self._ledger)
-        return self._snapshots[number]
+                self._snapshots[kept] = stitched(reader.snapshot(kept), self._ledger)
+        return self._snapshots[kept]
 
     def in_open_incident(self, artifact_id: int, number: int) -> bool:
         return any(incident.unresolved for incident in self._log.covering(artifact_id, number))
 
     def troubled_since(self, artifact_id: int, before: Snapshot) -> int | None:
-        """None also if the data from before the trouble is lost, since nothing can be compared with it."""
+        """None also if the data from before the trouble is gone, since nothing can be compared with it."""
         since = self._log.troubled_since(artifact_id, before.entry)
-        return None if since is None or self._numbers.isdisjoint([since - 1, since]) else since
+        if since is None or not self.has_before(since):
+            return None
+        return since if self.has(since - 1) or self.has(since) else None
 
-    @cached_property
-    def _numbers(self) -> set[int]:
-        with self._store.read() as reader:
-            return {entry.number for entry in reader.entries()}
+    def has_before(self, number: int) -> bool:
+        """No scan was compared with a lost one, so those are passed over."""
+        known = (*self._numbers, *self._pair.entries.removed)
+        return self.has(max((each for each in known if each < number), default=0))
 
-    def _kept(self, number: int) -> int:
-        return number if number in self._numbers else max(kept for kept in self._numbers if kept < number)
+    def has(self, number: int) -> bool:
+        if number in self._pair.entries.removed:
+            self._missed.add(number)
+        return self._kept(number) == number
+
+    def _kept(self, number: int) -> int | None:
+        place = bisect_right(self._numbers, number)
+        return self._numbers[place - 1] if place else None
 
     def _expectation(self, name: str) -> DatasetSettings:
         return settings_for(self._config, name, self._names)
 
     def _case(self, before: int, after: int) -> Case:
-        return self.open(load_pair(self._store, self._kept(before), after))
+        return self.open(load_pair(self._store, self._kept(before), after, stored=self._pair.stored))
 
     def _rows(self, case: Case, artifact_id: int) -> RowChanges | None:
         assert case.before is not None
         before = self.snapshot(case.baseline.borrowed.get(artifact_id, case.before.number))
         tolerance = case.expectation(artifact_id).float_tolerance
-        return row_changes(self._store, case.ledger, before, case.after, artifact_id, tolerance)
+        assert before is not None
+        try:
+            rows = row_changes(self._store, case.ledger, before, case.after, artifact_id, tolerance)
+        except DamageError as error:
+            name = case.nodes.name(artifact_id)
+            self._damage.append(Limitation("ROWS_DAMAGED", f"The rows of {name} were not compared. {error}"))
+            return None
+        if rows is None:
+            with self._store.read() as reader:
+                if any(was_dropped(reader, side, artifact_id) for side in (before, case.after)):
+                    self._dropped.add(artifact_id)
+        return rows
 
     def _passed_before(self, case: Case) -> set[int]:
         checked = check_edges(self._store, case.before, case.ledger, case.index.graph) if case.before else []

@@ -24,6 +24,7 @@ from pipewhy_arrow.lineage.transform_check import TransformCheck, check_transfor
 from pipewhy_arrow.lineage.transform_rule import TransformRule
 from pipewhy_arrow.schema.check_codes import CheckStatus
 from pipewhy_arrow.schema.codes import ReadState, Relation, Retention
+from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.schema.tables.results import UNMATCHED_ROWS
 from pipewhy_arrow.store.store import Store
 
@@ -99,9 +100,16 @@ def _records(
     kept = snapshot.by_dataset.get(artifact_id)
     if kept is None or kept["state"] != ReadState.COMPLETE:
         return None
-    table: pa.Table | None = store.rows(kept["content_key"]) if kept["retention"] == Retention.ROWS else None
-    if table is None:
+    if kept["retention"] != Retention.ROWS:
         lacks.append(f'The {end}\'s rows were not retained; set retain = "rows" for it.')
+        return None
+    try:
+        table = store.rows(kept["content_key"])
+    except DamageError as error:
+        lacks.append(str(error))
+        return None
+    if table is None:
+        lacks.append(f"`pipewhy gc` removed the {end}'s rows.")
         return None
     wanted = [transform.key or "", transform.amount or ""]
     if missing := [name for name in wanted if len(matching_columns(table.column_names, name)) != 1]:

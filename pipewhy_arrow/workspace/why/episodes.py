@@ -1,23 +1,38 @@
 """Rank a comparison's candidates in time, and register them in the store's registry."""
 
 import uuid
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.incidents.identities import incident_observations
+from pipewhy_arrow.incidents.paged import INDEX, Changed, derived_tables, register_paged
 from pipewhy_arrow.incidents.policy import IncidentPolicy
-from pipewhy_arrow.incidents.registry import IncidentRegistry, IncidentUpdate
+from pipewhy_arrow.incidents.registry import IncidentRegistry, assignments_table
+from pipewhy_arrow.incidents.saved import identity
+from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.lineage.candidates import DivergenceResult
 from pipewhy_arrow.lineage.ranking import EarliestResult, rank_earliest
 from pipewhy_arrow.lineage.windows import ObservationWindows
 from pipewhy_arrow.schema.tables.registry import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
+from pipewhy_arrow.store.pages import page_name, pages_of
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.writer import Writer
 from pipewhy_arrow.workspace.config.durations import nanoseconds
 from pipewhy_arrow.workspace.config.sections import IncidentsSection
 
 REGISTRY_TABLES = (REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS)
+
+
+class Registered(NamedTuple):
+    """The episode of each candidate, and the tables of the result that tell of it."""
+
+    registry_id: str
+    episode_ids: Ids
+    tables: list[pa.RecordBatch]
 
 
 def rank(divergence: DivergenceResult, after: Snapshot, clock_domain: str) -> EarliestResult:
@@ -44,18 +59,44 @@ def policy_name(policy: IncidentPolicy) -> str:
     return f"{policy.recurrence_window_ns} {policy.clock_domain}"
 
 
-def register(writer: Writer, ranking: EarliestResult, section: IncidentsSection) -> IncidentUpdate:
+def register(writer: Writer, ranking: EarliestResult, section: IncidentsSection) -> Registered:
     """A registry is bound to its policy, so a new window or clock starts another, and the old one stays."""
     policy = IncidentPolicy(nanoseconds(section.recurrence_window or ""), section.clock_domain)
     name = policy_name(policy)
-    registry_id = writer.registries().get(name)
-    registry = (
-        load_registry(writer, registry_id) if registry_id else IncidentRegistry(uuid.uuid4().hex, policy)
+    if (registry_id := writer.registries().get(name)) is None:
+        empty = IncidentRegistry(registry_id := uuid.uuid4().hex, policy)
+        writer.add_registry(registry_id, name)
+        writer.replace_tables(registry_id, [empty.episodes, empty.events, empty.keys])
+    if INDEX.kind not in writer.live_files(registry_id):
+        # It is new, or was restored from an archive.
+        _write(writer, registry_id, derived_tables(load_registry(writer, registry_id)))
+    observations, fields = incident_observations(ranking, policy), identity(registry_id, policy)
+    assigned, changed = register_paged(_StoredPages(writer, registry_id), fields, observations)
+    _write(writer, registry_id, changed)
+    tables = [observations.batch, assignments_table(assigned, fields, observations)]
+    return Registered(registry_id, assigned["incident_id"], tables)
+
+
+def index_agrees(reader: Reader, registry: IncidentRegistry) -> bool:
+    """Whether the derived tables that are stored follow from a registry that has been replayed."""
+    files = reader.live_files(registry.registry_id)
+    return INDEX.kind not in files or all(
+        kind in files and reader.files.read_batch(files[kind]).equals(table, check_metadata=True)
+        for (kind, _), table in derived_tables(registry).items()
     )
-    update = registry.register(incident_observations(ranking, policy))
-    grown = update.registry
-    if registry_id is None:
-        writer.add_registry(grown.registry_id, name)
-    if registry_id is None or grown.events.num_rows > registry.events.num_rows:
-        writer.replace_tables(grown.registry_id, [grown.episodes, grown.events, grown.keys])
-    return update
+
+
+def _write(writer: Writer, registry_id: str, pages: Changed) -> None:
+    writer.update_named(registry_id, {page_name(*place): page for place, page in pages.items()})
+
+
+class _StoredPages:
+    def __init__(self, reader: Reader, registry_id: str) -> None:
+        self._files, self._digests = reader.files, reader.live_files(registry_id)
+        self.read = cache(self._read)
+
+    def starts(self, kind: str) -> list[int]:
+        return list(pages_of(self._digests, kind))
+
+    def _read(self, kind: str, start: int) -> pa.RecordBatch:
+        return self._files.read_batch(self._digests[page_name(kind, start)])

@@ -16,7 +16,7 @@ from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.config.sections import Config
 from pipewhy_arrow.workspace.lineage.declarations import with_declarations
-from pipewhy_arrow.workspace.snapshots import Selector, require_entries, select
+from pipewhy_arrow.workspace.snapshots import Entries, Selector, require_entries, select
 from pipewhy_arrow.workspace.why.edge_checks import Checked, check_edges
 
 
@@ -32,6 +32,8 @@ class SnapshotPair:
     index: LineageIndex
     consecutive: bool
     latest: bool
+    entries: Entries
+    stored: Ledger
 
     @cached_property
     def checked(self) -> list[Checked]:
@@ -45,9 +47,16 @@ class SnapshotPair:
 
 
 def load_pair(
-    store: Store, before: Selector | None = None, after: Selector | None = None, config: Config | None = None
+    store: Store,
+    before: Selector | None = None,
+    after: Selector | None = None,
+    config: Config | None = None,
+    stored: Ledger | None = None,
 ) -> SnapshotPair:
-    """By default ``after`` is the last snapshot, and ``before`` is the one before ``after``."""
+    """By default ``after`` is the last snapshot, and ``before`` is the one before ``after``.
+
+    ``stored`` is the store's ledger, if the caller has read it already.
+    """
     with store.read() as reader:
         entries = require_entries(reader)
         last = entries[-1] if after is None else select(entries, after)
@@ -58,14 +67,21 @@ def load_pair(
                 f"Snapshot {first.number} is not earlier than snapshot {last.number}.",
                 "Give --before the earlier one. List them with `pipewhy snapshots`.",
             )
-        ledger = with_declarations(reader.ledger(), config, time.time_ns()) if config else reader.ledger()
+        stored = stored or reader.ledger()
+        ledger = with_declarations(stored, config, time.time_ns()) if config else stored
         # The last snapshot's time is now, so a correction counts at once. An older one keeps its own lineage.
         ledger = ledger if last == entries[-1] else ledger.as_of(last.ledger_position)
         old = stitched(reader.snapshot(first.number), ledger) if first else None
         new = with_lineage(reader.snapshot(last.number), ledger)
-        start = baseline(old, new.observations, lambda number: stitched(reader.snapshot(number), ledger))
+        start = baseline(
+            old,
+            new.observations,
+            lambda n: None if n in entries.removed else stitched(reader.snapshot(n), ledger),
+        )
         valid_at = None if last == entries[-1] else last.finished_at_ns // 1000
         index = LineageIndex(project(ledger, reader.namespace, new.lineage_failures, valid_at=valid_at))
+    consecutive = first is not None and first == previous
+    consecutive &= not any(first and first.number < number < last.number for number in entries.removed)
     return SnapshotPair(
-        store, old, new, start, ledger, index, first is not None and first == previous, last == entries[-1]
+        store, old, new, start, ledger, index, consecutive, last == entries[-1], entries, stored
     )

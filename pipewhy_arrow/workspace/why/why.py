@@ -59,7 +59,8 @@ def why(
     with store.read() as reader:
         log, parsed = reader.incident_log(), reader.parse_cache()
     parsed_before = len(parsed)
-    case = StoredArchive(pair, config, log, parsed).open(pair)
+    archive = StoredArchive(pair, config, log, parsed)
+    case = archive.open(pair)
     focus = None if node is None else case.directory.one(node)
     judged = Court(case).judge()
     found = findings(case, judged, focus)
@@ -70,10 +71,12 @@ def why(
     with store.staging() as staging, store.write(staging) as writer:
         if record and pair.consecutive and not unrecorded:
             update = register(writer, ranking, config.incidents)
-            log = record_incidents(writer.incident_log(), case, judged, update)
+            log = record_incidents(
+                writer.incident_log(), case, judged, update.registry_id, update.episode_ids
+            )
             writer.keep_incident_log(log)
-            tables += [update.observations.batch, update.batch]
-        answer = _answer(pair, found, log, fail_on, unrecorded)
+            tables += update.tables
+        answer = _answer(pair, found, log, fail_on, [*archive.notes(), *unrecorded])
         if others:
             answer = Answer(others.continued(answer.batch), answer.exit_code)
         metadata = [read_metadata(table.schema) for table in [answer.batch, *tables]]

@@ -1,0 +1,1 @@
+"""What ``gc`` keeps of the past."""
