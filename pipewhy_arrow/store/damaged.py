@@ -1,5 +1,6 @@
 """Find the damaged files of a store, while writers go on."""
 
+import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.tables.verify import StorePart
 from pipewhy_arrow.store.files import Files
 from pipewhy_arrow.store.inventory import uses
@@ -36,6 +38,9 @@ def find_damaged(store: Store) -> Damaged:
         entries = {entry.number for entry in reader.entries() if isinstance(entry, DamagedEntry)}
         slots = {slot for slot, entry in reader.scan_cache().items() if decode(entry) is None}
         damaged = damaged_files(store.files, (use.digest for use in used))
+    for path in map(store.files.path, damaged):
+        if os.path.lexists(path) and not os.access(path, os.R_OK):
+            raise StoreError(f"There is no right to read {path}.", "It may be sound, so nothing was deleted.")
 
     def owners(*parts: StorePart) -> set[str]:
         return {use.owner for use in used if use.part in parts and use.digest in damaged}

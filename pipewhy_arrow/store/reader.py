@@ -175,6 +175,13 @@ class Reader:
         query = "SELECT digest FROM retained_rows WHERE content_key = ? ORDER BY part"
         return [digest for (digest,) in self.catalog.execute(query, [content_key])]
 
+    def require_dropped(self, content_key: str) -> None:
+        """For a content that a snapshot kept and that has no files. It is damage, unless it was meant."""
+        if not self.catalog.execute(
+            "SELECT 1 FROM dropped_rows WHERE content_key = ?", [content_key]
+        ).fetchone():
+            raise self._damaged("it does not list what a scan retained")
+
     def latest_result(self) -> StoredResult | None:
         """None also once ``gc`` has dropped it."""
         columns = "result_id, before_snapshot, after_snapshot"

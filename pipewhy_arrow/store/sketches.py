@@ -36,9 +36,12 @@ def sketch_batch(sketch: Sketch) -> pa.RecordBatch:
 
 
 def load_sketch(store: Store, key: str) -> Sketch | None:
-    """The stored sketch; None if there is none, or if another algorithm made it."""
-    table = store.rows(key)
-    if table is None or table["sketch_id"][0].as_py() != SKETCH_ID:
+    """The sketch that a snapshot names; None if ``gc`` dropped it, or if another algorithm made it."""
+    if (table := store.rows(key)) is None:
+        with store.read() as reader:
+            reader.require_dropped(key)
+        return None
+    if table["sketch_id"][0].as_py() != SKETCH_ID:
         return None
     cells, words = (table[name][0].values.to_numpy() for name in ("cells", "repeated_words"))
     count = table["repeated_keys"][0].as_py()

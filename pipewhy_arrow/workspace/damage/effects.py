@@ -41,7 +41,7 @@ _WORDS: Final = {
         "Or run `pipewhy why` again.",
     ),
     StorePart.IMPORT: ("The imported {owners}.", f"Or run {_DROP}, and import it again."),
-    StorePart.CACHE: ("No answer. A scan does that work again.", f"Scan again, or run {_DROP}."),
+    StorePart.CACHE: ("No answer. A scan does that work again.", f"Run {_DROP}, and scan again."),
 }
 """What each part's damage affects, and what to do if there is no copy."""
 

@@ -29,7 +29,7 @@ from pipewhy_arrow.store.reader import INCIDENTS, LOST_SCANS, RESULT, DamagedEnt
 from pipewhy_arrow.store.removed import dropped_keys
 from pipewhy_arrow.workspace.damage.fault import Fault
 from pipewhy_arrow.workspace.damage.references import dangling
-from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES, load_registry, policy_name
+from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES, index_agrees, load_registry, policy_name
 
 _OF_SCAN: Final = (ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS)
 _OF_INCIDENTS: Final = (INCIDENT_EVENTS, INCIDENT_EPISODES)
@@ -134,6 +134,8 @@ class TableChecks:
                 continue
             if (registry.registry_id, policy_name(registry.policy)) != (registry_id, policy):
                 self.faults.append(Fault(f"It lists the registry {registry_id} under another ID or policy."))
+            if not index_agrees(self._reader, registry):
+                self._report(used[0], "The index of its registry does not follow from the events.")
             episodes[registry_id] = len(registry.episodes)
         return episodes
 

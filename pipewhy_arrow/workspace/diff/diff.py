@@ -15,9 +15,9 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import ReadState, Reason, Status
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, ReadError
-from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 from pipewhy_arrow.store.reader import Reader
-from pipewhy_arrow.store.removed import was_dropped
+from pipewhy_arrow.store.removed import removed_snapshots, was_dropped
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.diff.answer import Summary, diff_answer
@@ -27,7 +27,7 @@ from pipewhy_arrow.workspace.diff.retained import diff_retained
 from pipewhy_arrow.workspace.diff.sketch_evidence import sketch_rows
 from pipewhy_arrow.workspace.diff.sketched import diff_sketched
 from pipewhy_arrow.workspace.diff.versions import versioned_sides
-from pipewhy_arrow.workspace.snapshots import Selector
+from pipewhy_arrow.workspace.snapshots import Selector, gap_notes
 
 _NOT_KEPT: Final = Limitation(
     "ROWS_NOT_RETAINED",
@@ -61,18 +61,19 @@ def diff(
     store = Store(root)
     with store.read() as reader:
         old, new, ledger = operands(reader, dataset, other, before, after)
-        lack = _why_no_rows(reader, old, new)
+        lack, removed = _why_no_rows(reader, old, new), removed_snapshots(reader)
     unread = [limitation for each in (old, new) if (limitation := _unread(ledger, each))]
     if unread or old.snapshot is None or new.snapshot is None:
         return diff_answer(old, new, Summary(differs=None), unread)
 
-    if ReadState.ABSENT in (old.state, new.state):
-        return _against_nothing(store, ledger, old, new, key, lack)
     try:
-        return _by_best_evidence(root, store, ledger, old, new, key, lack)
+        answer = _by_best_evidence(root, store, ledger, old, new, key, lack)
     except DamageError as error:
         datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
-        return _by_fingerprints(old, new, *_compare(ledger, *datasets), [_damaged(error)])
+        answer = _by_fingerprints(old, new, *_compare(ledger, *datasets), [_damaged(error)])
+    metadata, gaps = answer.metadata, gap_notes(removed, old.snapshot.number, new.snapshot.number)
+    batch = with_metadata(answer.batch, metadata.kind, metadata.context, [*gaps, *metadata.limitations])
+    return Answer(batch, answer.exit_code)
 
 
 def _why_no_rows(reader: Reader, *sides: Operand) -> Limitation:
@@ -92,6 +93,8 @@ def _by_best_evidence(
     root: Path, store: Store, ledger: Ledger, old: Operand, new: Operand, key: Sequence[str], lack: Limitation
 ) -> Answer:
     assert old.snapshot is not None and new.snapshot is not None
+    if ReadState.ABSENT in (old.state, new.state):
+        return _against_nothing(store, ledger, old, new, key, lack)
     datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
     if sides := retained_sides(store, *datasets):
         return diff_retained(ledger, (old, new), sides, key, _order(*datasets))

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.diff_side import Read, Side, side_of
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.schema.codes import ReadState
+from pipewhy_arrow.schema.codes import ReadState, Retention
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.store.store import Store
 
@@ -28,6 +28,10 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
     """
     with store.read() as reader:
         files = [reader.retained_files(snapshot.by_dataset[id_]["content_key"]) for snapshot, id_ in datasets]
+        for own, (snapshot, id_) in zip(files, datasets, strict=True):
+            kept = snapshot.by_dataset[id_]
+            if not own and kept["retention"] == Retention.ROWS:
+                reader.require_dropped(kept["content_key"])
     if not all(files):
         return None
     digests = [digest for own in files for digest in own]
