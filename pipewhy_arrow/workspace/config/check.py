@@ -19,6 +19,7 @@ from pipewhy_arrow.workspace.config.sections import (
     Config,
     DatasetSection,
     EdgeSection,
+    GcSection,
     GovernanceSection,
     IncidentsSection,
     LineageSection,
@@ -37,6 +38,7 @@ _HEADERS: Final[dict[type[Section], str]] = {
     DatasetSection: "[datasets.NAME]",
     EdgeSection: "[[edges]]",
     IncidentsSection: "[incidents]",
+    GcSection: "[gc]",
     GovernanceSection: "[governance]",
 }
 _DECLARATIONS: Final[dict[str, type[Section]]] = {
@@ -45,6 +47,8 @@ _DECLARATIONS: Final[dict[str, type[Section]]] = {
 _PARSERS: Final[dict[str, Callable[[Any], object]]] = {
     "partition_by": parse_partition_by,
     "recurrence_window": nanoseconds,
+    "keep_within": nanoseconds,
+    "keep_rows": lambda value: value if isinstance(value, int) else nanoseconds(value),
     "retention": retention_seconds,
     "until": partial(as_microseconds, "until"),
 }
@@ -66,6 +70,7 @@ def to_config(document: dict[str, Any]) -> Config:
         },
         edges=tuple(_edge(*entry) for entry in _entries(document, "edges")),
         incidents=_section(IncidentsSection, "[incidents]", document.get("incidents", {})),
+        gc=_section(GcSection, "[gc]", document.get("gc", {})),
         governance=_governance(_table("[governance]", document.get("governance", {}))),
     )
 

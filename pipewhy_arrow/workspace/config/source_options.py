@@ -32,23 +32,30 @@ class StoredTypes:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._snapshots: dict[int, Snapshot] = {}
+        self._types: dict[int, dict[int, dict[str, str]]] = {}
         self._nodes: Nodes | None = None
         self._last_read: dict[str, tuple[int, int]] = {}
 
     def __call__(self, name: str) -> Mapping[str, str]:
-        with self._store.read() as reader:
-            if self._nodes is None:
-                self._nodes, latest = Nodes(reader.ledger()), reader.latest_snapshot()
+        if self._nodes is None:
+            with self._store.read() as reader:
+                self._nodes, latest = Nodes(reader.ledger()), reader.last_sound_snapshot()
                 rows = latest.by_dataset if latest else {}
                 self._last_read = {self._nodes.name(id_): (id_, row["read_in"]) for id_, row in rows.items()}
-            artifact_id, number = self._last_read.get(name, (0, 0))
-            if not number:
-                return {}
-            if number not in self._snapshots:
-                self._snapshots[number] = reader.snapshot(number)
-        observed = self._snapshots[number].observations
-        own = observed.batch.filter(observed.columns["parent_id"] == artifact_id)
-        own = own.filter(own["data_type"].is_valid())
-        names = self._nodes.names(own["artifact_id"].to_numpy()).to_pylist()
-        return dict(zip(names, own["data_type"].to_pylist(), strict=True))
+        artifact_id, number = self._last_read.get(name, (0, 0))
+        if number and number not in self._types:
+            with self._store.read() as reader:
+                self._types[number] = _types_by_dataset(reader.snapshot(number), self._nodes)
+        return self._types[number].get(artifact_id, {}) if number else {}
+
+
+def _types_by_dataset(snapshot: Snapshot, nodes: Nodes) -> dict[int, dict[str, str]]:
+    batch = snapshot.observations.batch
+    typed = batch.filter(batch["data_type"].is_valid())
+    names = nodes.names(typed["artifact_id"].to_numpy()).to_pylist()
+    found: dict[int, dict[str, str]] = {}
+    for parent, name, kind in zip(
+        typed["parent_id"].to_pylist(), names, typed["data_type"].to_pylist(), strict=True
+    ):
+        found.setdefault(parent, {})[name] = kind
+    return found
