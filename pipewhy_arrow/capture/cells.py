@@ -1,6 +1,6 @@
 """One 64-bit hash for each value of an Arrow array. docs/fingerprints.md defines them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, Final
 
@@ -21,15 +21,13 @@ from pipewhy_arrow.capture.types import (
     text_digest,
 )
 from pipewhy_arrow.kernels.lists import sum_ranges
-from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Indices, Words, mix, mix_integers, seal, weights_from
+from pipewhy_arrow.kernels.mix import Indices, Words, mix, mix_integers, seal, weights_from
 from pipewhy_arrow.kernels.text import sum_rows, sum_strings
 
 NULL_CELL: Final = np.uint64(text_digest("null"))
 """The hash of a NULL of any type."""
 
 _NAN_BITS: Final = 0x7FF8_0000_0000_0000
-_FEWEST_STACKED: Final = 4
-_OFFSET_TEXT_IDS: Final = {t.id for t in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())}
 _SPARSE: Final = 4
 """Values per row beyond which it is cheaper to pick out those in use than to hash them all."""
 
@@ -68,32 +66,6 @@ def hash_cells(array: pa.Array, profile: str = STRICT) -> Words:
         cells = _fixed_width(array)
     cells[nulls] = NULL_CELL
     return cells
-
-
-def hash_columns(columns: Mapping[int, pa.Array], profile: str) -> Iterator[tuple[list[int], Words]]:
-    """Hash arrays of one length. Yields some of their keys at a time, and a line of cells for each.
-
-    Short columns of one type are hashed as one, since the calls would cost more than the cells.
-    """
-    alike: dict[pa.DataType, list[int]] = {}
-    for key, column in columns.items():
-        if len(column) * _FEWEST_STACKED <= BLOCK_WORDS and _is_cheap_to_join(column):
-            alike.setdefault(column.type, []).append(key)
-        else:
-            yield [key], hash_cells(column, profile)[None]
-    for keys in alike.values():
-        step = BLOCK_WORDS // max(len(columns[keys[0]]), 1)
-        for start in range(0, len(keys), step):
-            stacked = keys[start : start + step]
-            joined = pa.concat_arrays([columns[key] for key in stacked])
-            yield stacked, hash_cells(joined, profile).reshape(len(stacked), -1)
-
-
-def _is_cheap_to_join(array: pa.Array) -> bool:
-    t = array.type
-    if t.id in _OFFSET_TEXT_IDS:
-        return bool(array.nbytes <= 64 * len(array))
-    return bool(pa.types.is_primitive(t) or pa.types.is_decimal(t))
 
 
 def hash_records(fields: Iterable[tuple[str, Words]], count: int) -> Words:

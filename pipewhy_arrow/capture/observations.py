@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CapturedColumn, CapturedPartitions, CapturedTable
@@ -144,6 +143,16 @@ def _check_parents(columns: Columns) -> None:
         )
 
 
+class Numbered(NamedTuple):
+    """A table that was read, with the IDs that ``observation_rows`` takes."""
+
+    table: CapturedTable
+    dataset_id: int
+    column_ids: Sequence[int] | Ids
+    partition_ids: Sequence[int] | Ids
+    first_observation_id: int
+
+
 def observation_rows(
     table: CapturedTable,
     *,
@@ -158,45 +167,86 @@ def observation_rows(
     The IDs are in the order of ``table.columns`` and ``table.partitions``. Observation IDs are
     consecutive. An ignored column is NOT_SELECTED.
     """
-    columns, partitions = table.columns, table.partitions or _NO_PARTITIONS
-    parts = len(partitions.row_counts)
-    if (len(column_ids), len(partition_ids)) != (len(columns), parts):
-        raise InvalidInputError(
-            f"The table has {len(columns)} columns and {parts} partitions, "
-            f"but there are {len(column_ids)} and {len(partition_ids)} IDs for them."
-        )
-    count = 1 + len(columns) + parts
-    type_digest = table_type_digest(table)
+    numbered = Numbered(table, dataset_id, column_ids, partition_ids, first_observation_id)
+    return rows_of_tables([numbered], observed_at_ns)
+
+
+def rows_of_tables(tables: Sequence[Numbered], observed_at_ns: int) -> pa.RecordBatch:
+    """The ``observation_rows`` of one or more tables, in turn. A batch for each would cost far more."""
+    for table, _, column_ids, partition_ids, _ in tables:
+        parts = len((table.partitions or _NO_PARTITIONS).row_counts)
+        if (len(column_ids), len(partition_ids)) != (len(table.columns), parts):
+            raise InvalidInputError(
+                f"The table has {len(table.columns)} columns and {parts} partitions, "
+                f"but there are {len(column_ids)} and {len(partition_ids)} IDs for them."
+            )
+    read = [item.table for item in tables]
+    columns = [column for table in read for column in table.columns]
+    partitions = [table.partitions or _NO_PARTITIONS for table in read]
+    sizes = np.array([(1, len(item.column_ids), len(item.partition_ids)) for item in tables])
+    places = np.repeat(np.tile(np.arange(3), len(read)), sizes.ravel())
+    levels = np.array([Level.DATASET, Level.COLUMN, Level.PARTITION], np.uint8).take(places)
+    # Values are gathered level by level, and then put in the order of the rows.
+    order = np.argsort(np.argsort(places, kind="stable"))
+    owners = np.repeat(np.arange(len(read)), sizes.sum(axis=1))
+
+    def each(of_table: Sequence[int]) -> Ids:
+        return np.array(of_table, np.uint64).take(owners)
+
+    def stack(
+        of_tables: Any, of_columns: Any, of_partitions: Any = None, kind: pa.DataType = U64
+    ) -> pa.Array:
+        last = pa.nulls(sizes[:, 2].sum(), kind) if of_partitions is None else of_partitions
+        return pa.concat_arrays([pa.array(part, kind) for part in (of_tables, of_columns, last)]).take(order)
+
+    def joined(parts: Iterable[Sequence[int] | Ids]) -> Ids:
+        return np.concatenate([np.asarray(part, np.uint64) for part in parts])
+
+    is_column, is_partition = levels == Level.COLUMN.value, levels == Level.PARTITION.value
+    dataset_ids, settings = [item.dataset_id for item in tables], [_settings(table) for table in read]
+    starts = np.flatnonzero(levels == Level.DATASET.value).take(owners)
+    states = np.full(len(levels), ReadState.COMPLETE, np.uint8)
+    states[is_column] = np.where([c.ignored for c in columns], ReadState.NOT_SELECTED, ReadState.COMPLETE)
+    row_counts = each([table.row_count for table in read])
+    row_counts[is_partition] = joined(part.row_counts for part in partitions)
     column_types = {name: text_digest(name) for name in {column.data_type for column in columns}}
-
-    def stack(of_dataset: int, of_columns: Any, of_partitions: Any, dtype: npt.DTypeLike = np.uint64) -> Any:
-        values = np.empty(count, dtype)
-        values[0], values[1 : count - parts], values[count - parts :] = of_dataset, of_columns, of_partitions
-        return values
-
-    ordered = pa.array([table.ordered_fingerprint, *(c.ordered_fingerprint for c in columns)], U64)
-    by_partition = partitions.ordered_fingerprints
-    ordered_parts = pa.nulls(parts, U64) if by_partition is None else pa.array(by_partition, U64)
-    states = [ReadState.NOT_SELECTED if column.ignored else ReadState.COMPLETE for column in columns]
-    keyed = pa.array([None, *(column.keyed_fingerprint for column in columns)], U64)
-    data_types = pa.array([None, *(column.data_type for column in columns)], TEXT)
-    shared = {"observed_at_ns": observed_at_ns, **_settings(table)}
+    type_digests = each([table_type_digest(table) for table in read])
+    type_digests[is_column] = [column_types[column.data_type] for column in columns]
+    ordered_parts = [
+        pa.nulls(len(part.row_counts), U64)
+        if (sums := part.ordered_fingerprints) is None
+        else pa.array(sums, U64)
+        for part in partitions
+    ]
+    nothing = [None] * len(read)
     return ARTIFACT_OBSERVATIONS.batch(
         {
-            "observation_id": _consecutive(first_observation_id, count),
-            "artifact_id": stack(dataset_id, column_ids, partition_ids),
-            "parent_id": stack(NULL_ID, dataset_id, dataset_id),
-            "level": stack(Level.DATASET, Level.COLUMN, Level.PARTITION, np.uint8),
-            "state": stack(ReadState.COMPLETE, states, ReadState.COMPLETE, np.uint8),
-            "row_count": stack(table.row_count, table.row_count, partitions.row_counts),
-            "fingerprint": stack(
-                table.fingerprint, [c.fingerprint for c in columns], partitions.fingerprints
+            "observation_id": each([item.first_observation_id for item in tables])
+            + (np.arange(len(levels)) - starts).astype(np.uint64),
+            "artifact_id": stack(
+                dataset_ids,
+                joined(item.column_ids for item in tables),
+                joined(item.partition_ids for item in tables),
             ),
-            "ordered_fingerprint": pa.concat_arrays([ordered, ordered_parts]),
-            "keyed_fingerprint": pa.concat_arrays([keyed, pa.nulls(parts, U64)]),
-            "data_type": pa.concat_arrays([data_types, pa.nulls(parts, TEXT)]),
-            "type_digest": stack(type_digest, [column_types[c.data_type] for c in columns], type_digest),
-            **{name: np.full(count, value, np.uint64) for name, value in shared.items()},
+            "parent_id": np.where(is_column | is_partition, each(dataset_ids), np.uint64(NULL_ID)),
+            "level": levels,
+            "state": states,
+            "row_count": row_counts,
+            "fingerprint": stack(
+                [table.fingerprint for table in read],
+                [column.fingerprint for column in columns],
+                joined(part.fingerprints for part in partitions),
+            ),
+            "ordered_fingerprint": stack(
+                [table.ordered_fingerprint for table in read],
+                [column.ordered_fingerprint for column in columns],
+                pa.concat_arrays(ordered_parts),
+            ),
+            "keyed_fingerprint": stack(nothing, [column.keyed_fingerprint for column in columns]),
+            "data_type": stack(nothing, [column.data_type for column in columns], kind=TEXT),
+            "type_digest": type_digests,
+            "observed_at_ns": np.full(len(levels), observed_at_ns, np.uint64),
+            **{name: each([own[name] for own in settings]) for name in settings[0]},
         }
     )
 

@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CapturedColumn, CapturedTable
-from pipewhy_arrow.capture.cells import hash_cells, hash_columns, hash_stacked_records, hash_tuples
+from pipewhy_arrow.capture.cells import hash_cells, hash_stacked_records, hash_tuples
 from pipewhy_arrow.capture.partitions import PartitionTotals, split_batch
 from pipewhy_arrow.capture.profiles import STRICT, type_under
 from pipewhy_arrow.capture.settings import CaptureSettings
+from pipewhy_arrow.capture.stacks import stacks
 from pipewhy_arrow.kernels.mix import Words, weights_from
 from pipewhy_arrow.schema.codes import Mode
 
@@ -77,7 +78,11 @@ class Totals:
             # A few at a time, so that a wide table's hashes are never all in memory.
             again = (([self._lines[name]], cells[None].copy()) for name, cells in kept.items())
             others = {line: batch.column(line) for name, line in self._lines.items() if name not in kept}
-            for lines, cells in chain(again, hash_columns(others, profile)):
+            new = (
+                (lines, hash_cells(joined, profile).reshape(len(lines), -1))
+                for lines, joined in stacks(others, batch.num_rows)
+            )
+            for lines, cells in chain(again, new):
                 tally(lines, cells)
                 if keys is not None:
                     sums[lines, _KEYED] = np.einsum("ij,j->i", cells, keys)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from pipewhy_arrow.capture.stream import BATCH_BYTES, BATCH_ROWS, TableStream
 from pipewhy_arrow.sources.data_file import DataFile
 from pipewhy_arrow.sources.int96 import int96_unit
-from pipewhy_arrow.sources.parquet_views import without_views
+from pipewhy_arrow.sources.parquet_layout import with_quick_layouts
 
 _PROBED_ROWS: Final = 64
 _BUFFER_BYTES: Final = 1 << 18
@@ -44,10 +44,10 @@ def open_parquet(file: DataFile) -> TableStream:
     with file.reading(), file.open() as handle:
         metadata = pq.ParquetFile(handle, **_OPTIONS).metadata
         unit = int96_unit(file, handle, metadata)
-        schema = pq.ParquetFile(
-            handle, metadata=metadata, coerce_int96_timestamp_unit=unit, **_OPTIONS
-        ).schema_arrow
-        metadata = without_views(handle, metadata, schema)
+        options = {**_OPTIONS, "coerce_int96_timestamp_unit": unit}
+        schema = pq.ParquetFile(handle, metadata=metadata, **options).schema_arrow
+        if metadata.num_rows > BATCH_ROWS:
+            metadata = with_quick_layouts(handle, metadata, schema, **options)
         # The row groups' own counts are the ones that writers get right.
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         sizes = [group.num_rows for group in groups]

@@ -23,8 +23,9 @@ def test_any_ranges_up_to_the_last_byte(data, draws):
 
 
 def test_lengths_on_both_sides_of_every_padded_width():
-    data = random.Random(0).randbytes(50_000)
-    edges = [*range(70), *((base << n) + step for n in range(10) for base in (64, 96) for step in (-1, 0, 1))]
+    data = random.Random(0).randbytes(130_000)
+    widths = [base << n for n in range(1, 11) for base in (range(8, 16) if n < 4 else (8, 15))]
+    edges = [*range(130), *(width * 8 + step for width in widths for step in (-1, 0, 1))]
     check(data, [(len(data) - size, size) for size in edges])
 
 
