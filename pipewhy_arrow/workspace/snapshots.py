@@ -43,14 +43,17 @@ def snapshots(root: Path) -> Answer:
     with Store(root).read_at_length() as reader:
         table, space = snapshots_table(reader), space_by_snapshot(reader)
         total = stored_bytes(reader) if len(table) else 0
-    held = [space.get(number) for number in table["snapshot"].to_pylist()]
+    numbers = table["snapshot"].to_pylist()
+    held = [space.get(number) for number in numbers]
     columns = {name: table[name] for name in table.schema.names} | {
         "rows": [each and _rows_state(each) for each in held],
         "bytes": [each and each.own_bytes for each in held],
     }
     metadata = read_metadata(table.schema)
+    unknown = "Scan {} is damaged, so its space is not known. Run `pipewhy verify`."
+    damaged = [Limitation("SNAPSHOT_DAMAGED", unknown.format(n)) for n in numbers if n not in space]
     message = f"The store takes {total:,} bytes in all. A snapshot's bytes leave out what it shares."
-    notes = [*([Limitation("SPACE_SHARED", message)] if total else []), *metadata.limitations]
+    notes = [*damaged, *([Limitation("SPACE_SHARED", message)] if total else []), *metadata.limitations]
     return Answer(SNAPSHOT_SPACE.batch(columns, {**metadata.context, "bytes": total}, notes))
 
 

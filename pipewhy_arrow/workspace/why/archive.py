@@ -75,13 +75,9 @@ class StoredArchive:
         return notes
 
     def snapshot(self, number: int) -> Snapshot | None:
-        """That scan's or, if it is gone, the last one before it."""
-        if (kept := self._kept(number)) is None:
-            return None
-        if kept not in self._snapshots:
-            with self._store.read() as reader:
-                self._snapshots[kept] = stitched(reader.snapshot(kept), self._ledger)
-        return self._snapshots[kept]
+        """That scan's or, if it is gone or damaged, the last one before it."""
+        kept = self._kept(number)
+        return None if kept is None else self._snapshots[kept]
 
     def in_open_incident(self, artifact_id: int, number: int) -> bool:
         return any(incident.unresolved for incident in self._log.covering(artifact_id, number))
@@ -104,14 +100,24 @@ class StoredArchive:
         return self._kept(number) == number
 
     def _kept(self, number: int) -> int | None:
-        place = bisect_right(self._numbers, number)
-        return self._numbers[place - 1] if place else None
+        return next(filter(self._loads, reversed(self._numbers[: bisect_right(self._numbers, number)])), None)
+
+    def _loads(self, number: int) -> bool:
+        if number not in self._snapshots:
+            try:
+                with self._store.read() as reader:
+                    self._snapshots[number] = stitched(reader.snapshot(number), self._ledger)
+            except DamageError as error:
+                message = f"Scan {number} might have explained more. {error}"
+                self._damage.append(Limitation("SNAPSHOT_DAMAGED", message))
+                return False
+        return True
 
     def _expectation(self, name: str) -> DatasetSettings:
         return settings_for(self._config, name, self._names)
 
     def _case(self, before: int, after: int) -> Case:
-        return self.open(load_pair(self._store, self._kept(before), after, stored=self._pair.stored))
+        return self.open(load_pair(self._store, self._kept(before), after, beside=self._pair))
 
     def _rows(self, case: Case, artifact_id: int) -> RowChanges | None:
         assert case.before is not None

@@ -51,14 +51,14 @@ def load_pair(
     before: Selector | None = None,
     after: Selector | None = None,
     config: Config | None = None,
-    stored: Ledger | None = None,
+    beside: SnapshotPair | None = None,
 ) -> SnapshotPair:
     """By default ``after`` is the last snapshot, and ``before`` is the one before ``after``.
 
-    ``stored`` is the store's ledger, if the caller has read it already.
+    A pair that is loaded ``beside`` another shares its list of snapshots and its stored ledger.
     """
     with store.read() as reader:
-        entries = require_entries(reader)
+        entries = beside.entries if beside else require_entries(reader)
         last = entries[-1] if after is None else select(entries, after)
         previous = next((entry for entry in reversed(entries) if entry.number < last.number), None)
         first = previous if before is None else select(entries, before)
@@ -67,7 +67,7 @@ def load_pair(
                 f"Snapshot {first.number} is not earlier than snapshot {last.number}.",
                 "Give --before the earlier one. List them with `pipewhy snapshots`.",
             )
-        stored = stored or reader.ledger()
+        stored = beside.stored if beside else reader.ledger()
         ledger = with_declarations(stored, config, time.time_ns()) if config else stored
         # The last snapshot's time is now, so a correction counts at once. An older one keeps its own lineage.
         ledger = ledger if last == entries[-1] else ledger.as_of(last.ledger_position)
