@@ -11,8 +11,9 @@ from pipewhy_arrow.capture.captured import CapturedTable
 from pipewhy_arrow.capture.compare import compare
 from pipewhy_arrow.capture.observations import (
     ArtifactObservations,
+    Numbered,
     ObservationContext,
-    observation_rows,
+    rows_of_tables,
     unread_rows,
 )
 from pipewhy_arrow.capture.snapshot import ROW_BITS, SCOPE, Snapshot, SnapshotEntry
@@ -24,7 +25,7 @@ from pipewhy_arrow.ledger.identity.stitched_snapshot import stitched
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes, bind
 from pipewhy_arrow.schema.codes import BindingScheme, Coverage, Level, NodeKind, ReadState, Status
-from pipewhy_arrow.schema.declare import TEXT
+from pipewhy_arrow.schema.declare import TEXT, U64
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
@@ -182,23 +183,21 @@ def _observations(
     number: int,
     at_ns: int,
 ) -> pa.RecordBatch:
-    parts = [ARTIFACT_OBSERVATIONS.empty()]
+    read: list[Numbered] = []
+    unread: dict[ReadState, dict[int, int]] = {}
     next_id = number << ROW_BITS
     for id_, item in sorted(seen.items()):
         if item.reading and item.reading.table:
-            part = observation_rows(
-                item.reading.table,
-                dataset_id=id_,
-                column_ids=columns[id_],
-                partition_ids=partitions.get(id_, ()),
-                first_observation_id=next_id,
-                observed_at_ns=at_ns,
-            )
+            read.append(Numbered(item.reading.table, id_, columns[id_], partitions.get(id_, ()), next_id))
+            next_id += len(read[-1].column_ids) + len(read[-1].partition_ids)
         else:
-            part = unread_rows([id_], item.state, first_observation_id=next_id, observed_at_ns=at_ns)
-        parts.append(part)
-        next_id += part.num_rows
-    return pa.concat_batches(parts)
+            unread.setdefault(item.state, {})[id_] = next_id
+        next_id += 1
+    parts = [rows_of_tables(read, at_ns) if read else ARTIFACT_OBSERVATIONS.empty()]
+    for state, ids in unread.items():
+        rows = unread_rows(list(ids), state, first_observation_id=0, observed_at_ns=at_ns)
+        parts.append(rows.set_column(0, rows.field(0), pa.array(ids.values(), U64)))
+    return pa.concat_batches(parts).sort_by("observation_id") if unread else parts[0]
 
 
 def _dataset_rows(
