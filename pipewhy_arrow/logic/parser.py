@@ -1,7 +1,7 @@
 """Parse each text once, and keep the result."""
 
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Final, TypeVar
 
 import msgspec
@@ -40,9 +40,7 @@ class Parser:
     @cached_property
     def version(self) -> str:
         """Digests of parsed SQL can be compared only if this is the same."""
-        from importlib.metadata import version
-
-        return f"sqlglot {version('sqlglot')} r{_REVISION}"
+        return f"sqlglot {_sqlglot_version()} r{_REVISION}"
 
     def parse(self, sql: str, dialect: str) -> Script:
         """The statements of ``sql``. Bad SQL gives UNPARSED statements, never an error."""
@@ -83,6 +81,13 @@ class Parser:
         result = make()
         self._cache[key] = msgspec.json.encode(result)
         return result
+
+
+@cache
+def _sqlglot_version() -> str:
+    from importlib.metadata import version
+
+    return version("sqlglot")
 
 
 def _parse(sql: str, dialect: str) -> Script:

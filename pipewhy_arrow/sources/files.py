@@ -104,8 +104,7 @@ def _size(file: DataFile) -> int:
 def _digest(
     file: DataFile, values: dict[str, str | None], layout: object, schema: Iterable[pa.Field]
 ) -> bytes:
-    with file.reading(), file.path.open("rb") as handle:
-        content = hashlib.file_digest(handle, "sha256").hexdigest()
+    content = file.digest()
     # The extension counts because it chooses the reader and, for text, the likeliest delimiter.
     stem, _ = split_name(file.path.name) or ("", None)
     extension = file.path.name.removeprefix(stem).lower()
