@@ -1,12 +1,6 @@
 """What is asked and answered about a dataset's columns, as records that need no sqlglot."""
 
-from typing import Final
-
 import msgspec
-
-from pipewhy_arrow.schema.limits import SQL_STATEMENT
-
-MAX_CHARACTERS: Final = SQL_STATEMENT.most
 
 
 class Question(msgspec.Struct, frozen=True):

@@ -195,7 +195,9 @@ def _describe(
         node = node.this
     target = _name(node, dialect)
     # A change inside a CTE has a second target, which a statement cannot record.
-    nested = any(change is not tree and not change.find_ancestor(exp.Merge) for change in _changes(tree))
+    parts = list(tree.walk())
+    changes = (part for part in parts if isinstance(part, exp.Insert | exp.Update | exp.Delete))
+    nested = any(change is not tree and not change.find_ancestor(exp.Merge) for change in changes)
     if nested or (target is None and action is not Action.QUERY):
         return found
     inputs, hidden = find_inputs(tree, node, dialect)
@@ -213,17 +215,14 @@ def _describe(
         digest=tree_digest(tree, dialect),
         target=target and _within(scope, target),
         inputs=tuple(_within(scope, name) for name in inputs),
-        calls=tuple(sorted({call.name.lower() for call in tree.find_all(exp.Anonymous)})),
+        calls=tuple(sorted({call.name.lower() for call in parts if isinstance(call, exp.Anonymous)})),
         hidden=tuple(hidden),
         temporary=any(
-            isinstance(part, exp.TemporaryProperty) or part.args.get("temporary") for part in tree.walk()
+            isinstance(part, exp.TemporaryProperty) or part.args.get("temporary") for part in parts
         ),
-        volatile=found.volatile or any(not part.args.get("seed") for part in tree.find_all(exp.TableSample)),
+        volatile=found.volatile
+        or any(isinstance(part, exp.TableSample) and not part.args.get("seed") for part in parts),
     )
-
-
-def _changes(tree: exp.Expr) -> Iterator[exp.Expr]:
-    return tree.find_all(exp.Insert, exp.Update, exp.Delete)
 
 
 def _name(node: exp.Expr | None, dialect: Dialect) -> Name | None:

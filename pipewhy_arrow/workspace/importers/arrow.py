@@ -19,7 +19,7 @@ from pipewhy_arrow.ledger.payload import MasterId, Reference
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS
 from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.schema.codes import NodeKind
-from pipewhy_arrow.schema.declare import U64
+from pipewhy_arrow.schema.declare import TEXT, U64
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.schema.limits import LINEAGE_EXPORT
 from pipewhy_arrow.schema.metadata import read_metadata
@@ -28,6 +28,16 @@ from pipewhy_arrow.workspace.lineage.ledger_access import OpenLedger
 
 _ENDS: Final = ("source", "target")
 _AS_ASSERTED: Final = [f"{end}_{part}" for end in _ENDS for part in ("namespace", "name", "column")]
+_NEEDED: Final = {
+    **dict.fromkeys(
+        ("artifact_id", "canonical_id", "parent_id", "assertion_id", "source_id", "target_id"), U64
+    ),
+    **dict.fromkeys(("record", "kind", "name", "namespace", "master_id"), TEXT),
+    "holds": pa.bool_(),
+}
+_OPTIONAL: Final = dict.fromkeys(_AS_ASSERTED, TEXT) | {
+    name: column.type for name, column in ELEMENTS.items()
+}
 _AGAIN: Final = "Export it again."
 
 
@@ -52,6 +62,7 @@ def _read(path: Path) -> tuple[Extract, str]:
         rows = pa.concat_batches([*pa.ipc.open_file(data).read_all().to_batches()])
         rows.validate(full=True)
         LINEAGE_EXPORT.check(sum(map(flat_bytes, rows.columns)), "Once decoded, it")
+        _check_columns(rows.schema)
         heading = read_metadata(rows.schema).context
         nodes, assertions = (
             rows.filter(pc.equal(rows["record"], record)).drop_columns("record")
@@ -62,11 +73,45 @@ def _read(path: Path) -> tuple[Extract, str]:
             heading["content_digest"],
             heading["namespace"],
         )
-    except (pa.ArrowException, OSError, KeyError) as error:
+        digest = content_digest(exported)
+    except (pa.ArrowException, OSError, KeyError, OverflowError, TypeError, UnicodeError) as error:
         raise FormatError(f"It is not a whole export: {error}.", _AGAIN) from error
-    if content_digest(exported) != stated:
+    if digest != stated:
         raise FormatError("Its rows do not match its digest, so it has changed since its export.", _AGAIN)
+    _check_rows(exported)
     return exported, str(workspace)
+
+
+def _check_columns(schema: pa.Schema) -> None:
+    """An element may be absent, as it is from the export of a release that did not have it."""
+    found = {field.name: field.type for field in schema}
+    wrong = [name for name in found if len(schema.get_all_field_indices(name)) > 1]
+    wrong += [name for name, kind in _NEEDED.items() if found.get(name) != kind]
+    wrong += [name for name, kind in _OPTIONAL.items() if found.get(name, kind) != kind]
+    if wrong:
+        raise FormatError(f"Its column {wrong[0]} is missing, repeated or of the wrong type.", _AGAIN)
+
+
+def _check_rows(exported: Extract) -> None:
+    """Its digest shows that it is as it was written, and not that its writer was right."""
+    nodes, assertions = exported.nodes, exported.assertions
+    ids = nodes["artifact_id"]
+    parents = nodes["parent_id"].drop_null()
+    named = pa.concat_arrays([parents, *(assertions[f"{end}_id"] for end in _ENDS)])
+    tables = ids.filter(nodes["parent_id"].is_null())
+    stand_ins = nodes["canonical_id"].filter(pc.is_in(ids, parents))
+    faults = {
+        "a node's ID is missing or repeated": pc.count_distinct(ids).as_py() < len(ids),
+        "it refers to a node that it lacks": pc.is_in(named, ids).false_count,
+        "a node is of an unknown kind": pc.is_in(
+            nodes["kind"], pa.array(list(NodeKind.__members__))
+        ).false_count,
+        "a part of a dataset has parts": pc.is_in(parents, tables).false_count
+        or pc.and_(pc.is_in(stand_ins, ids), pc.invert(pc.is_in(stand_ins, tables))).true_count,
+    }
+    for fault, found in faults.items():
+        if found:
+            raise FormatError(f"It is not a sound export: {fault}.", _AGAIN)
 
 
 def _take(opened: OpenLedger[Draft], path: Path, exported: Extract, workspace: str) -> list[Imported]:
