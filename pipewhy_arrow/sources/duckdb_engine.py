@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Final
 from weakref import WeakSet
 
@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import BATCH_ROWS
+from pipewhy_arrow.sources.ctrl_c import on_ctrl_c
 from pipewhy_arrow.sources.retype import replace_leaves
 
 CONFIG: Final[dict[str, Any]] = {
@@ -36,8 +37,12 @@ def prepare(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
     return connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
 
 
-def interrupt_all() -> None:
-    """Stop the queries of every prepared connection. Any thread may call this."""
+def interruptible() -> AbstractContextManager[None]:
+    """Within it, Ctrl-C stops the queries of prepared connections. DuckDB alone would run them on."""
+    return on_ctrl_c(_interrupt_all)
+
+
+def _interrupt_all() -> None:
     for connection in _PREPARED.copy():
         with suppress(duckdb.Error):  # It is closed.
             connection.interrupt()

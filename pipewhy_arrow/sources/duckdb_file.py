@@ -22,6 +22,7 @@ from pipewhy_arrow.sources.duckdb_engine import (
     FAILURES,
     batches_of,
     cause_of,
+    interruptible,
     quote_name,
     quote_text,
     schema_of,
@@ -84,7 +85,11 @@ def open_duckdb(path: Path, root: Path) -> Iterator[list[SourceDataset]]:
 
     A view's relative paths start at ``root`` or, failing that, at the database's folder.
     """
-    with tempfile.TemporaryDirectory(prefix="pipewhy-") as spill, closing(_connect(path)) as connection:
+    with (
+        tempfile.TemporaryDirectory(prefix="pipewhy-") as spill,
+        interruptible(),
+        closing(_connect(path)) as connection,
+    ):
         try:
             session = Session(connection, Path(spill))
             relations = [_Relation(row[:3], *row[3:]) for row in connection.execute(_RELATIONS).fetchall()]

@@ -33,7 +33,14 @@ def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
         else:
             begin_reading(catalog)
         check_format(catalog, path, write)
-        yield catalog
+        try:
+            yield catalog
+        except sqlite3.IntegrityError as error:
+            # It is a bug, unless the catalog was unsound already.
+            broken = catalog.execute("PRAGMA foreign_key_check").fetchone()
+            if broken or catalog.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise DamageError(f"The catalog {path} is damaged: {error}.") from error
+            raise
         in_turn(catalog, "COMMIT")
 
 

@@ -21,6 +21,9 @@ NOT_RECORDED: Final = "Nothing was recorded."
 
 _DIGEST_GLOB: Final = "?" * 64
 _SYNC_THREADS: Final = 16
+_BUFFER_BYTES: Final = 2**16
+_THREAD_BYTES: Final = 2**17
+"""Up to this size, handing each buffer to another thread costs more than its compression."""
 
 
 @contextmanager
@@ -52,7 +55,8 @@ class Files:
             raise self._unreadable(digest, error) from error
         if hashlib.sha256(data).hexdigest() != digest:
             raise self._damaged(digest)
-        table = pa.ipc.open_file(pa.py_buffer(data)).read_all()
+        options = pa.ipc.IpcReadOptions(use_threads=len(data) > _THREAD_BYTES)
+        table = pa.ipc.open_file(pa.py_buffer(data), options=options).read_all()
         check_version(table.schema)
         return table
 
@@ -95,7 +99,9 @@ class Staging:
     def put(self, batch: pa.RecordBatch) -> str:
         """Stage one batch, and return its digest."""
         sink = pa.BufferOutputStream()
-        with pa.ipc.new_file(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as file:
+        threaded = batch.get_total_buffer_size() > _THREAD_BYTES
+        options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=threaded)
+        with pa.ipc.new_file(sink, batch.schema, options=options) as file:
             file.write_batch(batch)
         data = sink.getvalue()
         digest = hashlib.sha256(data).hexdigest()
@@ -129,7 +135,8 @@ class StagedFile:
     def __init__(self, path: Path, schema: pa.Schema, compression: str) -> None:
         self.path = path
         self.schema = schema
-        self._sink = pa.OSFile(os.fsencode(path), "wb")
+        # Arrow writes each buffer and its padding by itself.
+        self._sink = pa.BufferedOutputStream(pa.OSFile(os.fsencode(path), "wb"), _BUFFER_BYTES)
         self._writer = pa.ipc.new_file(
             self._sink, schema, options=pa.ipc.IpcWriteOptions(compression=compression)
         )

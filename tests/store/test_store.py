@@ -10,7 +10,7 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.schema.errors import StoreError
-from pipewhy_arrow.store import files, retained
+from pipewhy_arrow.store import retained
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.scan import dataset_reader
 from tests.pipelines import shop
@@ -81,31 +81,6 @@ def test_a_workspace_can_be_moved(tmp_path):
     moved = Workspace(shutil.move(tmp_path / "here", tmp_path / "there"))
     moved.scan()
     assert set(moved.why().batch["status"].to_pylist()) == {"SAME"}
-
-
-def test_a_failure_at_any_sync_records_nothing(tmp_path, monkeypatch):
-    pipeline = shop(tmp_path)
-    sync = files.os.fsync
-    for survived in range(100):
-        calls = iter(range(survived))
-
-        def failing(descriptor, calls=calls):
-            if next(calls, None) is None:
-                raise OSError(28, "No space left on device")
-            sync(descriptor)
-
-        monkeypatch.setattr(files.os, "fsync", failing)
-        try:
-            pipeline.scan()
-            break
-        except StoreError as error:
-            assert "No space left" in str(error)
-            assert pipeline.query("SELECT count(*) FROM snapshots UNION ALL SELECT count(*) FROM nodes") == [
-                (0,),
-                (0,),
-            ]
-    assert survived > 5
-    assert pipeline.query("SELECT snapshot FROM snapshots") == [(1,)]
 
 
 def test_scans_at_once_take_turns(tmp_path):

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,6 +25,7 @@ from pipewhy_arrow.formats.parcel.read import read_manifest
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 
 _ELSEWHERE: Final = "Name a new or empty folder."
+_COMPLETE: Final = ".complete"
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,11 @@ def replaceable(folder: Path, kind: ParcelKind) -> Manifest | None:
     """The manifest that a write to ``folder`` would replace, or None if it is new or empty.
 
     Raises ``InvalidInputError`` if it holds something else. An export and an archive never replace
-    each other.
+    each other. A write that was cut short while its files were moved in is finished first.
     """
     what = "an archive" if kind is ParcelKind.ARCHIVE else "a bundle"
+    with _writing(folder):
+        _move_in(folder)
     try:
         if not os.path.lexists(folder) or all(path.name.startswith(".") for path in folder.iterdir()):
             return None
@@ -71,24 +76,48 @@ def write_parcel(folder: Path, manifest: Manifest, parts: Iterable[Part]) -> Man
     for part in parts:
         if part.file not in ours and os.path.lexists(folder / part.file):
             raise InvalidInputError(f"{folder / part.file} is not PipeWhy's to replace.", _ELSEWHERE)
-    try:
+    with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-            staging = Path(name)
+        staging = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder))
+        try:
             manifest = replace(manifest, files=tuple(_stage(staging, part) for part in parts))
-            (staging / MANIFEST_NAME).write_bytes(encode_manifest(manifest))
-            written = [*(entry.file for entry in manifest.files), MANIFEST_NAME]
-            # Stale files go while the old manifest still names them, so none is ever left unaccounted for.
-            for file in ours - set(written):
-                (folder / file).unlink(missing_ok=True)
-            for file in written:
-                (staging / file).replace(folder / file)
+            with (staging / MANIFEST_NAME).open("wb") as file:
+                file.write(encode_manifest(manifest))
+                file.flush()
+                os.fsync(file.fileno())
+            staging.rename(folder / _COMPLETE)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+        _move_in(folder)
+    return manifest
+
+
+def _move_in(folder: Path) -> None:
+    """Put a complete set of files in place of the old one. From any point, it can be run again."""
+    new = folder / _COMPLETE
+    if not os.path.isdir(new) or new.is_symlink():  # noqa: PTH112 (pathlib's raises on a denied folder)
+        return
+    if (new / MANIFEST_NAME).exists():
+        written = [entry.file for entry in read_manifest(new).files]
+        old = read_manifest(folder).files if (folder / MANIFEST_NAME).exists() else ()
+        # Stale files go while the old manifest still names them, so none is ever left unaccounted for.
+        for file in {entry.file for entry in old} - set(written):
+            (folder / file).unlink(missing_ok=True)
+        for file in (*written, MANIFEST_NAME):
+            if (new / file).exists():
+                (new / file).replace(folder / file)
+    new.rmdir()
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InvalidInputError(
             f"Cannot write to {folder}: {error.strerror or error}.",
-            "Check the free space and the permissions.",
+            "Check the free space and the permissions, and run the command again.",
         ) from error
-    return manifest
 
 
 def _stage(staging: Path, part: Part) -> FileEntry:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,12 +66,12 @@ class SharingMethods(Located):
 
     def sql(self, query: str, *, from_: Folder | Sequence[Folder] = ()) -> Answer:
         """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives."""
+        from pipewhy_arrow.sources.duckdb_engine import interruptible
         from pipewhy_arrow.workspace.query.sql import sql
 
-        if given := folders(from_):
-            return sql(given, query)
-        with self._in_use():
-            return sql(self.root, query)
+        given = folders(from_)
+        with interruptible(), nullcontext() if given else self._in_use():
+            return sql(given or self.root, query)
 
     def connect(self, *, from_: Folder | Sequence[Folder] = ()) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection in memory, with the views and macros. It cannot change the store."""
