@@ -3,6 +3,7 @@
 All arithmetic is modulo 2**64. The constants are part of stored fingerprints and never change.
 """
 
+from functools import lru_cache
 from typing import Any, Final
 
 import numpy as np
@@ -44,17 +45,24 @@ def mix_integers(values: npt.NDArray[np.integer[Any]], seed: np.uint64) -> Words
     """
     if len(values) < _WORTH_A_LOOK:
         return mix(values.astype(np.int64, copy=False).view(np.uint64) ^ seed)
-    low, high = int(values.min()), int(values.max())
+    high = int(values.view(f"u{values.itemsize}").max())  # Seen so, a negative number is large.
+    if high < min(len(values) // 2, BLOCK_WORDS, 2 ** (8 * values.itemsize - 1)):
+        return look_up(_first_mixes(seed, high.bit_length()), values)
+    low = int(values.min())
+    high = int(values.max()) if low < 0 else high
     if high - low < len(values) // 3:
-        # Counting from 0 saves a pass over the values.
-        first = 0 if low >= 0 and high < len(values) // 16 else low
-        table = mix((np.arange(high - first + 1, dtype=np.int64) + first).view(np.uint64) ^ seed)
-        return look_up(table, values.astype(np.int64, copy=False) - first if first else values)
+        table = mix((np.arange(high - low + 1, dtype=np.int64) + low).view(np.uint64) ^ seed)
+        return look_up(table, values.astype(np.int64, copy=False) - low)
     words = values.astype(np.int64, copy=False).view(np.uint64)
     if low >> 32 != high >> 32:
         return mix(words ^ seed)
     # The values share their upper half, so the mixer's first step is the same for all.
     return _mix(words ^ (seed ^ (np.uint64(low % 2**64) ^ seed) >> np.uint64(32)), folded=True)
+
+
+@lru_cache(maxsize=64)
+def _first_mixes(seed: np.uint64, bits: int) -> Words:
+    return mix(np.arange(1 << bits, dtype=np.uint64) ^ seed)
 
 
 def look_up(table: Words, indices: npt.NDArray[np.integer[Any]]) -> Words:

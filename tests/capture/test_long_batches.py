@@ -13,7 +13,7 @@ from pipewhy_arrow.schema.codes import Mode
 from tests.capture import twin
 
 SPANS = {
-    "int8": [(-128, 127)],
+    "int8": [(-128, 127), (0, 127), (-1, 0)],
     "uint8": [(0, 255), (200, 255)],
     "int16": [(32_700, 32_767), (-32_768, 32_767)],
     "uint32": [(2**32 - 9, 2**32 - 1), (0, 2**32 - 1)],
