@@ -116,7 +116,7 @@ def _observations(scan: Snapshot, nodes: Nodes, dropped: pa.Array) -> pa.RecordB
     )
 
 
-def _still_retained(datasets: pa.RecordBatch, dropped: pa.Array) -> npt.NDArray[np.integer]:
+def _still_retained(datasets: pa.RecordBatch, dropped: pa.Array) -> npt.NDArray[np.uint8]:
     """What the store has of each dataset now that ``gc`` has dropped these keys."""
     kept = datasets["retention"].to_numpy()
     no_rows, no_sketch = (
@@ -125,7 +125,7 @@ def _still_retained(datasets: pa.RecordBatch, dropped: pa.Array) -> npt.NDArray[
     has_sketch = np.asarray(datasets["sketch_key"].is_valid()) & ~no_sketch
     lost = np.where(kept == Retention.ROWS.value, no_rows, no_sketch)
     left = np.where(has_sketch, Retention.SKETCH.value, Retention.FINGERPRINT.value)
-    return np.where(lost, left, kept).astype(kept.dtype)
+    return np.where(lost, left, kept).astype(np.uint8)
 
 
 def _hex(*words: npt.NDArray[np.uint64]) -> pa.Array:
