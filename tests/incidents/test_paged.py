@@ -10,7 +10,6 @@ from pipewhy_arrow.store.pages import join_pages, page_name
 from tests.incidents.registries import EMPTY, POLICY, tables
 from tests.lineage.timed import ranked
 
-
 KINDS = ("registry_episodes", "registry_events", "registry_keys")
 
 
