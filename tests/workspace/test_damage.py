@@ -11,7 +11,7 @@ OBSERVATIONS = "sql|FROM observations ORDER BY ALL"
 EARLIER = "why|--no-record|--before|1|--after|2"
 OUTCOMES = {
     "first scan": (flip, {"why": "noted", EARLIER: "error", "diff|raw": "same", OBSERVATIONS: "lesser"}),
-    "last scan": (delete, {"why": "error", EARLIER: "same", "trace|raw": "error", "snapshots": "same"}),
+    "last scan": (delete, {"why": "error", EARLIER: "same", "trace|raw": "error"}),
     "ledger": (truncate, {"why": "error", "trace|raw": "error", "scan": "error"}),
     "rows": (flip, {"why": "lesser", "diff|raw": "lesser", "diff|raw|--after|2": "same"}),
     "sketch": (delete, {"why": "lesser", "diff|events": "lesser"}),
@@ -69,8 +69,11 @@ def test_a_scan_and_why_heal_what_they_see_again(root, right):
 
 def test_a_scan_carries_on_from_the_last_sound_one(root):
     truncate(root / files_of(root)["last scan"])
+    assert [row["label"] for row in ask(root, "snapshots")[1]] == ["run-10", "run-20", "run-30"]
+    (root / "data/notes.csv").write_text("id,note\n1,a\n")
     assert "Scan 3 is damaged" in ask(root, "scan")[2]
     assert ask(root, "diff", "raw", "--before", "2")[0] == 1
+    assert ask(root, "snapshots")[1][-1]["unread"] == 0
     write(root, "raw", id=[1, 2], amount=[2, 30])
     Workspace(root).scan()
     assert {row["dataset"]: row["rows_modified"] for row in ask(root, "why")[1]}["raw"] == 1

@@ -183,6 +183,7 @@ def test_what_gc_removed_is_no_damage(root):
         pipewhy(root, "incidents", "resolve", incident["incident_id"])
     for amount in (40, 50, 60):
         write(root, "raw", id=[1, 2], amount=[1, amount])
+        write(root, "totals", total=[1 + amount])
         Workspace(root).scan()
     Workspace(root).gc(keep_last=2, keep_rows="1")
     assert 4 not in [row["snapshot"] for row in ask(root, "snapshots")[1]]

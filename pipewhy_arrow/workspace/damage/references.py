@@ -53,7 +53,7 @@ def target_of(spec: TableSpec, column: Column) -> str | None:
 def dangling(spec: TableSpec, batch: pa.RecordBatch, rows: Mapping[str, int]) -> str | None:
     """The first reference past the end of a table. ``rows`` has the length of each one that is known."""
     for column in spec.columns:
-        if (target := target_of(spec, column)) in rows:
+        if (target := target_of(spec, column)) and target in rows:
             ids = batch[column.name].flatten() if column.type == IDS else batch[column.name]
             highest = pc.max(ids.filter(pc.not_equal(ids, pa.scalar(NULL_ID, U64)))).as_py()
             if highest is not None and highest >= rows[target]:
