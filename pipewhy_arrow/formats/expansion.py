@@ -33,7 +33,8 @@ def parquet_bytes(data: pa.Buffer, enough: int) -> int:
     import pyarrow.parquet as pq
 
     footer = pq.read_metadata(pa.BufferReader(data))
-    size, texts, at_worst = 0, {}, 0
+    size, at_worst = 0, 0
+    texts: dict[int, bool] = {}
     for group in map(footer.row_group, range(footer.num_row_groups)):
         for at in range(group.num_columns):
             chunk = group.column(at)

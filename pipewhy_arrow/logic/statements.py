@@ -94,9 +94,9 @@ def parse_tokens(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[exp.E
         return None, _excess(SQL_STATEMENT)
     try:
         return dialect.parser(max_nodes=most_steps(tokens)).parse(_bare_lambdas(tokens), sql)[0], ""
-    except RecursionError:
-        return None, "is nested too deeply. Split it into steps."
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            return None, "is nested too deeply. Split it into steps."
         return None, _excess(SQL_PARSING) if str(error).startswith("Maximum number of AST") else ""
     except Exception:  # On odd SQL, sqlglot raises built-in errors as well as its own.
         return None, ""

@@ -65,7 +65,8 @@ def _pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
 
 def rewritten(sql: str, dialect: str, rewrite: Callable[[re.Match[str]], str]) -> str:
     """``sql`` with other text for each match, which is a ``comment``, something ``quoted`` or a ``word``."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for match in _pieces(sql, dialect):
         parts += (sql[done : match.start()], rewrite(match))
         done = match.end()

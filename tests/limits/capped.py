@@ -1,12 +1,15 @@
 """Run a function in a child process whose memory and CPU time are capped."""
 
 import multiprocessing
+import os
 import sys
 import traceback
 
 import pytest
 
 resource = pytest.importorskip("resource", reason="this platform has no resource limits")
+
+THOROUGH = os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
 
 # Allocators and threads reserve much that they never touch, so the memory in use is checked as well.
 RESERVED = 3 << 30

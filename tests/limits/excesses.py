@@ -20,16 +20,30 @@ CASES = {}
 ONLY_WEAKEN = (limits.QUERY_NESTING, limits.COLUMN_TERMS)
 EVENT = b'{"eventType": "COMPLETE", "job": {"name": "j"}}\n'
 MIB = 1 << 20
+# To reach these limits takes seconds, so a quick run lowers them.
+_REACHED_BY_WORK = (
+    "packed array",
+    ".gz",
+    "nested calls",
+    "bad events",
+    "merged YAML",
+    "aliased YAML",
+    "window",
+)
 
 
-def run(case, folder, samples):
-    """The exit code or HTTP status, and what was said."""
+def run(case, folder, samples, thorough):
+    """The exit code or HTTP status, what was said, and how the limit is worded. Only for a child process."""
+    limit, *_, read = CASES[case]
+    if not thorough and case.endswith(_REACHED_BY_WORK):
+        object.__setattr__(limit, "most", limit.most // 32)
     os.chdir(folder)
     saved(folder / "pipewhy.toml", "")
     try:
-        return CASES[case][-1](folder, samples)
+        status, output = read(folder, samples)
     except PipeWhyError as error:
-        return 2, str(error)
+        status, output = 2, str(error)
+    return status, output, limit.passed if limit else ""
 
 
 def command(folder, *arguments):

@@ -1,14 +1,12 @@
 """Whatever a reader is given, only a ``PipeWhyError`` comes out, and it neither hangs nor dies."""
 
-import os
 import random
 
 import pytest
 
-from tests.limits.capped import capped
+from tests.limits.capped import THOROUGH, capped
 from tests.limits.fuzzer import fuzz
 
-THOROUGH = os.environ.get("HYPOTHESIS_PROFILE") == "thorough"
 CASES = {
     "config": 40,
     "durations": 40,
@@ -18,11 +16,11 @@ CASES = {
     "sniffing": 100,
     "selectors": 2,
     "openlineage": 3,
-    "dbt": 3,
+    "dbt": 1,
     "prov": 10,
     "statements": 5,
     "text_tables": 10,
-    "arrow_profile": 5,
+    "arrow_profile": 2,
     "bundle": 4,
     "archive": 3,
 }

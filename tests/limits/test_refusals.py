@@ -7,7 +7,7 @@ import pytest
 
 from pipewhy_arrow.schema import limits
 from tests.limits import excesses
-from tests.limits.capped import capped
+from tests.limits.capped import THOROUGH, capped
 
 DECLARED = {name: value for name, value in vars(limits).items() if isinstance(value, limits.Limit)}
 
@@ -15,8 +15,8 @@ DECLARED = {name: value for name, value in vars(limits).items() if isinstance(va
 @pytest.mark.parametrize("case", excesses.CASES)
 def test_a_refusal_names_the_input_the_limit_and_what_to_do(case, tmp_path, samples):
     limit, status, words, _ = excesses.CASES[case]
-    found, output = capped(excesses.run, case, tmp_path, samples)
-    expected = [words, *([limit.passed] if limit else [])]
+    found, output, passed = capped(excesses.run, case, tmp_path, samples, THOROUGH)
+    expected = [words, passed]
     expected += [limit.advice] if limit and limit not in excesses.ONLY_WEAKEN else []
     assert (found, [part for part in expected if part not in output]) == (status, []), output
 
