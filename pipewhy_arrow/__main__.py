@@ -19,8 +19,9 @@ def run() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # Nothing here multiplies matrices, and the threads that numpy starts for that spin at first.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # numpy and Arrow then reuse each other's freed memory, which lowers the peak and the page faults.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.argv[1:2] == ["scan"]:
+        # numpy and Arrow then reuse each other's batches. A diff's larger arrays do better without.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Most objects of a command are modules that live to its end, so looking for garbage often is waste.
     gc.set_threshold(200_000)
     try:

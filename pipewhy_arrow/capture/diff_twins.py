@@ -10,6 +10,7 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.buffers import items
 from pipewhy_arrow.capture.cells import hash_cells
 from pipewhy_arrow.capture.diff_side import Side, in_threads, picked
 from pipewhy_arrow.capture.types import canonical_type
@@ -32,8 +33,7 @@ def without_twin_rows(
             return None
         differs = np.zeros(old.num_rows, np.bool_)
         for name in names:
-            # Arrow takes 0.0 and -0.0 for equal.
-            if "float" in canonical_type(old[name].type) or not old[name].equals(new[name]):
+            if not _plainly_equal(old[name], new[name]):
                 differs |= hash_cells(old[name], before.profile) != hash_cells(new[name], after.profile)
         rows = np.flatnonzero(differs)
         return (picked(old, rows), picked(new, rows)) if len(rows) * _HELD_SHARE <= len(differs) else None
@@ -43,6 +43,19 @@ def without_twin_rows(
         _replaced(before, {left[twin]: old for twin, (old, _) in found.items()}),
         _replaced(after, {right[twin]: new for twin, (_, new) in found.items()}),
     )
+
+
+def _plainly_equal(old: pa.Array, new: pa.Array) -> bool:
+    """True only if the cells are equal. False says nothing."""
+    narrow, wide = (old, new) if pa.types.is_decimal64(old.type) else (new, old)
+    if pa.types.is_decimal64(narrow.type) and pa.types.is_decimal128(wide.type):
+        # How a Parquet writer stored a decimal decides the width in which it is read.
+        if old.type.scale != new.type.scale or old.null_count or new.null_count:
+            return False
+        values, (low, high) = items(narrow, np.int64), items(wide, (np.int64, 2)).T
+        return np.array_equal(low, values) and np.array_equal(high, values >> 63)
+    # Arrow takes 0.0 and -0.0 for equal.
+    return "float" not in canonical_type(old.type) and bool(old.equals(new))
 
 
 def _labels(side: Side, keys: Words) -> Words:

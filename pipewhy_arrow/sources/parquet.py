@@ -62,7 +62,9 @@ def open_parquet(file: DataFile) -> TableStream:
 def _batch_rows(groups: Sequence[pq.RowGroupMetaData], row_bytes: int) -> int:
     """How many rows of these groups fit in a batch, if none is smaller than ``row_bytes``."""
     stored = sum(group.total_byte_size for group in groups) // max(sum(group.num_rows for group in groups), 1)
-    return int(min(BATCH_ROWS, BATCH_BYTES // max(stored, row_bytes, 1) or 1))
+    fitting: int = BATCH_BYTES // max(stored, row_bytes, 1) or 1
+    # A power of two stays the same after a few edits, and a diff is quickest between like batches.
+    return min(BATCH_ROWS, 1 << fitting.bit_length() - 1)
 
 
 def _runs(sizes: list[int], limit: int) -> Iterator[range]:

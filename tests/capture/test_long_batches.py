@@ -6,6 +6,8 @@ import pytest
 
 from pipewhy_arrow.capture import stacks
 from pipewhy_arrow.capture.cells import hash_cells
+from pipewhy_arrow.capture.diff import RowDiff
+from pipewhy_arrow.capture.diff_side import side_of
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.settings import CaptureSettings
 from pipewhy_arrow.capture.stream import stream_of
@@ -66,3 +68,14 @@ def test_columns_that_are_hashed_together(monkeypatch):
         c.name: {"plain": c.fingerprint, "ordered": c.ordered_fingerprint, "keyed": c.keyed_fingerprint}
         for c in found.columns
     } == expected["columns"]
+
+
+@pytest.mark.parametrize(("last", "modified"), [(-1, 0), (-2, 1), (2**64 - 1, 1), (None, 1)])
+def test_a_diff_of_like_batches_with_decimals_of_two_widths(last, modified):
+    def side(values, kind):
+        table = pa.table({"id": range(64), "n": pa.array(values, kind)})
+        return side_of(pa.Table.from_batches(table.to_batches(32)))
+
+    narrow = side([*range(63), -1], pa.decimal64(18, 0))
+    wide = side([*range(63), last], pa.decimal128(38, 0))
+    assert RowDiff(narrow, wide, ["id"]).modified == RowDiff(wide, narrow, ["id"]).modified == modified
