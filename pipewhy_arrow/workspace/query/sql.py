@@ -1,5 +1,6 @@
 """``pipewhy sql``: query the store, or bundles and archives, through their views."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from pipewhy_arrow.workspace.query.lazy_table import LazyTable
 from pipewhy_arrow.workspace.query.views import (
     INCIDENT_QUERIES,
     SCAN_TABLES,
+    create_named_views,
     create_queries,
     create_workspace_views,
     new_database,
@@ -32,6 +34,10 @@ Source = Path | list[Path]
 """A workspace's root, or folders that are or hold bundles and archives."""
 
 _IMPORTED: Final = "imported"
+# Several statements, or one that may list the catalog or compute a table's name.
+_BEYOND_ITS_WORDS: Final = re.compile(
+    r";|\b(?:show|desc(?:ribe)?\W*$|database|pragma|query|information_schema|duckdb_|pg_|sqlite_)"
+)
 _NO_RESULT: Final = Limitation(
     "NO_RESULT", "`pipewhy why` has not run, so the views of its result are empty."
 )
@@ -56,11 +62,22 @@ def sql(source: Source, query: str) -> Answer:
     the folders.
     """
     require_type("query", query, str)
+    if not isinstance(source, list) and not _BEYOND_ITS_WORDS.search(query.strip().rstrip(";").lower()):
+        try:
+            return _answer(source, query, named_only=True)
+        except InvalidInputError as error:
+            # To suggest a name, DuckDB has to know them all.
+            if not isinstance(error.__cause__, duckdb.CatalogException):
+                raise
+    return _answer(source, query, named_only=False)
+
+
+def _answer(source: Source, query: str, *, named_only: bool) -> Answer:
     with new_database() as connection:
         if isinstance(source, list):
             views = _of_folders(connection, source)
         else:
-            views = _of_workspace(connection, source, query.lower())
+            views = _of_workspace(connection, source, query.lower(), named_only)
         rows = _run(connection, query, views)
     batch = with_metadata(rows, "sql", views.context, [*views.damage, *views.limitations])
     return Answer(batch, Outcome.INCONCLUSIVE if views.damage else Outcome.CLEAR)
@@ -84,7 +101,9 @@ def connect(source: Source) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str | None) -> _Views:
+def _of_workspace(
+    connection: duckdb.DuckDBPyConnection, root: Path, query: str | None, named_only: bool = False
+) -> _Views:
     """For one query, the imports and the ready queries are set up only if it mentions them.
 
     For any number (None), what a later command may replace is read at once.
@@ -99,11 +118,15 @@ def _of_workspace(connection: duckdb.DuckDBPyConnection, root: Path, query: str 
         if query is None:
             for table in (*theirs, *(table for name, table in lazy.items() if name not in SCAN_TABLES)):
                 table.load()
-    create_workspace_views(connection, stored, alone=not imported)
+    names = view_names()
+    ready = query is None or any(name in query for name in query_names(names))
+    if query and named_only and not (imported or ready):
+        create_named_views(connection, stored, query)
+    else:
+        create_workspace_views(connection, stored, alone=not imported)
     if query and any(name in query for name in ("incidents", *INCIDENT_QUERIES)):
         limitations += _of_their_incidents(stored["stored_incidents"])
-    names = view_names()
-    if query is None or any(name in query for name in query_names(names)):
+    if ready:
         create_queries(connection, names)
     return _Views(names, [*lazy.values(), *theirs], context, limitations + their_limitations, damage)
 

@@ -1,5 +1,6 @@
 """The store as DuckDB views. Each view is a file in ``sql/views``, over tables named ``stored_*``."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -122,6 +123,21 @@ def create_workspace_views(
         add_tables(connection, tables)
     _execute(connection, ["texts"])
     create_views(connection, view_names())
+
+
+def create_named_views(
+    connection: duckdb.DuckDBPyConnection, tables: Mapping[str, object], query: str
+) -> None:
+    """Define only what ``query``, in lower case, names. All the views take longer than most queries."""
+    words = set(re.findall(r"\w+", query))
+    views = words.intersection(view_names())
+    views.add("nodes")
+    for file in ["texts", *(f"views/{name}" for name in views)]:
+        words.update(re.findall(r"\w+", (SQL_FOLDER / f"{file}.sql").read_text(encoding="utf-8")))
+    for name in words.intersection(tables):
+        connection.register(name, tables[name])
+    _execute(connection, ["texts"])
+    create_views(connection, views)
 
 
 def create_queries(connection: duckdb.DuckDBPyConnection, views: Collection[str]) -> None:
