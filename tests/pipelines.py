@@ -1,6 +1,8 @@
 """A real DuckDB pipeline in a folder, and the command line run on it."""
 
 import json
+import shutil
+import tempfile
 from functools import cache
 
 import duckdb
@@ -105,3 +107,31 @@ def shop(root, config=""):
     )
     pipeline.build()
     return pipeline
+
+
+_BUILT = {}
+
+
+def built_once(root, key, build):
+    """``build(root)`` the first time that ``key`` is asked for, and afterwards a copy of what that made."""
+    if key not in _BUILT:
+        pipeline, kept = build(root), tempfile.TemporaryDirectory()
+        shutil.copytree(root, kept.name, dirs_exist_ok=True)
+        _BUILT[key] = kept, pipeline.config, dict(pipeline.models)
+        return pipeline
+    kept, config, models = _BUILT[key]
+    pipeline = Pipeline(root, config)
+    pipeline.models.update(models)
+    shutil.copytree(kept.name, root, dirs_exist_ok=True)
+    return pipeline
+
+
+def scanned_shop(root, config=""):
+    """``shop`` after its first scan, in an empty folder. Two with one config are copies of one workspace."""
+
+    def build(root):
+        pipeline = shop(root, config)
+        pipeline.scan()
+        return pipeline
+
+    return built_once(root, ("shop", config), build)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipelines import RECORDING, roles_of, shop
+from tests.pipelines import RECORDING, built_once, roles_of, scanned_shop, shop
 
 FILES = sorted((Path(__file__).parents[2] / "fixtures/findings").glob("*.toml"))
 CASES = {name: case for path in FILES for name, case in tomllib.loads(path.read_text()).items()}
@@ -21,8 +21,16 @@ def live(pipeline, step):
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_case(tmp_path, case):
-    pipeline = shop(tmp_path)
-    for step in [case.get("setup", {}), *case["days"]]:
+    setup = case.get("setup", {})
+
+    def first_day(root):
+        pipeline = shop(root)
+        live(pipeline, setup)
+        pipeline.workspace.why()
+        return pipeline
+
+    pipeline = built_once(tmp_path, repr(setup), first_day)
+    for step in case["days"]:
         live(pipeline, step)
         answer = pipeline.workspace.why()
     assert roles_of(answer.batch.to_pylist()) == case["roles"]
@@ -34,8 +42,7 @@ def test_case(tmp_path, case):
 
 
 def test_a_node_keeps_to_the_entry_points_above_it(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path)
     pipeline.execute("UPDATE totals SET total = 0; UPDATE counts SET n = 0")
     pipeline.scan()
     assert pipeline.roles("totals") == {"totals": "ENTRY_POINT UNEXPLAINED"}
@@ -43,8 +50,7 @@ def test_a_node_keeps_to_the_entry_points_above_it(tmp_path):
 
 
 def test_changed_columns_and_partitions_are_named(tmp_path):
-    pipeline = shop(tmp_path, '[datasets.raw]\npartition_by = "shop"')
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path, '[datasets.raw]\npartition_by = "shop"')
     pipeline.execute("UPDATE raw SET amount = 5 WHERE id = 4; UPDATE raw SET amount = 5 WHERE id = 3")
     pipeline.scan()
     first = pipeline.workspace.why().batch.to_pylist()[0]
@@ -62,8 +68,7 @@ def test_a_range_of_scans_sees_an_edit_in_its_middle(tmp_path):
 
 
 def test_an_input_that_changed_and_changed_back_is_not_the_same_input(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path)
     live(pipeline, {"sql": "UPDATE raw SET amount = amount + 1"})
     live(pipeline, {"sql": "UPDATE raw SET amount = amount - 1", "build": []})
     assert pipeline.roles(before=1) == {"totals": "POSSIBLE_ENTRY_POINT DELAYED"}
@@ -79,8 +84,7 @@ def test_a_column_keeps_to_the_entry_points_that_reach_it(tmp_path):
 
 
 def test_an_entry_point_shows_its_rows_and_an_edit_its_sql(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path)
     edit = {"counts": "SELECT count(*) + 1 AS n FROM staged"}
     live(pipeline, {"sql": "UPDATE raw SET amount = amount * 100 WHERE id IN (4, 5)", "models": edit})
     raw, counts = pipeline.workspace.why().batch.to_pylist()[:2]
@@ -92,8 +96,7 @@ def test_an_entry_point_shows_its_rows_and_an_edit_its_sql(tmp_path):
 
 
 def test_a_range_gives_the_scan_that_first_saw_each_change(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path)
     for sql in (
         "SELECT 1",
         "UPDATE totals SET total = 0",
@@ -105,8 +108,7 @@ def test_a_range_gives_the_scan_that_first_saw_each_change(tmp_path):
 
 
 def test_the_config_that_why_suggests_for_growth_quiets_it(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path)
     live(pipeline, {"sql": "INSERT INTO raw VALUES (9, 0, 90)"})
     answer = pipeline.workspace.why()
     pipeline.configure(answer.batch["next_step"][0].as_py().partition("\n")[2])
@@ -114,8 +116,7 @@ def test_the_config_that_why_suggests_for_growth_quiets_it(tmp_path):
 
 
 def test_a_late_rebuild_joins_the_incident_and_an_open_one_can_fail_a_quiet_day(tmp_path):
-    pipeline = shop(tmp_path, RECORDING)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path, RECORDING)
     for step in ({"sql": "UPDATE raw SET amount = 5 WHERE id = 4", "build": []}, {}):
         live(pipeline, step)
         first = pipeline.workspace.why().batch.to_pylist()[0]
@@ -126,8 +127,7 @@ def test_a_late_rebuild_joins_the_incident_and_an_open_one_can_fail_a_quiet_day(
 
 
 def test_a_partial_scan_compares_each_dataset_with_its_own_last_read(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path)
     pipeline.execute("UPDATE totals SET total = 0")
     pipeline.workspace.scan(select=["counts"])
     assert pipeline.workspace.why().exit_code == 0
@@ -136,8 +136,7 @@ def test_a_partial_scan_compares_each_dataset_with_its_own_last_read(tmp_path):
 
 
 def test_a_range_names_the_incidents_that_its_ends_do_not_show(tmp_path):
-    pipeline = shop(tmp_path, f'datasets.raw.expect = "append"\n{RECORDING}')
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path, f'datasets.raw.expect = "append"\n{RECORDING}')
     for sql in ("INSERT INTO raw VALUES (9, 0, 1), (10, 0, 1)", "DELETE FROM raw WHERE id = 10"):
         live(pipeline, {"sql": sql})
         pipeline.workspace.why()
@@ -145,8 +144,7 @@ def test_a_range_names_the_incidents_that_its_ends_do_not_show(tmp_path):
 
 
 def test_a_column_made_from_an_ignored_one_says_so(tmp_path):
-    pipeline = shop(tmp_path, 'datasets.raw.ignore_columns = ["amount"]')
-    pipeline.scan()
+    pipeline = scanned_shop(tmp_path, 'datasets.raw.ignore_columns = ["amount"]')
     live(pipeline, {"sql": "UPDATE raw SET amount = 1"})
     first = pipeline.workspace.why().batch.to_pylist()[0]
     assert (first["short_name"], first["detail"]) == ("staged", "it reads an ignored column of raw")

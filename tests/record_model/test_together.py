@@ -2,16 +2,14 @@
 
 import pytest
 
-from tests.pipelines import shop
+from tests.pipelines import scanned_shop
 
 ORDER = ["--reason", "Expired", "--role", "steward"]
 
 
 @pytest.fixture
 def pipeline(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
-    return pipeline
+    return scanned_shop(tmp_path)
 
 
 def test_a_redaction_cannot_reach_a_held_table_through_a_shared_name(pipeline):

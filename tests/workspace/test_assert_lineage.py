@@ -12,7 +12,7 @@ from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import PipeWhyError, RuleError
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
-from tests.pipelines import rows_of, shop
+from tests.pipelines import rows_of, scanned_shop
 from tests.record_model.assertions import STATEMENTS, produce
 
 THREE = STATEMENTS.with_name("three.csv")
@@ -20,9 +20,7 @@ THREE = STATEMENTS.with_name("three.csv")
 
 @pytest.fixture
 def scanned(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
-    return pipeline
+    return scanned_shop(tmp_path)
 
 
 def ledger(pipeline):

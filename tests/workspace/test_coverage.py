@@ -2,7 +2,7 @@ import pytest
 
 from pipewhy_arrow.ledger.governance.in_force import latest_coverage
 from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
-from tests.pipelines import RECORDING, Pipeline, shop
+from tests.pipelines import RECORDING, Pipeline, scanned_shop
 
 PERIMETER = '[[governance.perimeters]]\nname = "shop"\n'
 COPY = '[[edges]]\nsource = "raw"\ntarget = "backup"\nrelation = "copy"\n'
@@ -10,9 +10,7 @@ COPY = '[[edges]]\nsource = "raw"\ntarget = "backup"\nrelation = "copy"\n'
 
 @pytest.fixture
 def pipeline(tmp_path):
-    pipeline = shop(tmp_path, RECORDING + PERIMETER)
-    pipeline.scan()
-    return pipeline
+    return scanned_shop(tmp_path, RECORDING + PERIMETER)
 
 
 def report(pipeline):

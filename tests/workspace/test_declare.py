@@ -9,7 +9,7 @@ from pipewhy_arrow.schema.governance_codes import Classification
 from pipewhy_arrow.schema.tables.ledger_governance import TABLES
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
-from tests.pipelines import Pipeline, rows_of, shop
+from tests.pipelines import Pipeline, rows_of, scanned_shop
 from tests.record_model.governance import produce
 
 DAY_NS = 86_400 * 10**9
@@ -23,9 +23,7 @@ def section(kind, **keys):
 
 @pytest.fixture
 def pipeline(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
-    return pipeline
+    return scanned_shop(tmp_path)
 
 
 def opened(pipeline, *names):

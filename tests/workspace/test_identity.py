@@ -6,7 +6,7 @@ import pytest
 from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
-from tests.pipelines import Pipeline, rows_of, shop
+from tests.pipelines import Pipeline, rows_of, scanned_shop, shop
 from tests.record_model.identity import produce
 
 FAULT = "UPDATE {} SET {} = 999 WHERE id = 4"
@@ -14,9 +14,7 @@ FAULT = "UPDATE {} SET {} = 999 WHERE id = 4"
 
 @pytest.fixture
 def pipeline(tmp_path):
-    pipeline = shop(tmp_path)
-    pipeline.scan()
-    return pipeline
+    return scanned_shop(tmp_path)
 
 
 def rename_raw(pipeline):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pipelines import Pipeline, shop
+from tests.pipelines import Pipeline, scanned_shop
 from tests.workspace.stating import limits, state
 
 CONFIG = '[[edges]]\nsource = "raw"\ntarget = "dashboard"\nrelation = "derived"\n'
@@ -8,9 +8,7 @@ CONFIG = '[[edges]]\nsource = "raw"\ntarget = "dashboard"\nrelation = "derived"\
 
 @pytest.fixture
 def pipeline(tmp_path):
-    pipeline = shop(tmp_path, CONFIG)
-    pipeline.scan()
-    return pipeline
+    return scanned_shop(tmp_path, CONFIG)
 
 
 def effects(answer):

@@ -22,7 +22,7 @@ from tests.formats.profiles.exports import (
     text,
     triples,
 )
-from tests.pipelines import Pipeline, shop
+from tests.pipelines import Pipeline, scanned_shop, shop
 
 TEXT_PROFILES = [name for name in NAMES if name != "arrow"]
 SPELLED_OUT = {name.replace("\n", r"\n").replace("\r", r"\r").replace("\t", r"\t") for name in AWKWARD}
@@ -79,8 +79,7 @@ def test_events_state_no_run_and_no_edge_that_the_ledger_lacks(tmp_path):
 
 
 def test_two_workspaces_do_not_share_a_scanned_table(classified, tmp_path):
-    other = shop(tmp_path)
-    other.scan()
+    other = scanned_shop(tmp_path)
     ours, again, theirs = (
         {output["namespace"] for event in events(workspace) for output in event.get("outputs", [])}
         for workspace in (classified, classified, other.workspace)
