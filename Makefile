@@ -3,8 +3,14 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --prefer-binary
+# uv installs the large sets far sooner. It does not read pip's settings, so pip steps in where uv fails.
+UV := $(BIN)/uv pip install --quiet --python $(VENV) --editable
+LOWEST := .venv-lowest
 
-.PHONY: demo services test lint bench docs
+# uv compiles nothing ahead, and the tests start many processes.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo services test test-lowest lint bench docs
 
 demo: $(VENV)/core.stamp
 	@$(BIN)/pipewhy demo
@@ -12,6 +18,10 @@ demo: $(VENV)/core.stamp
 test: $(VENV)/dev.stamp
 	$(BIN)/python -m compileall -q pipewhy_arrow
 	$(BIN)/python -m pytest -n auto
+
+# The same tests, on the lowest version of each direct dependency that pyproject.toml allows.
+test-lowest: $(LOWEST)/services.stamp
+	$(LOWEST)/bin/python -m pytest -n auto
 
 # Adds the libraries for PostgreSQL, Delta, Iceberg, S3 and Spark, whose tests are otherwise skipped.
 services: $(VENV)/services.stamp
@@ -40,14 +50,23 @@ $(VENV)/core.stamp: pyproject.toml | $(VENV)/pip.stamp
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/dev.stamp: pyproject.toml | $(VENV)/pip.stamp
-	$(INSTALL) --editable '.[dev]'
+$(VENV)/uv.stamp: | $(VENV)/pip.stamp
+	$(INSTALL) uv
+	@touch $@
+
+$(VENV)/dev.stamp: pyproject.toml | $(VENV)/uv.stamp
+	$(UV) '.[dev]' || $(INSTALL) --editable '.[dev]'
 	@touch $@ $(VENV)/core.stamp
 
-$(VENV)/services.stamp: pyproject.toml | $(VENV)/pip.stamp
-	$(INSTALL) --editable '.[dev,services]'
+$(VENV)/services.stamp: pyproject.toml | $(VENV)/uv.stamp
+	$(UV) '.[dev,services]' || $(INSTALL) --editable '.[dev,services]'
 	@touch $@ $(VENV)/dev.stamp $(VENV)/core.stamp
 
-$(VENV)/bench.stamp: pyproject.toml | $(VENV)/pip.stamp
-	$(INSTALL) --editable '.[dev,bench,postgres]'
+$(VENV)/bench.stamp: pyproject.toml | $(VENV)/uv.stamp
+	$(UV) '.[dev,bench,postgres]' || $(INSTALL) --editable '.[dev,bench,postgres]'
 	@touch $@ $(VENV)/dev.stamp $(VENV)/core.stamp
+
+$(LOWEST)/services.stamp: pyproject.toml | $(VENV)/uv.stamp
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[dev,services]'
+	@touch $@
