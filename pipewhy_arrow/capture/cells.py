@@ -21,7 +21,7 @@ from pipewhy_arrow.capture.types import (
     text_digest,
 )
 from pipewhy_arrow.kernels.lists import sum_ranges
-from pipewhy_arrow.kernels.mix import Indices, Words, mix, mix_integers, seal, weights_from
+from pipewhy_arrow.kernels.mix import Indices, Words, look_up, mix, mix_integers, seal, weights_from
 from pipewhy_arrow.kernels.text import sum_rows, sum_strings
 
 NULL_CELL: Final = np.uint64(text_digest("null"))
@@ -30,6 +30,9 @@ NULL_CELL: Final = np.uint64(text_digest("null"))
 _NAN_BITS: Final = 0x7FF8_0000_0000_0000
 _SPARSE: Final = 4
 """Values per row beyond which it is cheaper to pick out those in use than to hash them all."""
+
+_FEW_LABELS: Final = 64
+_LABEL_BYTES: Final = 4096
 
 
 def hash_cells(array: pa.Array, profile: str = STRICT) -> Words:
@@ -246,4 +249,12 @@ def _cells_at(values: pa.Array, indices: npt.NDArray[np.integer[Any]], profile: 
     if len(values) > _SPARSE * len(indices):
         used, indices = np.unique(indices, return_inverse=True)
         values = take(values, pa.array(used))
-    return hash_cells(values, profile).take(indices.astype(np.intp, copy=False))
+    is_few = len(values) <= _FEW_LABELS and values.type.id in TEXT_IDS and values.nbytes <= _LABEL_BYTES
+    cells = _labels(tuple(values.cast(pa.binary()).to_pylist())) if is_few else hash_cells(values, profile)
+    return look_up(cells, indices)
+
+
+@lru_cache(maxsize=1024)
+def _labels(texts: tuple[bytes | None, ...]) -> Words:
+    """Batch after batch has the same few labels, and the calls to hash them cost as much as its rows."""
+    return hash_cells(pa.array(texts, pa.binary()).view(pa.string()))

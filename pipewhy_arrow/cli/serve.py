@@ -27,8 +27,7 @@ def serve(host: str, port: int, token: str | None, workspace: Path | None) -> No
     Example:
       pipewhy serve --port 5000
     """
-    from pipewhy_arrow.server.serve import serve as run
     from pipewhy_arrow.workspace.workspace import Workspace
 
     located = Workspace(nearest_option(click.get_current_context(), "workspace"))
-    run(located, host, port, token, lambda address: click.echo(f"Listening on {address}"))
+    located.serve(host, port, token, lambda address: click.echo(f"Listening on {address}"))

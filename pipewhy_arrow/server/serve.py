@@ -4,17 +4,17 @@ import ipaddress
 import re
 import socket
 from collections.abc import Callable
+from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.workspace.importers.inbox import Inbox
-from pipewhy_arrow.workspace.workspace import Workspace
 
 _GRACE_SECONDS: Final = 10
 
 
 def serve(
-    workspace: Workspace,
+    root: Path,
     host: str = "127.0.0.1",
     port: int = 5000,
     token: str | None = None,
@@ -35,7 +35,7 @@ def serve(
             f"The server needs {error.name}, which is not installed.", 'Run: pip install ".[server]"'
         ) from error
 
-    with Inbox(workspace.root) as inbox, _listen(host, port) as listener:
+    with Inbox(root) as inbox, _listen(host, port) as listener:
         # The access log would print query strings, where some producers put their key.
         config = uvicorn.Config(
             application(inbox, token),

@@ -120,6 +120,18 @@ class Workspace(
         with self._in_use():
             return diff(self.root, dataset, other, before, after, key, theirs)
 
+    def serve(
+        self,
+        host: str = "127.0.0.1",
+        port: int = 5000,
+        token: str | None = None,
+        on_ready: Callable[[str], None] = lambda address: None,
+    ) -> None:
+        """Receive OpenLineage events until the process is interrupted. ``on_ready`` gets the URL."""
+        from pipewhy_arrow.server.serve import serve
+
+        serve(self.root, host, port, token, on_ready)
+
     def check(self) -> Answer:
         """Check every copy and transform edge against the last scan."""
         from pipewhy_arrow.workspace.why.check import check
