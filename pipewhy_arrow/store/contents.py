@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pipewhy_arrow.schema.codes import ReadState, Retention
+from pipewhy_arrow.schema.codes import Retention
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store.reader import Reader
 
@@ -21,12 +21,14 @@ class Space:
 
 
 def named_keys(datasets: pa.RecordBatch, only: Collection[int] | None = None) -> set[str]:
-    """The keys under which the rows and sketches of a snapshot's datasets are, if they are anywhere."""
-    rows = datasets.select(["artifact_id", "state", "content_key", "sketch_key"]).to_pylist()
-    read = [
-        r for r in rows if r["state"] == ReadState.COMPLETE and (only is None or r["artifact_id"] in only)
-    ]
-    return {key for row in read for key in (row["content_key"], row["sketch_key"]) if key}
+    """The keys under which the rows and sketches of a snapshot's datasets are, if they are anywhere.
+
+    A dataset that retains only fingerprints names none, so it holds on to no rows of an earlier scan.
+    """
+    rows = datasets.select(["artifact_id", "retention", "content_key", "sketch_key"]).to_pylist()
+    kept = [row for row in rows if row["retention"] != Retention.FINGERPRINT]
+    kept = [row for row in kept if only is None or row["artifact_id"] in only]
+    return {key for row in kept for key in (row["content_key"], row["sketch_key"]) if key}
 
 
 def files_by_key(reader: Reader) -> dict[str, set[str]]:

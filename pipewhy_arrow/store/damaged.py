@@ -1,7 +1,7 @@
 """Find the damaged files of a store, while writers go on."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +12,8 @@ from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.tables.verify import StorePart
 from pipewhy_arrow.store.files import Files
 from pipewhy_arrow.store.inventory import uses
-from pipewhy_arrow.store.reader import DamagedEntry
-from pipewhy_arrow.store.scan_cache import decode
+from pipewhy_arrow.store.reader import DamagedEntry, Reader
+from pipewhy_arrow.store.scan_cache import is_intact
 from pipewhy_arrow.store.soundness import is_sound
 from pipewhy_arrow.store.store import Store
 
@@ -32,13 +32,19 @@ class Damaged:
     slots: set[str]
 
 
-def find_damaged(store: Store) -> Damaged:
+def suspect_files(store: Store) -> set[str]:
+    """The long part, which checks every file in use and needs no lock."""
     with store.read_at_length() as reader:
-        used = list(uses(reader))
-        entries = {entry.number for entry in reader.entries() if isinstance(entry, DamagedEntry)}
-        slots = {slot for slot, entry in reader.scan_cache().items() if decode(entry) is None}
-        damaged = damaged_files(store.files, (use.digest for use in used))
-    for path in map(store.files.path, damaged):
+        return damaged_files(store.files, (use.digest for use in uses(reader)))
+
+
+def find_damaged(reader: Reader, suspects: Collection[str]) -> Damaged:
+    """What is damaged still. Since the suspects were found, a command may have repaired or replaced some."""
+    used = [use for use in uses(reader) if use.digest in suspects]
+    entries = {entry.number for entry in reader.entries() if isinstance(entry, DamagedEntry)}
+    slots = {slot for slot, entry in reader.scan_cache().items() if not is_intact(entry)}
+    damaged = damaged_files(reader.files, (use.digest for use in used))
+    for path in map(reader.files.path, damaged):
         if os.path.lexists(path) and not os.access(path, os.R_OK):
             raise StoreError(f"There is no right to read {path}.", "It may be sound, so nothing was deleted.")
 

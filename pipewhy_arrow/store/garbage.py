@@ -20,6 +20,9 @@ from pipewhy_arrow.store.writer import Writer
 Prune = Callable[[Writer], None]
 """Lets go of snapshots and rows. It is the first step of the transaction."""
 
+WAIT_SECONDS: Final = 30
+"""How long gc waits for running commands. New ones wait behind it meanwhile, so this is kept short."""
+
 _PARTLY_DONE: Final = "What gc had finished stays done. Run it again for the rest."
 
 
@@ -47,18 +50,9 @@ def collect(store: Store, prune: Prune) -> Collected:
     if not store.files.folder.exists():
         return done
     try:
-        # This needs no space, so it can make room for the rest.
-        for folder in _abandoned(store, done):
-            shutil.rmtree(folder, ignore_errors=True)
         # A running scan counts on the rows that it found stored, and a query on its files.
-        with store.staging() as staging, store.alone() as done.alone:
-            with store.write(staging) as writer:
-                _let_go(writer, prune, done)
-            if done.alone:
-                # Files go after a commit has let go of them, under the lock by which others add theirs.
-                with store.write(staging) as writer:
-                    for path in _forget_unused(writer):
-                        path.unlink()
+        with store.alone(WAIT_SECONDS) as done.alone:
+            _remove(store, prune, done)
         with writing(store.folder):
             done.catalog_bytes = vacuum(store.catalog_path)
     except StoreError as error:
@@ -81,6 +75,20 @@ def foresee(store: Store, prune: Prune) -> Collected:
         writer.catalog.execute("VACUUM")
         done.catalog_bytes = max(before - catalog_bytes(writer), 0)
     return done
+
+
+def _remove(store: Store, prune: Prune, done: Collected) -> None:
+    # This needs no space, so it can make room for the rest.
+    for folder in _abandoned(store, done):
+        shutil.rmtree(folder, ignore_errors=True)
+    with store.staging() as staging:
+        with store.write(staging) as writer:
+            _let_go(writer, prune, done)
+        if done.alone:
+            # Files go after a commit has let go of them, under the lock by which others add theirs.
+            with store.write(staging) as writer:
+                for path in _forget_unused(writer):
+                    path.unlink()
 
 
 def _let_go(writer: Writer, prune: Prune, done: Collected) -> None:

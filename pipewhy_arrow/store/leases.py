@@ -53,12 +53,18 @@ def shared(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[bool]:
-    """Take a lock if nobody holds it, without waiting. Yields whether it was free."""
-    with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as probe:
+def exclusive(path: Path, seconds: float) -> Iterator[bool]:
+    """Take a lock if it is free within that time, and yield whether it was.
+
+    While SQLite waits for those who share it, it holds newcomers back, so they cannot starve this one.
+    """
+    until = time.monotonic() + seconds
+    with closing(connect(path)) as probe:
         try:
-            probe.execute("PRAGMA journal_mode = OFF")
-            probe.execute("BEGIN EXCLUSIVE")
+            if not seconds:
+                probe.execute("PRAGMA busy_timeout = 0")
+            in_turn(probe, "PRAGMA journal_mode = OFF", until)
+            in_turn(probe, "BEGIN EXCLUSIVE", until)
         except sqlite3.OperationalError as error:
             if not is_busy(error):
                 raise

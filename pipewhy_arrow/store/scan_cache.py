@@ -66,13 +66,16 @@ def encode(read: LastRead) -> bytes:
     return hashlib.sha256(text).digest() + text
 
 
+def is_intact(entry: bytes) -> bool:
+    return hashlib.sha256(entry[CHECKSUM_BYTES:]).digest() == entry[:CHECKSUM_BYTES]
+
+
 def decode(entry: bytes) -> LastRead | None:
     """None if it is damaged, or of another release."""
-    checksum, text = entry[:CHECKSUM_BYTES], entry[CHECKSUM_BYTES:]
-    if hashlib.sha256(text).digest() != checksum:
+    if not is_intact(entry):
         return None
     try:
-        return msgspec.json.decode(text, type=LastRead, dec_hook=_array)
+        return msgspec.json.decode(entry[CHECKSUM_BYTES:], type=LastRead, dec_hook=_array)
     except msgspec.ValidationError:
         return None
 

@@ -1,5 +1,6 @@
 """The ``.pipewhy`` folder of a workspace."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.schema.errors import DamageError, StoreError
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, StoreError
 from pipewhy_arrow.store.catalog import UNSYNCED, copied, reporting, transaction
 from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED, Files, Staging, sync, writing
 from pipewhy_arrow.store.leases import exclusive, lease, shared
@@ -70,11 +71,14 @@ class Store:
                 step()
 
     @contextmanager
-    def alone(self) -> Iterator[bool]:
-        """Yields whether no command has the store ``in_use``. If so, none can start to until the end."""
+    def alone(self, seconds: float = 0) -> Iterator[bool]:
+        """Yields whether all ``in_use`` ended within that time. If so, none can start until the end."""
+        if _AFTER_USE.get() is not None:
+            # This thread would be waiting for itself.
+            seconds = 0
         with ExitStack() as stack:
             with reporting(self._use_lock, write=True):
-                is_alone = stack.enter_context(exclusive(self._use_lock))
+                is_alone = stack.enter_context(exclusive(self._use_lock, seconds))
             yield is_alone
 
     @contextmanager
@@ -94,6 +98,8 @@ class Store:
     def write(self, staging: Staging) -> Iterator[Writer]:
         """Take the write lock. Files are on the disk before the catalog commits their names."""
         with writing(self.folder):
+            # A write would make a new catalog, to which every stored file is garbage.
+            self._require_catalog()
             staging.sync_finished()
         try:
             with writing(self.folder), transaction(self.catalog_path, write=True) as catalog:
@@ -112,6 +118,11 @@ class Store:
             digests = reader.retained_files(content_key)
         parts = [self.files.read(digest) for digest in digests]
         return pa.concat_tables(parts, promote_options="permissive") if parts else None
+
+    def refuse_inside(self, output: Path) -> None:
+        """Raise ``InvalidInputError`` if a command is asked to write its output into the store."""
+        if Path(os.path.realpath(output)).is_relative_to(os.path.realpath(self.folder)):
+            raise InvalidInputError(f"{output} is inside the store.", f"Name a place outside {STORE_NAME}.")
 
     def _release(self, staging: Staging, digests: set[str]) -> None:
         """Delete those of these files that nothing refers to. What this leaves only takes space."""
@@ -145,9 +156,12 @@ class Store:
             self.files.folder.mkdir(exist_ok=True)
         sync(self.folder)
 
-    def _catalog_to_read(self) -> Path:
+    def _require_catalog(self) -> None:
         if self.files.folder.exists() and not (
             self.catalog_path.exists() and self.catalog_path.stat().st_size
         ):
             raise DamageError(f"The store {self.folder} has lost its catalog.")
+
+    def _catalog_to_read(self) -> Path:
+        self._require_catalog()
         return self.catalog_path if self.catalog_path.exists() else Path(":memory:")

@@ -6,10 +6,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Final
 
+from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.exchange import COLLECTED
-from pipewhy_arrow.store.damaged import find_damaged
+from pipewhy_arrow.store.damaged import find_damaged, suspect_files
 from pipewhy_arrow.store.garbage import Collected, collect, foresee
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.store.writer import Writer
@@ -19,6 +20,11 @@ from pipewhy_arrow.workspace.retention.policy import policy_of
 from pipewhy_arrow.workspace.retention.prune import Fate, prune, prune_damaged
 
 _DRY_RUN: Final = Limitation("DRY_RUN", "Nothing was changed. This is what gc would do now.")
+_IN_USE: Final = Limitation(
+    "STORE_IN_USE",
+    "Another command is still using the store, so no scans, rows or files were removed, and erased text "
+    "may still be on the disk. Run gc again.",
+)
 
 
 def gc(
@@ -33,12 +39,13 @@ def gc(
         load_config(root).gc, keep_last=keep_last, keep_within=keep_within, keep_rows=keep_rows
     )
     store = Store(root)
-    damaged = find_damaged(store) if drop_damaged else None
+    suspects = suspect_files(store) if drop_damaged else set()
     fates: list[Fate] = []
     rows: list[dict[str, Any]] = []
 
     def apply(writer: Writer) -> None:
-        if damaged:
+        if drop_damaged:
+            damaged = find_damaged(writer, suspects)
             fates.extend(prune_damaged(writer, damaged))
             others = len(damaged.contents) + len(damaged.owners) + len(damaged.slots)
             rows.append({"step": "other damaged items dropped", "count": others})
@@ -58,7 +65,8 @@ def gc(
     ]
     context = {"bytes_freed": file_bytes + done.folder_bytes + done.catalog_bytes}
     limitations = [*([_DRY_RUN] if dry_run else []), *_left(done)]
-    return Answer(COLLECTED.from_rows([{"reasons": []} | row for row in rows], context, limitations))
+    batch = COLLECTED.from_rows([{"reasons": []} | row for row in rows], context, limitations)
+    return Answer(batch, Outcome.CLEAR if done.alone else Outcome.INCONCLUSIVE)
 
 
 def _runs(fates: Sequence[Fate]) -> Iterator[dict[str, Any]]:
@@ -75,5 +83,4 @@ def _left(done: Collected) -> Iterator[Limitation]:
         folders = counted(done.folders_in_use, "staging folder")
         yield Limitation("STAGING_IN_USE", f"Left {folders} that a running command may be using.")
     if not done.alone:
-        message = "Another command is using the store, so no scans, rows or files were removed. Run gc again."
-        yield Limitation("STORE_IN_USE", message)
+        yield _IN_USE

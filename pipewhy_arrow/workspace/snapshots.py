@@ -7,9 +7,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Final
 
+import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.capture.snapshot import SnapshotEntry
+from pipewhy_arrow.capture.snapshot import Snapshot, SnapshotEntry
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
@@ -80,6 +81,23 @@ def gap_notes(removed: Iterable[int], before: int, after: int) -> list[Limitatio
         return []
     message = f"`pipewhy gc` removed {scans_named(between)}, so what happened in between is not known."
     return [Limitation("SNAPSHOTS_REMOVED", message)]
+
+
+def overlap_notes(before: Snapshot | None, after: Snapshot) -> list[Limitation]:
+    """A note if two scans read the same dataset at once. They are numbered as they commit."""
+    if before is None or before.number == after.number:
+        return []
+    if after.entry.started_at_ns >= before.entry.finished_at_ns:
+        return []
+    read = (
+        each.datasets["artifact_id"].to_numpy()[each.datasets["read_in"].to_numpy() == each.number]
+        for each in (before, after)
+    )
+    message = (
+        f"Scan {after.number} began before scan {before.number} had finished, so it may have read the older "
+        "data, and a change may be shown backwards. Scan again to be sure."
+    )
+    return [Limitation("SCANS_OVERLAP", message)] if len(np.intersect1d(*read)) else []
 
 
 def scans_named(numbers: Collection[int]) -> str:

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pytest
 from msgspec.structs import replace
 
+from pipewhy_arrow.formats.parcel import write
 from pipewhy_arrow.formats.parcel.manifest import ParcelKind
 from pipewhy_arrow.formats.parcel.read import read_parcel
 from pipewhy_arrow.formats.parcel.write import Part, table_parts, write_parcel
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
+from pipewhy_arrow.schema.limits import Limit
 from pipewhy_arrow.workspace.sharing.gather import gather
 from pipewhy_arrow.workspace.sharing.request import Request
 from tests.pipelines import RECORDING, shop
@@ -57,6 +59,17 @@ def ipc(table):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("suffix", ["arrow", "parquet"])
+def test_what_could_not_be_read_back_replaces_nothing(folder, monkeypatch, suffix):
+    """As Parquet, the files are small and only their tables are too large."""
+    bundle, before = read_parcel(folder), contents(folder)
+    large = {"nodes": pa.record_batch({"name": [f"{number:04000}" for number in range(500)]})}
+    monkeypatch.setattr(write, "PARCEL", Limit(2**20, "bytes", "Export less."))
+    with pytest.raises(InvalidInputError, match="over the limit of 1 MiB"):
+        write_parcel(folder, bundle.manifest, table_parts(large, suffix))
+    assert contents(folder) == before
 
 
 @pytest.mark.parametrize("suffix", ["arrow", "parquet"])

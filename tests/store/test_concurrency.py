@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.store import waiting
+from pipewhy_arrow.store import garbage, waiting
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.query import sql
 from tests.pipelines import RECORDING
@@ -124,6 +124,7 @@ def test_a_command_says_that_it_waits_and_then_goes_on(workspace, monkeypatch, h
 def test_a_long_read_holds_no_writer_up_and_loses_no_file(workspace, monkeypatch):
     workspace.why()
     monkeypatch.setattr(waiting._LOG, "warning", pytest.fail)
+    monkeypatch.setattr(garbage, "WAIT_SECONDS", 0.1)
     store = Store(workspace.root)
 
     def replace_the_result():
@@ -135,11 +136,34 @@ def test_a_long_read_holds_no_writer_up_and_loses_no_file(workspace, monkeypatch
     with ThreadPoolExecutor(1) as pool, store.read_at_length() as reader:
         collected = pool.submit(replace_the_result).result()
         assert "STORE_IN_USE" in [limitation.code for limitation in collected.limitations]
-        assert len(reader.entries()) == 2
+        assert (collected.exit_code, len(reader.entries())) == (3, 2)
         paths = [store.files.path(digest) for digest in reader.latest_result().digests.values()]
         assert all(path.exists() for path in paths)
     workspace.gc()
     assert not all(path.exists() for path in paths)
+
+
+def test_gc_waits_for_a_reader_to_end(workspace, monkeypatch):
+    is_waiting = threading.Event()
+    monkeypatch.setattr(waiting, "NOTICE_SECONDS", 0)
+    monkeypatch.setattr(waiting._LOG, "warning", lambda text: is_waiting.set())
+    with ThreadPoolExecutor(1) as pool, Store(workspace.root).in_use():
+        collecting = pool.submit(workspace.gc)
+        assert is_waiting.wait(30)
+    assert (collecting.result().exit_code, list(collecting.result().limitations)) == (0, [])
+
+
+def test_a_scan_that_was_overtaken_is_not_taken_for_the_later_data(workspace):
+    def overtake(progress):
+        if progress.rows and not overtaken:
+            change(workspace.root, 7)
+            overtaken.append(workspace.scan())
+
+    overtaken = []
+    workspace.scan(on_progress=overtake)
+    for answer in (workspace.why(), workspace.diff("t")):
+        assert "SCANS_OVERLAP" in [limitation.code for limitation in answer.limitations]
+    assert "SCANS_OVERLAP" not in [limitation.code for limitation in workspace.why(after=3).limitations]
 
 
 def test_a_gc_that_is_not_alone_keeps_no_command_from_starting(workspace, monkeypatch):

@@ -145,8 +145,10 @@ def test_a_scan_that_began_before_the_redaction_commits_nothing_of_it(secretive)
             collected.append(secretive.workspace.gc())
 
     secretive.workspace.scan(on_progress=meanwhile)
-    assert [limitation.code for limitation in collected[0].limitations] == ["STAGING_IN_USE"]
+    assert [limitation.code for limitation in collected[0].limitations] == ["STAGING_IN_USE", "STORE_IN_USE"]
+    assert collected[0].exit_code == 3
     assert secretive.workspace.why().batch["rows_modified"][0].as_py() == 9
+    assert secretive.workspace.gc().exit_code == 0
     assert files_that_hold(secretive.root) == []
 
 

@@ -1,6 +1,9 @@
 """Retention: what stays, what a dry run says, and what each command says afterwards."""
 
+import hashlib
+import re
 import shutil
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,8 +12,10 @@ import pytest
 from pipewhy_arrow import PipeWhyError, Workspace
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.tables.ledger import TEXTS
+from pipewhy_arrow.store import garbage
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.store.writer import Writer
+from pipewhy_arrow.workspace import gc
 from tests.pipelines import RECORDING, Pipeline, roles_of
 
 MODELS = {"mirror": "SELECT id, amount FROM raw", "late": "SELECT sum(amount) AS total FROM side"}
@@ -129,7 +134,16 @@ def test_commands_say_what_gc_removed(pipeline, tmp_path):
     assert "SNAPSHOTS_REMOVED" in notes(workspace.diff("raw", after=7))
     assert pipeline.query("SELECT count(DISTINCT snapshot) FROM observations") == [(7,)]
 
+    assert "was 5" in notes(workspace.trace("raw", as_of=finished[4]))["SNAPSHOTS_REMOVED"]
+    assert "SNAPSHOTS_REMOVED" not in notes(workspace.trace("raw", as_of=finished[6]))
+
     workspace.report(tmp_path / "why.html")
+    lines = (tmp_path / "why.html").read_text().splitlines()
+    assert [re.search(r"Scan (\d+)", line)[1] for line in lines if "changed after a gap" in line] == [
+        "2",
+        "7",
+        "11",
+    ]
     workspace.export(tmp_path / "bundle")
     workspace.archive_incidents(tmp_path / "archive")
     shutil.rmtree(pipeline.root / ".pipewhy")
@@ -191,6 +205,67 @@ def test_a_folder_that_loses_a_file_after_gc_has_all_its_rows(tmp_path):
     workspace.scan()
     assert [row["key"] for row in workspace.diff("t").batch.to_pylist()] == [{"id": 2}, {"id": 3}]
     assert workspace.verify().exit_code == 0
+
+
+@pytest.fixture
+def files(tmp_path):
+    """A workspace of two files, scanned once."""
+    for name in "ab":
+        pq.write_table(pa.table({name: [1]}), tmp_path / f"{name}.parquet")
+    (tmp_path / "pipewhy.toml").write_text('[[sources]]\nuri = "a.parquet"\n[[sources]]\nuri = "b.parquet"\n')
+    Workspace(tmp_path).scan()
+    return Workspace(tmp_path)
+
+
+def test_a_partial_scan_that_the_policy_takes_keeps_what_stands_in_for_it(files):
+    files.scan(select=["b"])
+    pq.write_table(pa.table({"a": [1, 2]}), files.root / "a.parquet")
+    for _ in range(3):
+        files.scan()
+    assert fates(files.gc(keep_last=4, keep_rows=4))[1][1] == ["a dataset's last read"]
+    assert files.why(after=3).batch["rows_added"][0].as_py() == 1
+
+
+def test_rows_do_not_outlive_a_change_to_retaining_fingerprints(files):
+    config = files.root / "pipewhy.toml"
+    config.write_text(f'{config.read_text()}[workspace]\nretain = "fingerprint"\n')
+    files.scan()
+    files.scan()
+    files.gc(keep_rows=1)
+    with Store(files.root).read() as reader:
+        assert not reader.content_keys()
+    assert files.verify().exit_code == 0
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_lost_catalog_does_not_make_garbage_of_every_file(files, harm):
+    harm(Store(files.root).catalog_path)
+    before = on_disk(files.root)
+    with pytest.raises(PipeWhyError, match="lost its catalog"):
+        files.gc()
+    assert on_disk(files.root) == before
+
+
+def test_what_is_repaired_while_gc_waits_is_not_dropped(files, monkeypatch):
+    store = Store(files.root)
+    with store.read() as reader:
+        store.files.path(reader.retained_files(min(reader.content_keys()))[0]).write_bytes(b"damaged")
+    monkeypatch.setattr(gc, "collect", lambda *given: (files.scan(), garbage.collect(*given))[1])
+    files.gc(drop_damaged=True)
+    assert held(files) == {1: "KEPT", 2: "KEPT"}
+
+
+def test_a_cached_read_of_another_release_is_no_damage(files):
+    store = Store(files.root)
+    with store.staging() as staging, store.write(staging) as writer:
+        writer.catalog.execute("UPDATE scan_cache SET entry = ?", [hashlib.sha256(b"[]").digest() + b"[]"])
+    assert (files.verify().exit_code, files.scan().exit_code) == (0, 0)
+
+
+@pytest.mark.parametrize("command", ["export", "archive_incidents", "report"])
+def test_no_output_goes_into_the_store(files, command):
+    with pytest.raises(PipeWhyError, match="inside the store"):
+        getattr(files, command)(files.root / "data" / ".." / ".pipewhy" / "out")
 
 
 def test_flags_replace_the_config_key_by_key(pipeline):

@@ -74,6 +74,11 @@ def read_parcel(folder: Path) -> Parcel:
     return Parcel(manifest, tables)
 
 
+def with_decoded(used: int, path: Path, data: pa.Buffer) -> int:
+    """The memory that tables which take ``used`` bytes would take with this file's, found without it."""
+    return used + (parquet_bytes(data, PARCEL.most - used) if path.suffix == ".parquet" else ipc_bytes(data))
+
+
 def checked_bytes(folder: Path, entry: FileEntry) -> bytes:
     """What is parsed must be what was hashed, so a file is read once."""
     path = folder / entry.file
@@ -105,8 +110,7 @@ def _table(folder: Path, entry: FileEntry, spec: TableSpec, used: int) -> pa.Rec
         is_parquet = path.suffix == ".parquet"
         reader = _parquet(data) if is_parquet else pa.ipc.open_file(data)
         _check_columns(reader.schema_arrow if is_parquet else reader.schema, spec)
-        size = parquet_bytes(data, PARCEL.most - used) if is_parquet else ipc_bytes(data)
-        PARCEL.check(used + size, f"Once decoded, {path} with the tables before it")
+        PARCEL.check(with_decoded(used, path, data), f"Once decoded, {path} with the tables before it")
         table = reader.read() if is_parquet else reader.read_all()
         table.validate(full=True)
         batch = pa.RecordBatch.from_arrays([c.combine_chunks() for c in table.columns], schema=table.schema)

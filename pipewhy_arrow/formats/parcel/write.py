@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -21,8 +21,9 @@ from pipewhy_arrow.formats.parcel.manifest import (
     ParcelKind,
     encode_manifest,
 )
-from pipewhy_arrow.formats.parcel.read import read_manifest
+from pipewhy_arrow.formats.parcel.read import TABLES_OF, read_manifest, with_decoded
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
+from pipewhy_arrow.schema.limits import PARCEL, PARCEL_MANIFEST
 
 _ELSEWHERE: Final = "Name a new or empty folder."
 _COMPLETE: Final = ".complete"
@@ -30,19 +31,20 @@ _COMPLETE: Final = ".complete"
 
 @dataclass(frozen=True)
 class Part:
-    """One file to be written. ``write`` gets its path."""
+    """One file to be written. ``write`` gets its path. ``memory`` is what its table takes, in bytes."""
 
     table: str
     file: str
     rows: int
     write: Callable[[Path], None]
+    memory: int = 0
 
 
 def table_parts(tables: Mapping[str, pa.RecordBatch], suffix: str) -> Iterator[Part]:
     """A file for each table. ``suffix`` is "arrow" or "parquet"."""
     write = {"arrow": _write_arrow, "parquet": _write_parquet}[suffix]
     for name, batch in tables.items():
-        yield Part(name, f"{name}.{suffix}", batch.num_rows, partial(write, batch))
+        yield Part(name, f"{name}.{suffix}", batch.num_rows, partial(write, batch), batch.nbytes)
 
 
 def replaceable(folder: Path, kind: ParcelKind) -> Manifest | None:
@@ -85,11 +87,27 @@ def write_parcel(folder: Path, manifest: Manifest, parts: Iterable[Part]) -> Man
                 file.write(encode_manifest(manifest))
                 file.flush()
                 os.fsync(file.fileno())
+            if manifest.kind in TABLES_OF:
+                _require_readable(folder, staging, parts)
             staging.rename(folder / _COMPLETE)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
         _move_in(folder)
     return manifest
+
+
+def _require_readable(folder: Path, staging: Path, parts: Sequence[Part]) -> None:
+    """A reader's limits apply now, while the folder still has what it had."""
+    subject = f"{folder} is left as it is, since PipeWhy could not read it back: its new"
+    size = (staging / MANIFEST_NAME).stat().st_size
+    PARCEL_MANIFEST.check(size, f"{subject} manifest", InvalidInputError)
+    check = partial(PARCEL.check, subject=f"{subject} content", error=InvalidInputError)
+    check(sum((staging / part.file).stat().st_size for part in parts))
+    used = 0
+    for part in parts:
+        with pa.memory_map(os.fsencode(staging / part.file)) as file:
+            check(with_decoded(used, staging / part.file, file.read_buffer()))
+        used += part.memory
 
 
 def _move_in(folder: Path) -> None:

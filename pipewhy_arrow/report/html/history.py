@@ -4,9 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any, Final
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.kernels.ids import Positions
 from pipewhy_arrow.schema.codes import IncidentAction, IncidentState
 
 MOST_INCIDENTS: Final = 200
@@ -14,15 +16,23 @@ MOST_EVENTS: Final = 20
 
 
 def scans(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
-    """Each scan, oldest first, with how many datasets ``changed`` and which ``incidents`` it saw."""
-    changed = _changed(tables["observations"])
+    """Each scan, oldest first, with how many datasets ``changed`` and which ``incidents`` it saw.
+
+    ``after_gap`` says that scans which are gone may have seen some of those changes, or others.
+    """
+    listed = _rows(tables["snapshots"])
+    numbers = np.array([scan["snapshot"] for scan in listed], np.int64)
+    earlier, later = _changes(tables["observations"])
+    changed = Counter(later.tolist())
+    spans_gap = later - earlier > np.searchsorted(numbers, later) - np.searchsorted(numbers, earlier)
+    after_gap = {*later[spans_gap].tolist(), *numbers[np.diff(numbers, prepend=0) > 1].tolist()}
     seen = defaultdict(list)
     for event in _rows(tables["incident_events"]):
         if event["action"] == IncidentAction.SEEN:
             seen[event["snapshot"]].append(str(event["incident_id"]))
     return [
-        scan | {"changed": changed[scan["snapshot"]], "incidents": seen[scan["snapshot"]]}
-        for scan in _rows(tables["snapshots"])
+        scan | {"changed": changed[number], "after_gap": number in after_gap, "incidents": seen[number]}
+        for number, scan in zip(numbers.tolist(), listed, strict=True)
     ]
 
 
@@ -35,8 +45,8 @@ def incidents(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: (row["state"] == IncidentState.RESOLVED, -row["last_snapshot"]))
 
 
-def _changed(observations: pa.RecordBatch) -> Counter[int]:
-    """For each scan, the datasets whose fingerprint is not the one of their previous read."""
+def _changes(observations: pa.RecordBatch) -> tuple[Positions, Positions]:
+    """The two scans of each pair of successive reads between which a dataset's fingerprint changed."""
     wanted = pc.and_(pc.equal(observations["level"], "dataset"), observations["fingerprint"].is_valid())
     reads = observations.select(["artifact_id", "snapshot", "fingerprint"]).filter(wanted)
     reads = reads.sort_by([("artifact_id", "ascending"), ("snapshot", "ascending")])
@@ -45,8 +55,7 @@ def _changed(observations: pa.RecordBatch) -> Counter[int]:
         pc.equal(earlier["artifact_id"], later["artifact_id"]),
         pc.not_equal(earlier["fingerprint"], later["fingerprint"]),
     )
-    counts = later["snapshot"].filter(differs).value_counts().to_pylist()
-    return Counter({each["values"]: each["counts"] for each in counts})
+    return earlier["snapshot"].filter(differs).to_numpy(), later["snapshot"].filter(differs).to_numpy()
 
 
 def _rows(batch: pa.RecordBatch) -> list[dict[str, Any]]:

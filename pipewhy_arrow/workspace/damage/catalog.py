@@ -6,7 +6,7 @@ from pipewhy_arrow.schema.listing import counted, listing
 from pipewhy_arrow.schema.tables.verify import StorePart
 from pipewhy_arrow.store.inventory import Use
 from pipewhy_arrow.store.reader import DamagedEntry, Reader
-from pipewhy_arrow.store.scan_cache import decode
+from pipewhy_arrow.store.scan_cache import is_intact
 from pipewhy_arrow.workspace.damage.fault import Fault
 
 
@@ -28,7 +28,7 @@ def row_faults(reader: Reader) -> Iterator[Fault]:
             yield Fault(f"Its entry for scan {entry.number} does not match its checksum.", uses=(use,))
     (parsed,) = reader.catalog.execute("SELECT count(*) FROM parse_cache").fetchone()
     unsound = parsed - len(reader.parse_cache())
-    unsound += sum(decode(entry) is None for entry in reader.scan_cache().values())
+    unsound += sum(not is_intact(entry) for entry in reader.scan_cache().values())
     if unsound:
         problem = f"It has {counted(unsound, 'cached result')} with a wrong checksum."
         yield Fault(problem, uses=(Use(StorePart.CACHE, "", "", ""),))

@@ -27,7 +27,7 @@ from pipewhy_arrow.workspace.diff.retained import diff_retained
 from pipewhy_arrow.workspace.diff.sketch_evidence import sketch_rows
 from pipewhy_arrow.workspace.diff.sketched import diff_sketched
 from pipewhy_arrow.workspace.diff.versions import versioned_sides
-from pipewhy_arrow.workspace.snapshots import Selector, gap_notes
+from pipewhy_arrow.workspace.snapshots import Selector, gap_notes, overlap_notes
 
 _NOT_KEPT: Final = Limitation(
     "ROWS_NOT_RETAINED",
@@ -72,6 +72,7 @@ def diff(
         datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
         answer = _by_fingerprints(old, new, *_compare(ledger, *datasets), [_damaged(error)])
     metadata, gaps = answer.metadata, gap_notes(removed, old.snapshot.number, new.snapshot.number)
+    gaps += overlap_notes(old.snapshot, new.snapshot)
     batch = with_metadata(answer.batch, metadata.kind, metadata.context, [*gaps, *metadata.limitations])
     return Answer(batch, answer.exit_code)
 

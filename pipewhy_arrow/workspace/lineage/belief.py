@@ -1,6 +1,7 @@
 """What a workspace knew at one moment."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,8 +12,10 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.standing import no_snapshot, with_lineage
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState
+from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.moments import as_microseconds
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
+from pipewhy_arrow.store.removed import removed_snapshots
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.config.file import load_config
 from pipewhy_arrow.workspace.lineage.declarations import with_declarations
@@ -28,6 +31,7 @@ class Belief:
     moment: int
     as_of: str
     tombstoned: Mask
+    limitations: Sequence[Limitation]
 
 
 def read_belief(root: Path, as_of: str | datetime | None) -> Belief:
@@ -46,6 +50,19 @@ def read_belief(root: Path, as_of: str | datetime | None) -> Belief:
                 if entry.finished_at_ns // 1000 <= moment and entry.ledger_position <= ledger.position
             ]
         scanned = reader.snapshot(entries[-1].number) if entries else no_snapshot(namespace)
+        removed = [number for number, at_ns in removed_snapshots(reader).items() if at_ns // 1000 <= moment]
     tombstoned = states(now)[: ledger.table(ASSERTIONS).num_rows] == AssertionState.TOMBSTONED.value
     text = "present" if as_of is None else as_of.isoformat() if isinstance(as_of, datetime) else as_of
-    return Belief(namespace, ledger, with_lineage(scanned, ledger), moment, text, tombstoned)
+    notes = _removed_notes(max(removed, default=0), entries[-1].number if entries else 0)
+    return Belief(namespace, ledger, with_lineage(scanned, ledger), moment, text, tombstoned, notes)
+
+
+def _removed_notes(removed: int, used: int) -> list[Limitation]:
+    if removed <= used:
+        return []
+    instead = f"is as scan {used} saw it" if used else "is not known"
+    message = (
+        f"The last scan by then was {removed}, and `pipewhy gc` removed it. The assertions are those of that "
+        f"time, but which tables and columns existed, and which had unresolved lineage, {instead}."
+    )
+    return [Limitation("SNAPSHOTS_REMOVED", message)]

@@ -80,7 +80,7 @@ def trace(root: Path, node: str, options: TraceOptions) -> Answer:
     limitations += cut_short(onward & valid & (state == AssertionState.HELD.value), onward & erased)
     limitations += _filtered(claims, onward & holds, sure, on_path, options)
     perimeter = perimeter_status(ledger)
-    limitations += perimeter_limits(perimeter[walk.depth >= 0])
+    limitations += [*belief.limitations, *perimeter_limits(perimeter[walk.depth >= 0])]
 
     context: dict[str, Any] = {
         "node": nodes.full_names(np.array([start]))[0].as_py(),

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import Any, Final
 
 import numpy as np
+import pyarrow as pa
 
 from pipewhy_arrow.capture.snapshot import SnapshotEntry
 from pipewhy_arrow.explain.history import SEEN
@@ -109,10 +110,19 @@ class Needs:
         if only is None:
             self.whole.add(number)
         self.rows[number].update(wanted)
-        for id_ in wanted:
-            if rows[id_]["state"] not in SEEN and (read_in := rows[id_]["read_in"]) in self._entries:
-                self.reasons[read_in][_LAST_READ] = None
-                self.rows[read_in].add(id_)
+        self._keep_last_reads([rows[id_] for id_ in wanted], with_rows=True)
+
+    def keep_stand_ins(self, datasets: pa.RecordBatch, *, with_rows: bool) -> None:
+        """Keep the older reads that stand in for what a snapshot that the policy takes did not read."""
+        unseen = datasets.select(_HISTORY).filter(~np.isin(datasets["state"].to_numpy(), SEEN))
+        self._keep_last_reads(unseen.to_pylist(), with_rows=with_rows)
+
+    def _keep_last_reads(self, rows: Iterable[dict[str, Any]], *, with_rows: bool) -> None:
+        for row in rows:
+            if row["state"] not in SEEN and row["read_in"] in self._entries:
+                self.reasons[row["read_in"]][_LAST_READ] = None
+                if with_rows:
+                    self.rows[row["read_in"]].add(row["artifact_id"])
 
     def _before(self, scan: int) -> int | None:
         if scan - 1 in self._entries:

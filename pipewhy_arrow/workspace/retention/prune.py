@@ -37,16 +37,21 @@ def prune(writer: Writer, policy: Policy, now_ns: int) -> list[Fate]:
         raise DamageError(f"The catalog's entry for scan {damaged[0]} is damaged, so nothing was deleted.")
     needs = Needs(writer, entries)
     taken = {limit.name: limit.takes(entries, now_ns) for limit in policy.snapshots}
+    asked = set().union(*taken.values()) if taken else {entry.number for entry in entries}
+    with_rows = policy.rows.takes(entries, now_ns) if policy.rows else asked
+    files = writer.snapshot_files()
+    for number in sorted(asked):
+        needs.keep_stand_ins(writer.files.read_batch(files[number][1]), with_rows=number in with_rows)
     reasons = {
         e.number: (*needs.reasons.get(e.number, ()), *(name for name in taken if e.number in taken[name]))
         for e in entries
     }
-    stay = {number for number in reasons if reasons[number] or not taken}
-    whole = stay & (policy.rows.takes(entries, now_ns) | needs.whole) if policy.rows else stay
+    stay = {number for number in reasons if reasons[number]} | asked
+    whole = stay & (with_rows | needs.whole) if policy.rows else stay
 
     named: dict[int, set[str]] = {}
     wanted: set[str] = set()
-    for number, (_, digest) in writer.snapshot_files().items():
+    for number, (_, digest) in files.items():
         # Damage to a snapshot that is to go is no reason to keep it.
         with suppress(*(() if number in stay else (StoreError,))):
             datasets = writer.files.read_batch(digest)

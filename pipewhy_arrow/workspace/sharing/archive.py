@@ -37,8 +37,10 @@ _INCIDENTS_ONLY: Final = Limitation(
 
 def archive(root: Path, folder: Path, team: str | None = None) -> Answer:
     """Raises ``InvalidInputError`` rather than replace an archive that knows more than this workspace."""
+    store = Store(root)
+    store.refuse_inside(folder)
     team, old = team_name(root, team), replaceable(folder, ParcelKind.ARCHIVE)
-    with Store(root).read_at_length() as reader:
+    with store.read_at_length() as reader:
         if not has_history(reader):
             raise NotFoundError(
                 "This workspace has nothing to archive yet.", "Run `pipewhy scan`, and then `pipewhy why`."

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from pipewhy_arrow.formats.parcel.manifest import ParcelKind
 from pipewhy_arrow.formats.parcel.write import replaceable, table_parts, write_parcel
 from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 from pipewhy_arrow.workspace.sharing.disclosure import record_disclosure
@@ -23,6 +24,7 @@ def export(root: Path, folder: Path, format: str, request: Request) -> Answer:
     if format not in _FORMATS:
         raise InvalidInputError(f"format cannot be {format!r}.", f"It can be {', '.join(_FORMATS)}.")
     kind = ParcelKind.BUNDLE if format == "arrow" else ParcelKind.VIEWS
+    Store(root).refuse_inside(folder)
     replaceable(folder, kind)
     parcel = gather(root, request)
     if kind is ParcelKind.BUNDLE:

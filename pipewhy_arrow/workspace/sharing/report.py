@@ -15,6 +15,7 @@ from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import Outcome, Role, Status
 from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.diff.diff import diff
 from pipewhy_arrow.workspace.sharing.gather import gather
@@ -34,6 +35,7 @@ def report(root: Path, output: Path, values: bool) -> Answer:
     """Write the file whole or not at all, and return the findings that it shows."""
     require_type("values", values, bool)
     target = _writable(output)
+    Store(root).refuse_inside(output)
     bundle = gather(root, Request(redaction="restricted", values=values))
     findings, manifest = bundle.tables["findings"], bundle.manifest
     text = page(

@@ -21,7 +21,7 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.store.removed import was_dropped
 from pipewhy_arrow.workspace.config.dataset_settings import DatasetSettings, settings_for
 from pipewhy_arrow.workspace.config.sections import Config
-from pipewhy_arrow.workspace.snapshots import gap_notes, scans_named
+from pipewhy_arrow.workspace.snapshots import gap_notes, overlap_notes, scans_named
 from pipewhy_arrow.workspace.why.edge_checks import check_edges
 from pipewhy_arrow.workspace.why.pair import SnapshotPair, load_pair
 from pipewhy_arrow.workspace.why.row_evidence import row_changes
@@ -66,6 +66,7 @@ class StoredArchive:
         pair, removed = self._pair, self._pair.entries.removed
         notes = list(dict.fromkeys(self._damage))
         notes += gap_notes(removed, pair.before.number if pair.before else 0, pair.after.number)
+        notes += overlap_notes(pair.before, pair.after)
         if missed := self._missed | (removed.keys() & pair.baseline.missed):
             message = f"`pipewhy gc` removed {scans_named(missed)}, which might have explained more."
             notes.append(Limitation("HISTORY_REMOVED", message))
