@@ -30,5 +30,14 @@ if TYPE_CHECKING:
 )
 @answers
 def diff(workspace: Workspace, dataset: str, other: str | None, **options: Any) -> Answer:
-    """Show the rows of DATASET that changed, or that differ in OTHER."""
+    """Show the rows of DATASET that changed, or that differ in OTHER.
+
+    S is a snapshot's number, its label, or a time such as 2026-01-31T09:00Z.
+
+    \b
+    Examples:
+      pipewhy diff raw_payments
+      pipewhy diff raw_payments --before 3 --after 7 --output rows.parquet
+      pipewhy diff payments payments_copy --key id
+    """
     return workspace.diff(dataset, other, **options)

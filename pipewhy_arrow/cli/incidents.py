@@ -20,7 +20,13 @@ _note_option = click.option("--note", metavar="TEXT", help="Keep this text in th
 @click.group(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @answers
 def incidents(workspace: Workspace) -> Answer:
-    """List the incidents that `why` has recorded, or work on one."""
+    """List the incidents that `why` has recorded, or work on one.
+
+    \b
+    Examples:
+      pipewhy incidents
+      pipewhy incidents show 7
+    """
     return workspace.incidents()
 
 
@@ -28,7 +34,12 @@ def incidents(workspace: Workspace) -> Answer:
 @_id_argument
 @answers
 def show(workspace: Workspace, incident_id: int) -> Answer:
-    """Give an incident's history, and what changed below it."""
+    """Give an incident's history, and what changed below it.
+
+    \b
+    Examples:
+      pipewhy incidents show 7
+    """
     return workspace.show_incident(incident_id)
 
 
@@ -37,7 +48,12 @@ def show(workspace: Workspace, incident_id: int) -> Answer:
 @_note_option
 @answers
 def ack(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
-    """Say that someone is on it. It stays unresolved."""
+    """Say that someone is on it. It stays unresolved.
+
+    \b
+    Examples:
+      pipewhy incidents ack 7 --note "Asked the payments team"
+    """
     return workspace.ack_incident(incident_id, note=note)
 
 
@@ -46,7 +62,12 @@ def ack(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
 @_note_option
 @answers
 def resolve(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
-    """Close an incident. A later change opens a new one."""
+    """Close an incident. A later change opens a new one.
+
+    \b
+    Examples:
+      pipewhy incidents resolve 7 --note "Reloaded the file"
+    """
     return workspace.resolve_incident(incident_id, note=note)
 
 
@@ -55,7 +76,12 @@ def resolve(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
 @_note_option
 @answers
 def reopen(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
-    """Open a resolved incident again, so that later changes join it."""
+    """Open a resolved incident again, so that later changes join it.
+
+    \b
+    Examples:
+      pipewhy incidents reopen 7
+    """
     return workspace.reopen_incident(incident_id, note=note)
 
 
@@ -67,7 +93,7 @@ def archive(workspace: Workspace, folder: Path, team: str | None) -> Answer:
     """Write the registries and the incidents to DIR as Parquet.
 
     \b
-    Example:
+    Examples:
       pipewhy incidents archive archives/2026-01
     """
     return workspace.archive_incidents(folder, team=team)

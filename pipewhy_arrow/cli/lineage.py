@@ -10,6 +10,7 @@ from pipewhy_arrow.cli import (
     lineage_identity,
     lineage_import,
 )
+from pipewhy_arrow.cli.sections import Sections
 
 _AREAS = (
     lineage_import,
@@ -19,8 +20,21 @@ _AREAS = (
     lineage_assurance,
     lineage_exchange,
 )
+_SECTIONS = {
+    "Exchange": "import export",
+    "State and correct": "assert supersede retract",
+    "Names": "resolve alias rename stitch unstitch describe",
+    "Check": "coverage validate waive",
+    "Govern": "declare attest dispose",
+}
 
 
-@click.group(commands=[command for area in _AREAS for command in area.COMMANDS])
+@click.group(cls=Sections, sections=_SECTIONS, commands=[each for area in _AREAS for each in area.COMMANDS])
 def lineage() -> None:
-    """Record, correct, govern and exchange lineage."""
+    """Record, correct, govern and exchange lineage.
+
+    \b
+    Examples:
+      pipewhy lineage import events/
+      pipewhy lineage assert orders board_report
+    """

@@ -76,7 +76,8 @@ def assert_(workspace: Workspace, file: Path | None, **given: Any) -> Answer:
     With --file, the options fill its blanks, and the exit code is 1 if any row is refused.
 
     \b
-    pipewhy lineage assert orders board_report --confidence high
+    Examples:
+      pipewhy lineage assert orders board_report --confidence high
     """
     return workspace.lineage_assert(file=file, **_fields(**given))
 
@@ -91,7 +92,8 @@ def supersede(
     """Replace an assertion with a corrected one. What you do not change is carried over.
 
     \b
-    pipewhy lineage supersede 12 customers board_report --reason "wrong table"
+    Examples:
+      pipewhy lineage supersede 12 customers board_report --reason "wrong table"
     """
     return workspace.lineage_supersede(assertion_id, reason=reason, agent=agent, **_fields(**given))
 
@@ -113,7 +115,8 @@ def retract(
     """Withdraw assertions. They stay on record, and a later scan does not bring them back.
 
     \b
-    pipewhy lineage retract --edge orders board_report --reason "no longer read"
+    Examples:
+      pipewhy lineage retract --edge orders board_report --reason "no longer read"
     """
     return workspace.lineage_retract(*assertion_ids, edge=edge, reason=reason, agent=agent)
 

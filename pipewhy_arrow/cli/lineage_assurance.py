@@ -36,15 +36,15 @@ def validate(workspace: Workspace, file: Path | None) -> Answer:
 
 
 @click.command()
-@click.argument("assertion_ids", metavar="ASSERTION...", type=int, nargs=-1, required=True)
-@click.option("--role", required=True, help="The role that decides.")
+@click.argument("assertion_ids", metavar="ID...", type=int, nargs=-1, required=True)
+@click.option("--role", required=True, metavar="NAME", help="The role that decides.")
 @click.option("--reason", required=True, help="Why the violation is acceptable.")
 @answers
 def waive(workspace: Workspace, assertion_ids: tuple[int, ...], role: str, reason: str) -> Answer:
     """Accept assertions that break a blocking rule.
 
     \b
-    Example:
+    Examples:
       pipewhy lineage waive 41 42 --role steward --reason "The vendor reuses version numbers"
     """
     return workspace.lineage_waive(*assertion_ids, role=role, reason=reason)

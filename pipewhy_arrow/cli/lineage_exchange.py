@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option(
     "--profile",
     default="arrow",
-    metavar="P",
+    metavar="PROFILE",
     help="arrow (the default), openlineage, prov-json, prov-n, turtle, dcat, mermaid or dot.",
 )
 @click.option("--as-of", metavar="TIME", help="The lineage as it was known then. Default: now.")
@@ -40,7 +40,7 @@ def export(context: click.Context, /, nodes: tuple[str, ...], profile: str, **op
     With NODEs, it holds only what is upstream or downstream of them.
 
     \b
-    Example:
+    Examples:
       pipewhy lineage export orders --profile arrow --redaction internal -o orders.arrow
       pipewhy lineage export --profile openlineage -o events.jsonl
     """
@@ -74,8 +74,8 @@ def export(context: click.Context, /, nodes: tuple[str, ...], profile: str, **op
     metavar="TRIGGER",
     help="retention-expiry (the default), or lawful-erasure, which overrides retention obligations.",
 )
-@click.option("--reason", required=True, help="Why.")
-@click.option("--role", required=True, help="The role that authorises it.")
+@click.option("--reason", required=True, help="Why, for the record.")
+@click.option("--role", required=True, metavar="NAME", help="The role that authorises it.")
 @answers
 def dispose(workspace: Workspace, nodes: tuple[str, ...], **options: Any) -> Answer:
     """Tombstone or redact lineage. It cannot be undone.
@@ -84,7 +84,7 @@ def dispose(workspace: Workspace, nodes: tuple[str, ...], **options: Any) -> Ans
     graph and replaces a NODE's name wherever it stands as a word, in other tables' columns too.
 
     \b
-    Example:
+    Examples:
       pipewhy lineage dispose customers.region --mode redact --reason "Request 17" --role steward
     """
     return workspace.lineage_dispose(*nodes, **options)

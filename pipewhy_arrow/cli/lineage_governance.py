@@ -28,7 +28,8 @@ def declare(
     The keys are those of its section under [governance]. Repeat a key to give a list.
 
     \b
-    Example: pipewhy lineage declare steward finance subjects=orders subjects='pay_*'
+    Examples:
+      pipewhy lineage declare steward finance subjects=orders subjects='pay_*'
     """
     given: dict[str, list[str]] = {}
     for pair in pairs:
@@ -55,10 +56,13 @@ def attest(
     evidence: tuple[str, ...],
     role: str | None,
 ) -> Answer:
-    """Say, as its steward, whether a perimeter's or a dataset's lineage is true.
+    """Say, as its steward, whether SUBJECT's lineage is true.
+
+    SUBJECT is a perimeter or a dataset.
 
     \b
-    Example: pipewhy lineage attest orders qualified --note "refunds are keyed in by hand"
+    Examples:
+      pipewhy lineage attest orders qualified --note "refunds are keyed in by hand"
     """
     return workspace.lineage_attest(subject, outcome, role=role, note=note, evidence=evidence)
 
@@ -72,7 +76,8 @@ def coverage(workspace: Workspace, perimeter: str | None) -> Answer:
     It reports on every perimeter unless one is named, and exits 1 if a failed check is an open gap.
 
     \b
-    Example: pipewhy lineage coverage --format csv
+    Examples:
+      pipewhy lineage coverage --format csv
     """
     return workspace.lineage_coverage(perimeter)
 

@@ -23,7 +23,9 @@ _reason = click.option("--reason", help="Why, for the record.")
 def resolve(workspace: Workspace, name: str | None, namespace: str | None) -> Answer:
     """Find the node of a name or a master ID. Bare, list what is unresolved.
 
-    Example: pipewhy lineage resolve orders.amount
+    \b
+    Examples:
+      pipewhy lineage resolve orders.amount
     """
     return workspace.lineage_resolve(name, namespace=namespace)
 
@@ -36,7 +38,9 @@ def resolve(workspace: Workspace, name: str | None, namespace: str | None) -> An
 def alias(workspace: Workspace, node: str, name: str, namespace: str | None) -> Answer:
     """Give a dataset another name.
 
-    Example: pipewhy lineage alias orders exports/orders --namespace s3://lake
+    \b
+    Examples:
+      pipewhy lineage alias orders exports/orders --namespace s3://lake
     """
     return workspace.lineage_alias(node, name, namespace=namespace)
 
@@ -47,11 +51,13 @@ def alias(workspace: Workspace, node: str, name: str, namespace: str | None) -> 
 @_reason
 @answers
 def rename(workspace: Workspace, old: str, new: str, reason: str | None) -> Answer:
-    """Declare that a table or a column was renamed, so that it keeps its past.
+    """Say that a table or a column was renamed, so it keeps its past.
 
     It works before or after the scan that sees the new name, and changes none of your data.
 
-    Example: pipewhy lineage rename orders.amount total
+    \b
+    Examples:
+      pipewhy lineage rename orders.amount total
     """
     return workspace.lineage_rename(old, new, reason=reason)
 
@@ -65,19 +71,23 @@ def rename(workspace: Workspace, old: str, new: str, reason: str | None) -> Answ
 def stitch(workspace: Workspace, node: str, other: str, relation: str, reason: str | None) -> Answer:
     """Say that two nodes are the same, or how else they relate.
 
-    Example: pipewhy lineage stitch crm.clients raw_customers
+    \b
+    Examples:
+      pipewhy lineage stitch crm.clients raw_customers
     """
     return workspace.lineage_stitch(node, other, relation=relation, reason=reason)
 
 
 @click.command()
-@click.argument("stitch_id", type=int)
+@click.argument("stitch_id", metavar="ID", type=int)
 @_reason
 @answers
 def unstitch(workspace: Workspace, stitch_id: int, reason: str | None) -> Answer:
     """Reverse a stitch or a rename. The stitches view lists them.
 
-    Example: pipewhy lineage unstitch 0 --reason "two different tables"
+    \b
+    Examples:
+      pipewhy lineage unstitch 0 --reason "two different tables"
     """
     return workspace.lineage_unstitch(stitch_id, reason=reason)
 
@@ -95,7 +105,9 @@ def unstitch(workspace: Workspace, stitch_id: int, reason: str | None) -> Answer
 def describe(workspace: Workspace, node: str, **details: Any) -> Answer:
     """Record what a dataset or a column is, beyond its name.
 
-    Example: pipewhy lineage describe orders --master-id catalog:1042
+    \b
+    Examples:
+      pipewhy lineage describe orders --master-id catalog:1042
     """
     return workspace.lineage_describe(node, **details)
 

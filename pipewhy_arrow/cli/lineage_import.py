@@ -23,7 +23,7 @@ def import_(workspace: Workspace, paths: tuple[str, ...]) -> Answer:
     apart by content. It exits with 1 if it rejects a record, and still takes the others.
 
     \b
-    Example:
+    Examples:
       pipewhy lineage import events/ target/manifest.json
     """
     return workspace.lineage_import(*paths)

@@ -11,56 +11,47 @@ from pipewhy_arrow.cli import sharing
 from pipewhy_arrow.cli.diff import diff
 from pipewhy_arrow.cli.gc import gc
 from pipewhy_arrow.cli.incidents import incidents
-from pipewhy_arrow.cli.interrupts import INTERRUPTED, stopping_at_ctrl_c
 from pipewhy_arrow.cli.lineage import lineage
 from pipewhy_arrow.cli.options import answers, workspace_option
+from pipewhy_arrow.cli.root import Root
 from pipewhy_arrow.cli.serve import serve
 from pipewhy_arrow.cli.verify import verify
-from pipewhy_arrow.schema.errors import PipeWhyError
 
 if TYPE_CHECKING:
     from pipewhy_arrow.workspace.answer import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
-_BAD_INPUT = 2
-
-
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            with stopping_at_ctrl_c():
-                return super().invoke(ctx)
-        except PipeWhyError as error:
-            from pipewhy_arrow.report.escape import for_terminal
-
-            for line in filter(None, [f"Error: {error.message}", error.hint]):
-                click.echo(for_terminal(line), err=True)
-            ctx.exit(_BAD_INPUT)
-        except KeyboardInterrupt:
-            # Click would exit with 1, which here means that something was found.
-            click.echo("Interrupted.", err=True)
-            ctx.exit(INTERRUPTED)
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+_SECTIONS = {
+    "Start": "demo init scan",
+    "Investigate": "why diff check trace impact incidents sql",
+    "Share": "report export import",
+    "Record lineage": "lineage serve",
+    "Keep the store": "snapshots verify gc",
+}
 
 
 @click.group(
-    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=Root,
+    sections=_SECTIONS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Exit codes:
+  0  nothing unexpected
+  1  an entry point, a possible one, a failed check or damage was found
+  2  bad usage or input
+  3  nothing was found, but something could not be read or compared""",
 )
 @click.version_option(package_name="pipewhy-arrow", prog_name="pipewhy")
 @workspace_option
 def main(workspace: Path | None) -> None:
     """Find where a pipeline's data first diverged, whether data or code changed, and what is exposed.
 
-    Run `init` once, `scan` after each pipeline run, and `why` when a number looks wrong.
-
     \b
-    Exit codes:
-      0  nothing unexpected
-      1  an entry point, a possible one, a failed check or damage was found
-      2  bad usage or input
-      3  nothing was found, but something could not be read or compared
+    Examples:
+      pipewhy init        # once, in your project's folder
+      pipewhy scan        # after each pipeline run
+      pipewhy why         # when a number looks wrong
+      pipewhy why --help  # a command's options and examples
     """
 
 
@@ -71,6 +62,11 @@ def demo(_: Workspace, folder: Path | None) -> Answer:
     """Build a small pipeline, break it, and explain it.
 
     It is built in DIR, which must be new or empty, or else in a folder that is then deleted.
+
+    \b
+    Examples:
+      pipewhy demo
+      pipewhy demo shop
     """
     import tempfile
 
@@ -87,6 +83,11 @@ def init(workspace: Workspace, path: Path | None) -> Answer:
     """Write a pipewhy.toml from what is found here.
 
     PATH is a dbt project, a DuckDB file, or a data file or folder to look at instead.
+
+    \b
+    Examples:
+      pipewhy init
+      pipewhy init warehouse.duckdb
     """
     return workspace.init(path)
 
@@ -103,7 +104,17 @@ def init(workspace: Workspace, path: Path | None) -> Answer:
 @click.argument("more", metavar="", nargs=-1)
 @answers
 def scan(workspace: Workspace, label: str | None, select: tuple[str, ...], more: tuple[str, ...]) -> Answer:
-    """Import the lineage and fingerprint the data."""
+    """Import the lineage and fingerprint the data.
+
+    It never writes to a source. It exits 0 whether or not anything changed, and 3 if it could not read
+    everything.
+
+    \b
+    Examples:
+      pipewhy scan
+      pipewhy scan --label before-migration
+      pipewhy scan --select +customers 'raw_*'
+    """
     from pipewhy_arrow.cli.progress import progress_bar
 
     if more and not select:
@@ -115,7 +126,12 @@ def scan(workspace: Workspace, label: str | None, select: tuple[str, ...], more:
 @main.command()
 @answers
 def snapshots(workspace: Workspace) -> Answer:
-    """List the scans, and the space that each takes."""
+    """List the scans, and the space that each takes.
+
+    \b
+    Examples:
+      pipewhy snapshots
+    """
     return workspace.snapshots()
 
 
@@ -142,6 +158,13 @@ def why(workspace: Workspace, node: str | None, no_record: bool, **options: Any)
 
     With NODE, a dataset or a column, only entry points at or upstream of it count. S is a snapshot's
     number, its label, or a time such as 2026-01-31T09:00Z.
+
+    \b
+    Examples:
+      pipewhy why
+      pipewhy why customers.lifetime_value
+      pipewhy why --before 3 --after 7
+      pipewhy why --format markdown --output why.md
     """
     return workspace.why(node, record=not no_record, **options)
 
@@ -149,16 +172,15 @@ def why(workspace: Workspace, node: str | None, no_record: bool, **options: Any)
 @main.command()
 @answers
 def check(workspace: Workspace) -> Answer:
-    """Check the copy and transform edges at the last scan."""
+    """Check the copy and transform edges at the last scan.
+
+    They are declared under [[edges]] in pipewhy.toml.
+
+    \b
+    Examples:
+      pipewhy check
+    """
     return workspace.check()
-
-
-main.add_command(diff)
-main.add_command(incidents)
-main.add_command(lineage)
-main.add_command(serve)
-main.add_command(verify)
-main.add_command(gc)
 
 
 @main.command()
@@ -173,8 +195,11 @@ main.add_command(gc)
 def trace(workspace: Workspace, node: str, **options: Any) -> Answer:
     """List what is downstream, or upstream, of NODE.
 
+    NODE is a dataset, or dataset.column.
+
     \b
-    Example:
+    Examples:
+      pipewhy trace raw_payments.amount
       pipewhy trace customers --up --depth 2 --as-of 2026-01-31T09:00Z
     """
     return workspace.trace(node, **options)
@@ -189,14 +214,16 @@ def trace(workspace: Workspace, node: str, **options: Any) -> Answer:
 def impact(workspace: Workspace, nodes: tuple[str, ...], **change: Any) -> Answer:
     """List what is below the NODEs, and what of it changed.
 
-    A proposed change alters no table. It is recorded as an impact statement.
+    A NODE is a dataset, or dataset.column. A proposed change alters no table. It is recorded as an
+    impact statement.
 
     \b
-    Example:
+    Examples:
+      pipewhy impact raw_payments
       pipewhy impact raw_payments.amount --rename amount_cents
     """
     return workspace.impact(*nodes, **change)
 
 
-for command in sharing.COMMANDS:
+for command in (diff, incidents, lineage, serve, verify, gc, *sharing.COMMANDS):
     main.add_command(command)

@@ -37,7 +37,7 @@ _OUTPUT_OPTIONS = (
     click.option(
         "--format",
         type=click.Choice(FORMATS, case_sensitive=False),
-        help="Default: the one that the --output file's extension names, else table.",
+        help="Default: by the --output file's extension, else table, which shows the main columns.",
     ),
 )
 

@@ -30,6 +30,8 @@ class Destination:
     def checked(cls, format: str | None, path: Path | None) -> Self:
         """Refuse what cannot work before the command runs, since a scan is slow and is kept."""
         path = None if path == Path("-") else path
+        if format is None and path and path.suffix.lower() in (".html", ".htm"):
+            raise InvalidInputError("This command does not write HTML.", "`pipewhy report` does.")
         format = format or _EXTENSIONS.get(path.suffix.lower() if path else "", "table")
         if path is None and format in BINARY_FORMATS and sys.stdout.isatty():
             raise InvalidInputError(f"The {format} format is binary.", "Add --output FILE, or pipe it.")

@@ -8,7 +8,7 @@ from pipewhy_arrow.cli.options import nearest_option, workspace_option
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token.")
+@click.option("--host", default="127.0.0.1", help="Default: 127.0.0.1. Any but loopback needs a token.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=5000, metavar="N", help="Default: 5000. 0 is any."
 )
@@ -24,7 +24,7 @@ def serve(host: str, port: int, token: str | None, workspace: Path | None) -> No
     It prints its address, and runs until it is interrupted.
 
     \b
-    Example:
+    Examples:
       pipewhy serve --port 5000
     """
     from pipewhy_arrow.workspace.workspace import Workspace

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,15 @@ if TYPE_CHECKING:
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 
 
+def _values_option(default: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--values/--no-values",
+        default=default,
+        help="Keep or leave out sample rows, patterns and partition values. "
+        f"Default: {'keep' if default else 'leave out'}.",
+    )
+
+
 @click.command()
 @click.argument("query")
 @click.option(
@@ -28,12 +38,15 @@ _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_
 )
 @answers
 def sql(workspace: Workspace, query: str, from_: tuple[Path, ...]) -> Answer:
-    """Query the results with DuckDB.
+    """Query PipeWhy's results and lineage in DuckDB's SQL.
 
-    The main views are nodes, assertions, observations, findings and incidents.
+    The main views are nodes, assertions, observations, findings and incidents. Your own tables are not
+    among them.
 
     \b
-    Example:
+    Examples:
+      pipewhy sql "SELECT dataset, role FROM findings"
+      pipewhy sql "SHOW TABLES"
       pipewhy sql "FROM upstream('customers')"
       pipewhy sql "FROM time_to_resolve()" --from archives/
     """
@@ -55,16 +68,16 @@ def sql(workspace: Workspace, query: str, from_: tuple[Path, ...]) -> Answer:
     metavar="LEVEL",
     help="How far the reader is cleared: public (the default), internal, confidential or restricted.",
 )
-@click.option("--values", is_flag=True, help="Keep cell values: sample rows, patterns and partition values.")
+@_values_option(default=False)
 @click.option("--sketches", is_flag=True, help="Add a sketch of each keyed dataset. It can reveal keys.")
 @team_option
 @workspace_option
 @click.pass_context
 def export(context: click.Context, /, folder: Path, workspace: Path | None, **options: Any) -> None:
-    """Write the latest `why` and its evidence to DIR, for another team or tool.
+    """Write the latest `why` and its evidence for another team or tool.
 
     \b
-    Example:
+    Examples:
       pipewhy export bundle/ --select +customers --team billing
       pipewhy export tables/ --format duckdb
     """
@@ -80,10 +93,12 @@ def export(context: click.Context, /, folder: Path, workspace: Path | None, **op
 @_folder_argument
 @answers
 def import_(workspace: Workspace, folder: Path) -> Answer:
-    """Take in a bundle, or restore an archive.
+    """Take in another team's bundle, or restore an archive.
+
+    For dbt, OpenLineage or PROV files, use `pipewhy lineage import`.
 
     \b
-    Example:
+    Examples:
       pipewhy import bundle/
     """
     return workspace.import_(folder)
@@ -97,22 +112,23 @@ def import_(workspace: Workspace, folder: Path) -> Answer:
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write. Default: why.html.",
 )
-@click.option("--no-values", is_flag=True, help="Leave out cell values, patterns and partition values.")
+@_values_option(default=True)
 @workspace_option
 @click.pass_context
-def report(context: click.Context, /, output: Path, no_values: bool, workspace: Path | None) -> None:
+def report(context: click.Context, /, output: Path, values: bool, workspace: Path | None) -> None:
     """Write the latest `why` as one HTML file that works offline.
 
     It exits 0 once the file is written, whatever was found.
 
     \b
-    Example:
-      pipewhy report --output why.html
+    Examples:
+      pipewhy report
+      pipewhy report --no-values --output shared.html
     """
     from pipewhy_arrow.report.escape import for_terminal
     from pipewhy_arrow.workspace.workspace import Workspace
 
-    Workspace(nearest_option(context, "workspace")).report(output, values=not no_values)
+    Workspace(nearest_option(context, "workspace")).report(output, values=values)
     click.echo(for_terminal(f"Wrote {output}."), err=True)
 
 

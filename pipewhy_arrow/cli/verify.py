@@ -22,7 +22,7 @@ def verify(workspace: Workspace) -> Answer:
     can run beside a scan.
 
     \b
-    Example:
-      pipewhy verify --format json
+    Examples:
+      pipewhy verify
     """
     return workspace.verify()
