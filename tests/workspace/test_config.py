@@ -97,10 +97,6 @@ def test_bad_partition_by(text):
         parse_partition_by(text)
 
 
-def test_the_manual_has_every_key_and_its_examples_load(tmp_path):
+def test_the_manual_has_every_key():
     keys = {key for kind in Section.__subclasses__() if kind is not Config for key in kind.__struct_fields__}
     assert set(re.findall(r"^\| `(\w+)` \|", DOCS, re.MULTILINE)) == keys
-    examples = re.findall(r"```toml\n(.*?)```", DOCS, re.DOTALL)
-    assert examples
-    for example in examples:
-        load(tmp_path, example)

@@ -105,7 +105,7 @@ def emit(
 
 
 def content_digest(extract: Extract) -> str:
-    """The same in every profile. docs/store.md gives the canonical form."""
+    """The same in every profile. docs/exchange.md gives the canonical form."""
     digest = hashlib.sha256(msgspec.json.encode([PRODUCER, SCHEMA_VERSION]))
     for rows in (extract.nodes, extract.assertions):
         for name in sorted(rows.schema.names):

@@ -1,10 +1,7 @@
 """The recipes' own commands, taken from the page. Airflow and GitHub Actions themselves are not run."""
 
 import ast
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
@@ -13,22 +10,12 @@ import yaml
 
 from pipewhy_arrow import Workspace
 from tests.end_to_end.test_dbt import PROJECT, edit
-from tests.end_to_end.test_readme import ROOT, blocks
-
-PAGE = ROOT / "docs/recipes.md"
-ENVIRONMENT = os.environ | {
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    "GIT_CONFIG_GLOBAL": os.devnull,
-}
-
-
-def bash(command, cwd, **variables):
-    environment = ENVIRONMENT | {name: str(value) for name, value in variables.items()}
-    return subprocess.run(["bash", "-c", command], cwd=cwd, env=environment, capture_output=True, text=True)
+from tests.manual.pages import first
+from tests.manual.shell import bash
 
 
 def airflow_task(root, run):
-    dag = ast.parse(blocks(PAGE, "python")[0])
+    dag = ast.parse(first("recipes", "python"))
     (command,) = (line.value.value for line in dag.body if isinstance(line, ast.Assign))
     return bash(command, root, RUN=run)
 
@@ -64,22 +51,30 @@ def commit(root):
 def project(tmp_path):
     """A dbt project one folder down in a repository."""
     root = shutil.copytree(PROJECT, tmp_path / "a repository/shop")
-    (root / "pipewhy-check.sh").write_text(blocks(PAGE, "bash")[0])
+    (root / "pipewhy-check.sh").write_text(first("recipes", "bash"))
     bash("git init", root.parent)
     commit(root)
     return root
 
 
-def workflow_step(project, temporary):
-    step = yaml.safe_load(blocks(PAGE, "yaml")[0])["jobs"]["data"]["steps"][-1]
+def workflow_step(project, temporary, dbt):
+    def warm_dbt(arguments, _):
+        try:
+            dbt(Path.cwd(), *arguments)
+        except RuntimeError as error:
+            return 2, b"", str(error).encode()
+        return 0, b"dbt's log\n", b""
+
+    step = yaml.safe_load(first("recipes", "yaml"))["jobs"]["data"]["steps"][-1]
     summary = temporary / "summary.md"
-    return bash(step["run"], project, RUNNER_TEMP=temporary, GITHUB_STEP_SUMMARY=summary), summary.read_text()
+    done = bash(step["run"], project, {"dbt": warm_dbt}, RUNNER_TEMP=temporary, GITHUB_STEP_SUMMARY=summary)
+    return done, summary.read_text()
 
 
-def test_the_pull_request_check_names_the_edited_model(project, tmp_path):
+def test_the_pull_request_check_names_the_edited_model(project, tmp_path, dbt):
     edit(project / "models/orders.sql", "sum(amount)", "sum(amount * 2)")
     commit(project)
-    done, markdown = workflow_step(project, tmp_path)
+    done, markdown = workflow_step(project, tmp_path, dbt)
     assert done.returncode == 0, done.stderr
     assert markdown.startswith("### 1 entry point")
     assert "**orders.amount**" in markdown
@@ -88,10 +83,10 @@ def test_the_pull_request_check_names_the_edited_model(project, tmp_path):
     assert bash("git status --porcelain --ignored", project).stdout == ""
 
 
-def test_a_failed_build_is_no_answer(project, tmp_path):
+def test_a_failed_build_is_no_answer(project, tmp_path, dbt):
     edit(project / "dbt_project.yml", "profile: shop", "profile: absent")
     commit(project)
     edit(project / "models/orders.sql", "sum(amount)", "sum(amount * 2)")
     commit(project)
-    done, markdown = workflow_step(project, tmp_path)
+    done, markdown = workflow_step(project, tmp_path, dbt)
     assert (done.returncode, markdown, "absent" in done.stderr) == (2, "", True)

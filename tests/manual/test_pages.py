@@ -1,0 +1,55 @@
+"""The manual is complete and up to date, and its links lead somewhere."""
+
+import re
+import runpy
+
+import pytest
+
+import pipewhy_arrow
+from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
+from pipewhy_arrow.workspace.query.views import view_names
+from tests.manual.pages import FENCED, PAGES, ROOT, read
+
+
+def links(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCED.sub("", read(page)))
+    return [(PAGES[page].parent / path if path else PAGES[page], anchor) for path, anchor in targets]
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.+)", FENCED.sub("", path.read_text(encoding="utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", ["reference", "commands"])
+def test_a_generated_page_is_not_stale(page):
+    assert read(page) == runpy.run_path(str(ROOT / f"docs/build_{page}.py"))["render"](), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    found = links(page)
+    assert [path for path, _ in found if not path.exists()] == []
+    known = {path: anchors(path) for path in {path for path, anchor in found if anchor}}
+    assert [(path.name, anchor) for path, anchor in found if anchor and anchor not in known[path]] == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES) - {path.stem for path, _ in links("README")} == {"README"}
+
+
+def test_the_architecture_has_every_package():
+    source = ROOT / "pipewhy_arrow"
+    packages = {path.parent.name for path in source.glob("*/**/__init__.py")}
+    assert packages - set(re.findall(r"`(\w+)`", read("architecture"))) == set()
+
+
+def test_the_sql_page_has_every_view():
+    of_the_ledger = {table.kind.removeprefix("ledger_") for table in LEDGER_TABLES}
+    assert set(view_names()) - set(re.findall(r"`(\w+)`", read("sql"))) <= of_the_ledger
+
+
+def test_the_python_page_has_every_public_name():
+    assert [
+        name for name in pipewhy_arrow.__all__ if not re.search(rf"(`|pw\.){name}\b", read("python"))
+    ] == []
