@@ -14,6 +14,9 @@ from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
 from pipewhy_arrow.schema.listing import code_names
 from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES
 
+Binding = tuple[int, BindingScheme, str, str | None, str]
+"""An artifact, a scheme, a namespace, an environment and a name."""
+
 _Ids = TypeVar("_Ids", Ids, Positions)
 
 _NAMING: Final = (BindingScheme.REFERENCED, BindingScheme.QUALIFIED, BindingScheme.SCANNED)
@@ -114,3 +117,18 @@ def bind(
         name_id=name_ids,
     )
     return artifact_ids.astype(np.uint64)
+
+
+def add_bindings(draft: Draft, bindings: Sequence[Binding]) -> None:
+    """Give nodes more names or master IDs. One that a node already has adds nothing."""
+    if bindings:
+        ids, schemes, namespaces, environments, names = zip(*bindings, strict=True)
+        draft.ensure(
+            BINDINGS,
+            len(ids),
+            artifact_id=np.array(ids, np.uint64),
+            scheme=np.array(schemes, np.uint8),
+            namespace_id=draft.intern(namespaces),
+            environment_id=draft.intern(environments),
+            name_id=draft.intern(names),
+        )

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.ledger.identity.references import Identities, resolve_references
+from pipewhy_arrow.ledger.identity.lookup import Identities
+from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.shared_rows import Columns, number

@@ -1,7 +1,7 @@
 """Checks on what a caller hands to the library. Each names the argument or the row at fault."""
 
 from collections.abc import Iterable
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import Any, Final, TypeAlias, TypeVar
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from pipewhy_arrow.schema.codes import NULL_ID
-from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError
+from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError, RuleError
 from pipewhy_arrow.schema.readonly import read_only
 
 IdsLike: TypeAlias = npt.NDArray[np.uint64] | pa.Array | Iterable[int]
 
 _Code = TypeVar("_Code", bound=Enum)
+_Word = TypeVar("_Word", bound=StrEnum)
 _ID_RANGE: Final = "An ID is from 0 to 2^64 - 2."
 
 
@@ -121,3 +122,12 @@ def _escaped(text: str) -> str:
 
 def _is_integer(value: object) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def named_code(name: str, written: str, codes: type[_Word]) -> _Word:
+    """A code as a flag spells it: in any case, and with hyphens."""
+    try:
+        return codes(str(written).upper().replace("-", "_"))
+    except ValueError:
+        known = ", ".join(code.lower().replace("_", "-") for code in codes)
+        raise RuleError("vocabulary", f"{name} cannot be {written!r}.", f"It can be {known}.") from None

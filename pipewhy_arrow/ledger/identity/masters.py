@@ -6,10 +6,9 @@ from collections.abc import Container, Mapping
 import numpy as np
 import pyarrow.compute as pc
 
-from pipewhy_arrow.ledger.identity.references import add_bindings
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids, holding, stitch
 from pipewhy_arrow.ledger.log import Draft
-from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.ledger.nodes import Nodes, add_bindings
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme
 from pipewhy_arrow.schema.identity_codes import MatchRule
 from pipewhy_arrow.schema.tables.ledger import BINDINGS

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.kernels.ids import Mask
-from pipewhy_arrow.ledger.assertions import active
 from pipewhy_arrow.ledger.exchange.documents import master_identifier
-from pipewhy_arrow.ledger.identity.references import Identities, Match
+from pipewhy_arrow.ledger.identity.lookup import Identities, Match
 from pipewhy_arrow.ledger.identity.resolve import NO_NAMESPACE
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Reference
+from pipewhy_arrow.ledger.states import active
 from pipewhy_arrow.schema.codes import NULL_ID, NodeKind
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.identity_codes import CONFIDENCE_OF, MatchRule, NodeLevel, UnresolvedCause

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipewhy_arrow.ledger.identity.references import add_bindings
 from pipewhy_arrow.ledger.identity.resolve import Resolution
 from pipewhy_arrow.ledger.identity.stitching import stitch
 from pipewhy_arrow.ledger.log import Draft
-from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.ledger.nodes import Nodes, add_bindings
 from pipewhy_arrow.ledger.payload import Payload, Reference
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
 from pipewhy_arrow.schema.identity_codes import MatchRule

@@ -14,7 +14,8 @@ from pipewhy_arrow.formats.openlineage.events import Event, EventReader, Mention
 from pipewhy_arrow.formats.openlineage.mappings import ColumnInput, Name
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.ledger.governance.owners import keep_owners
-from pipewhy_arrow.ledger.identity.references import Identities, resolve_references, unjudged
+from pipewhy_arrow.ledger.identity.lookup import Identities, unjudged
+from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids, stitch
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.payload import Reference

@@ -1,9 +1,8 @@
 """``pipewhy lineage dispose``: tombstone or redact lineage, and list who may hold copies."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.ledger.governance.disposition import Disposal, Order, dispose
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.schema.arguments import as_id, as_tuple, require_text
+from pipewhy_arrow.schema.arguments import as_id, as_tuple, named_code, require_text
 from pipewhy_arrow.schema.declare import TEXT
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
 from pipewhy_arrow.schema.exchange_codes import DispositionMode, DispositionTrigger
@@ -22,8 +21,6 @@ from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
-
-_Code = TypeVar("_Code", bound=StrEnum)
 
 _HOLDERS: Final = Limitation(
     "HOLDERS_KNOWN", "Only holders that the lineage names are listed. None was told."
@@ -67,15 +64,6 @@ def lineage_dispose(
         prefixes = [source.prefix for source in opened.config.sources if source.prefix]
         done = dispose(ledger, order, opened.namespace, prefixes, opened.now_ns)
     return _answer(ledger, order, done)
-
-
-def named_code(name: str, written: str, codes: type[_Code]) -> _Code:
-    """A code as a flag spells it: in any case, and with hyphens."""
-    try:
-        return codes(str(written).upper().replace("-", "_"))
-    except ValueError:
-        known = ", ".join(code.lower().replace("_", "-") for code in codes)
-        raise RuleError("vocabulary", f"{name} cannot be {written!r}.", f"It can be {known}.") from None
 
 
 def _answer(ledger: Ledger, order: Order, done: Disposal) -> Answer:

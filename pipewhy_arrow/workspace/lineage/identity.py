@@ -1,41 +1,31 @@
 """``pipewhy lineage resolve``, and the commands that say which names are one node."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final
 
 import numpy as np
 
 from pipewhy_arrow.ledger.identity.conventions import join_columns, join_datasets
-from pipewhy_arrow.ledger.identity.references import (
-    Identities,
-    Match,
-    add_bindings,
-    record_resolutions,
-    resolve_references,
-)
+from pipewhy_arrow.ledger.identity.lookup import Identities
+from pipewhy_arrow.ledger.identity.references import record_resolutions, resolve_references
 from pipewhy_arrow.ledger.identity.report import describe_node, identities, unresolved
 from pipewhy_arrow.ledger.identity.resolve import NO_NAMESPACE, Resolution
 from pipewhy_arrow.ledger.identity.stitching import holding, stitch
 from pipewhy_arrow.ledger.identity.unstitching import unstitch
 from pipewhy_arrow.ledger.log import Draft, Ledger
-from pipewhy_arrow.ledger.names import NameIndex
-from pipewhy_arrow.ledger.nodes import Nodes, bind
+from pipewhy_arrow.ledger.nodes import Nodes, add_bindings, bind
 from pipewhy_arrow.ledger.payload import Reference
-from pipewhy_arrow.schema.arguments import require_text
+from pipewhy_arrow.schema.arguments import named_code, require_text
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind, ReadState
-from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
+from pipewhy_arrow.schema.errors import InvalidInputError, RuleError
 from pipewhy_arrow.schema.identity_codes import CollectionKind, MatchRule, NodeLevel, NodeRelation
 from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 from pipewhy_arrow.schema.tables.ledger_identity import NODE_DETAILS, STITCHES, UNSTITCHES
 from pipewhy_arrow.workspace.answer import Answer
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
-
-_Code = TypeVar("_Code", bound=StrEnum)
+from pipewhy_arrow.workspace.lineage.typed_names import column_named, dataset_named, look_up, node_named
 
 _DECLARED: Final = "declared"
 """The issuer of a master ID that a person gave."""
@@ -54,7 +44,7 @@ def resolve(root: Path, name: str | None, namespace: str | None) -> Answer:
     require_text("The name", name)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
-        reference, match = _find(known, name, namespace)
+        reference, match = look_up(known, name, namespace)
         if match.artifact_id is not None:
             if match.rule is MatchRule.MASTER_ID:
                 record_resolutions(
@@ -71,7 +61,7 @@ def alias(root: Path, node: str, name: str, namespace: str | None) -> Answer:
     require_text("The alias", name)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
-        id_ = known.canonical_id(_dataset(known, node))
+        id_ = known.canonical_id(dataset_named(known, node))
         reference = Reference(name, namespace=namespace)
         taken = known.find(reference).artifact_id
         if taken is not None and known.canonical_id(taken) != id_:
@@ -92,7 +82,7 @@ def rename(root: Path, old: str, new: str, reason: str | None) -> Answer:
     require_text("The new name", new)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
-        id_ = _node(known, old)
+        id_ = node_named(known, old)
         if known.nodes.is_column([id_])[0]:
             other = _new_column(draft, known, id_, new)
         else:
@@ -108,10 +98,11 @@ def rename(root: Path, old: str, new: str, reason: str | None) -> Answer:
 
 def stitch_nodes(root: Path, node: str, other: str, relation: str, reason: str | None) -> Answer:
     """Relate two nodes. Saying the same again adds nothing."""
-    code = _code("relation", relation, NodeRelation)
+    require_text("relation", relation)
+    code = named_code("relation", relation, NodeRelation)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
-        ids = _node(known, node), _node(known, other)
+        ids = node_named(known, node), node_named(known, other)
         if ids[0] == ids[1]:
             raise RuleError("impossibility", f"{node} and {other} are one node.", "Name two.")
         if known.nodes.kinds[ids[0]] != known.nodes.kinds[ids[1]]:
@@ -152,12 +143,14 @@ def describe(root: Path, node: str, members: Sequence[str], given: Mapping[str, 
         require_text(name, value)
     for name, codes in (("level", NodeLevel), ("collection", CollectionKind)):
         if name in stated:
-            stated[name] = _code(name, stated[name], codes)
+            stated[name] = named_code(name, stated[name], codes)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
-        id_ = known.canonical_id(_node(known, node))
+        id_ = known.canonical_id(node_named(known, node))
         if members:
-            stated["member_ids"] = sorted({known.canonical_id(_dataset(known, member)) for member in members})
+            stated["member_ids"] = sorted(
+                {known.canonical_id(dataset_named(known, member)) for member in members}
+            )
             if id_ in stated["member_ids"]:
                 raise RuleError("impossibility", f"{node} cannot be a member of itself.", "Leave it out.")
         is_column = known.nodes.is_column([id_])[0]
@@ -176,72 +169,6 @@ def describe(root: Path, node: str, members: Sequence[str], given: Mapping[str, 
         return Answer(with_metadata(draft.read(NODE_DETAILS, [row]), "node_details", {}, ()))
 
 
-def _code(name: str, given: str, codes: type[_Code]) -> _Code:
-    require_text(name, given)
-    try:
-        return codes(given.upper().replace("-", "_"))
-    except ValueError:
-        raise RuleError(
-            "vocabulary", f"{name} cannot be {given!r}.", f"It can be {', '.join(codes)}."
-        ) from None
-
-
-def _find(known: Identities, text: str, namespace: str | None = None) -> tuple[Reference, Match]:
-    """What a person's text means: a master ID, a dataset's name, or ``dataset.column``."""
-    reference = Reference(text, namespace=namespace)
-    mastered = [id_ for master, id_ in known.by_master.items() if master.value == text and namespace is None]
-    if ids := sorted({known.canonical_id(id_) for id_ in mastered}):
-        return reference, Match(mastered[0], MatchRule.MASTER_ID) if len(ids) == 1 else Match(
-            None, candidates=tuple(ids)
-        )
-    minted = re.fullmatch(rf"urn:pipewhy:{re.escape(known.workspace)}:([0-9]+)", text)
-    if minted and int(minted[1]) < len(known.canonical):
-        return reference, Match(int(minted[1]), MatchRule.MASTER_ID)
-    match = known.find(reference)
-    if match.artifact_id is not None or match.candidates:
-        return reference, match
-    for at in reversed([at for at, sign in enumerate(text) if sign == "."]):
-        owner = known.find(Reference(text[:at], namespace=namespace))
-        if owner.artifact_id is not None and text[at + 1 :].strip():
-            column = text[at + 1 :]
-            found = _column(known, owner.artifact_id, column)
-            return Reference(text[:at], namespace=namespace, column=column), replace(owner, artifact_id=found)
-    return reference, match
-
-
-def _column(known: Identities, dataset: int, name: str) -> int | None:
-    nodes = known.nodes
-    ids = np.flatnonzero(nodes.kinds == NodeKind.COLUMN.value)
-    home = known.canonical_id(dataset)
-    ids = ids[known.canonical.take(nodes.parent_ids.take(ids)) == home]
-    ids = ids.take(np.argsort(nodes.parent_ids.take(ids) != home, kind="stable"))
-    names = dict(zip(ids.tolist(), nodes.names(ids).fill_null("").to_pylist(), strict=True))
-    found = [id_ for id_, own in names.items() if own == name]
-    found = found or [id_ for id_, own in names.items() if own.casefold() == name.casefold()]
-    return found[0] if len({names[id_] for id_ in found}) == 1 else None
-
-
-def _node(known: Identities, text: str) -> int:
-    """The very node that bears a name, whatever it is stitched to."""
-    require_text("A node's name", text)
-    _, match = _find(known, text)
-    if match.artifact_id is not None:
-        return match.artifact_id
-    if match.candidates:
-        names = listing([f"{known.nodes.name(id_)} (node {id_})" for id_ in match.candidates])
-        hint = "Give more of the name, or its master ID from `pipewhy lineage resolve NAME --namespace NS`."
-        raise NotFoundError(f"{text!r} could be any of {names}.", hint)
-    nearest = NameIndex([name for _, name in known.by_pair]).suggestion(text)
-    raise NotFoundError(f"Nothing is named {text!r}.", nearest)
-
-
-def _dataset(known: Identities, text: str) -> int:
-    id_ = _node(known, text)
-    if known.nodes.parent_ids[id_] != NULL_ID:
-        raise RuleError("typing", f"{text} is not a dataset.", "Name a dataset.")
-    return id_
-
-
 def _new_table(draft: Draft, known: Identities, id_: int, new: str, at_ns: int) -> int:
     """A short new name stays in the old one's schema, unless a scan has it only elsewhere."""
     old = known.nodes.name(id_)
@@ -258,12 +185,12 @@ def _new_table(draft: Draft, known: Identities, id_: int, new: str, at_ns: int) 
 def _new_column(draft: Draft, known: Identities, id_: int, new: str) -> int:
     """The new name may come after its table's, as the old one does."""
     owner = known.canonical_id(int(known.nodes.parent_ids[id_]))
-    reference, _ = _find(known, new)
-    if reference.column and _column(known, owner, new) is None:
-        if known.canonical_id(_node(known, reference.name)) != owner:
+    reference, _ = look_up(known, new)
+    if reference.column and column_named(known, owner, new) is None:
+        if known.canonical_id(node_named(known, reference.name)) != owner:
             raise RuleError("typing", f"{new} is in another dataset.", "Give the column's new name alone.")
         new = reference.column
-    found = _column(known, owner, new)
+    found = column_named(known, owner, new)
     if found is not None and (found != id_ or known.nodes.name(id_) == new):
         return found
     parents = np.array([owner], np.uint64)

@@ -10,12 +10,12 @@ from pipewhy_arrow.formats.profiles import profile_named
 from pipewhy_arrow.formats.profiles.arrow import payload_batch
 from pipewhy_arrow.ledger.exchange.emission import Request, emit
 from pipewhy_arrow.ledger.exchange.extract import Extract, extract
+from pipewhy_arrow.schema.arguments import named_code
 from pipewhy_arrow.schema.governance_codes import Classification
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata
 from pipewhy_arrow.schema.moments import as_microseconds
 from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.lineage.dispose import named_code
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 
 _KIND: Final = "lineage_payload"

@@ -13,7 +13,7 @@ from pipewhy_arrow.formats.parcel.read import Parcel
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.ledger.neighbours import owners
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.schema.arguments import as_texts, require_type
+from pipewhy_arrow.schema.arguments import as_texts, named_code, require_type
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.governance_codes import Classification
 from pipewhy_arrow.schema.listing import counted
@@ -23,7 +23,6 @@ from pipewhy_arrow.schema.tables.results import context_table, limitations_table
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.config.file import load_config
 from pipewhy_arrow.workspace.lineage.declarations import with_declarations
-from pipewhy_arrow.workspace.lineage.dispose import named_code
 from pipewhy_arrow.workspace.sharing.editing import Tables, noted
 from pipewhy_arrow.workspace.sharing.heading import new_manifest, team_name
 from pipewhy_arrow.workspace.sharing.latest import refresh_result
