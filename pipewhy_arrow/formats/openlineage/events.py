@@ -1,18 +1,16 @@
 """Read run, job and dataset events into rows, with each repeated part held once."""
 
-import codecs
-import json
-import re
 from typing import Any, Final
 
 import msgspec
 
 from pipewhy_arrow.formats.openlineage import shapes
+from pipewhy_arrow.formats.openlineage.envelope import STEPS, datasets_of, decoded, explained, step_of
 from pipewhy_arrow.formats.openlineage.facets import FacetReader, Facets, moment, public
 from pipewhy_arrow.formats.openlineage.mappings import FOLD_ABOVE, ColumnInput, Feed, Name, name_of
 from pipewhy_arrow.schema.errors import FormatError
-from pipewhy_arrow.schema.event_codes import DatasetRole, EventKind, Weakness
-from pipewhy_arrow.schema.limits import EVENT, EVENT_PAIRS
+from pipewhy_arrow.schema.event_codes import DatasetRole, Weakness
+from pipewhy_arrow.schema.limits import EVENT
 
 UNNAMED_PRODUCER: Final = "unknown OpenLineage producer"
 
@@ -32,12 +30,7 @@ REASONS: Final = {
     Weakness.SECRET_DROPPED: "What looked like a secret was dropped.",
 }
 
-_EVENT: Final = msgspec.json.Decoder(shapes.Event)
-_UUID: Final = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
-_STEPS: Final = {kind.value for kind in EventKind} - {EventKind.JOB.value, EventKind.DATASET.value}
 _UNSIGNED: Final = (Weakness.NO_PRODUCER, Weakness.NO_SCHEMA_URL)
-_INPUT, _OUTPUT = DatasetRole.INPUT.value, DatasetRole.OUTPUT.value
-_HINT: Final = "Correct the event, and send or import it again."
 
 
 class Mention(msgspec.Struct, gc=False):
@@ -113,7 +106,7 @@ class EventReader:
         except (FormatError, msgspec.DecodeError, ValueError, RecursionError) as error:
             if sizes != self._sizes():
                 self._forget(sizes)
-            raise _explained(error) from None
+            raise explained(error) from None
 
     def _sizes(self) -> tuple[int, int, int, int]:
         return len(self.mentions), len(self.facets.kept), len(self.symlinks), len(self.renames)
@@ -129,15 +122,15 @@ class EventReader:
 
     def _add(self, data: bytes) -> Event:
         weak: set[Weakness] = set()
-        event = _decoded(data, weak)
-        datasets = _datasets(event)
+        event = decoded(data, weak)
+        datasets = datasets_of(event)
         job = self.facets.read("job", bytes(event.job.facets) if event.job else b"")
         run = self.facets.read("run", bytes(event.run.facets) if event.run else b"")
         parts = [self._dataset(role, dataset) for role, dataset in datasets]
         if job.feeds:
             parts.append(self._job_lineage(job))
         producer, schema, unsigned = self._sender(event)
-        kind, run_id = _step(event, weak)
+        kind, run_id = step_of(event, weak)
         event_at = moment(event.time, weak)
         job_name = event.job and name_of(event.job, weak)
         activity = "/".join(filter(None, job_name)) if job_name else None
@@ -149,7 +142,7 @@ class EventReader:
             weak |= part.weak
             for target, columns in part.mappings:
                 # The reader of facets gives one object for the same bytes, and this entry keeps it alive.
-                key = target, id(columns), activity, producer, kind in _STEPS
+                key = target, id(columns), activity, producer, kind in STEPS
                 self.mappings.setdefault(key, (target, columns, len(self.events)))
         of_run, of_job = run.values.get, job.values.get
         row = Event(
@@ -226,55 +219,3 @@ class EventReader:
         ids = tuple(range(len(self.mentions), len(self.mentions) + len(mentions)))
         self.mentions += mentions
         return _Part(ids, tuple((target, f.columns) for target, f in feeds if f.columns), frozenset(weak))
-
-
-def _decoded(data: bytes, weak: set[Weakness]) -> shapes.Event:
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return _EVENT.decode(data)
-    except msgspec.DecodeError:
-        if b"NaN" not in data and b"Infinity" not in data:
-            raise
-    weak.add(Weakness.NOT_A_NUMBER)
-    return _EVENT.decode(msgspec.json.encode(json.loads(data, parse_constant=lambda _: None)))
-
-
-def _datasets(event: shapes.Event) -> list[tuple[str, shapes.Dataset]]:
-    """Each dataset with its role, once the event is known to be about something."""
-    if event.job is None and event.dataset is None:
-        raise FormatError("The event has neither a job nor a dataset.", _HINT)
-    if event.job and not (event.job.name or "").strip():
-        raise FormatError("The event's job has no name.", _HINT)
-    inputs, outputs = event.inputs or (), event.outputs or ()
-    EVENT_PAIRS.check(len(inputs) * len(outputs), "The event")
-    found = [(_INPUT, one) for one in inputs] + [(_OUTPUT, one) for one in outputs]
-    if event.dataset:
-        found.append((DatasetRole.SUBJECT.value, event.dataset))
-    for role, dataset in found:
-        if not dataset.name or dataset.name.isspace():
-            raise FormatError(f"The event's {role.lower()} has no name.", _HINT)
-    return found
-
-
-def _step(event: shapes.Event, weak: set[Weakness]) -> tuple[str, str | None]:
-    """The event's kind and its run."""
-    if event.run is None and not (event.job and event.type):
-        return (EventKind.JOB if event.job else EventKind.DATASET).value, None
-    run_id = str(event.run.run_id) if event.run and event.run.run_id else None
-    if not (run_id and _UUID.fullmatch(run_id)):
-        weak.add(Weakness.BAD_RUN_ID)
-    if (kind := (event.type or "").upper()) in _STEPS:
-        return kind, run_id
-    weak.add(Weakness.BAD_EVENT_TYPE)
-    return EventKind.OTHER.value, run_id
-
-
-def _explained(error: Exception) -> FormatError:
-    if isinstance(error, FormatError):
-        return error
-    if isinstance(error, RecursionError):
-        return FormatError("The event is nested too deeply.", _HINT)
-    if isinstance(error, UnicodeError):
-        return FormatError("The event is not valid UTF-8.", "Save it as UTF-8.")
-    fault = "has the wrong shape" if isinstance(error, msgspec.ValidationError) else "is not JSON"
-    return FormatError(f"The event {fault}: {error}.", _HINT)
