@@ -16,7 +16,7 @@ from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import Limitation
 
 _ABOUT_DATASETS: Final = {
-    "NOT_READ": "Not read in both scans, and so not compared: {}.",
+    "NOT_READ": "Not compared, because a scan lacks the data: {}.",
     "NOT_SELECTED": "Not read by the later scan: {}.",
     growth.UNVERIFIED: "Grew, but too little was kept to verify its old rows: {}. Set partition_by.",
     growth.OPEN_PARTITIONS: "Old rows were verified only in closed partitions: {}.",

@@ -38,7 +38,7 @@ _SETTLES: Final = {
     Explanation.TOLERANCE_UNTESTED: 'Set retain = "rows" for it.',
     Explanation.UPSTREAM_UNKNOWN: "Capture {unknown} in both scans; list what is missing under [[sources]].",
     Explanation.UPSTREAM_CHANGED: "Build with the old logic and scan; then with the new, and scan again.",
-    Explanation.NO_LINEAGE: "Say what builds it, under [lineage] or [[edges]].",
+    Explanation.NO_LINEAGE: "Say what builds it, or what reads it, under [lineage] or [[edges]].",
     Explanation.EXPECTATION_BROKEN: "Rebuild it alone and scan again, to rule out a direct write.",
     Explanation.DELAYED: "Rebuild it alone and scan again: if it stays as it is, it had only been behind.",
     Explanation.IN_CYCLE: "Scan between the steps of the cycle.",

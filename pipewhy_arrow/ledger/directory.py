@@ -42,14 +42,15 @@ class Directory:
         """Raises ``NotFoundError``, with the candidates or the nearest name."""
         require_type("A node's name", text, str)
         found = self.matches(text)
+        if not found and (owners := self._owners(text)) and self._columns_named(*owners[-1]):
+            hint = f"Name its dataset: {self.short_name(owners[-1][0])}"
+            raise NotFoundError(f"{text!r} is a column, and not a dataset.", hint)
         return found[0] if len(found) == 1 else self._ids[self._index.one(text)]
 
     def one(self, text: str) -> int:
         """A dataset or, if none has that name, ``dataset.column``. Raises as ``dataset`` does."""
         require_type("A node's name", text, str)
-        # Either name may hold a dot.
-        splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "."]
-        owners = [(owner, column) for start, column in splits for owner in self.matches(start)]
+        owners = self._owners(text)
         if self.matches(text) or not owners:
             return self.dataset(text)
         found = [id_ for owner, column in owners for id_ in self._columns_named(owner, column)]
@@ -76,6 +77,11 @@ class Directory:
     @cached_property
     def _is_current(self) -> Mask:
         return current_columns(self._nodes, self._snapshot)
+
+    def _owners(self, text: str) -> list[tuple[int, str]]:
+        """Each way to read ``text`` as a dataset and a column's name. Either may hold a dot."""
+        splits = [(text[:at], text[at + 1 :]) for at, sign in enumerate(text) if sign == "."]
+        return [(owner, column) for start, column in splits for owner in self.matches(start)]
 
     def _columns(self, dataset: int) -> dict[str, int]:
         nodes = self._nodes

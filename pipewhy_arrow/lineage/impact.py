@@ -26,7 +26,7 @@ from pipewhy_arrow.schema.tables.lineage import IMPACT
 _LISTED_STARTS: Final = 1000
 
 _EXPOSURE_ONLY: Final = Limitation(
-    "EXPOSURE_ONLY", "Being downstream, even with a change, does not show that a start caused it."
+    "EXPOSURE_ONLY", "Being downstream, even with a change, does not show what caused that change."
 )
 _NOT_OBSERVED: Final = Limitation(
     "NOT_OBSERVED", "No observations were compared, so it is unknown whether anything downstream changed."

@@ -68,6 +68,8 @@ def _verdict(context: Mapping[str, Any]) -> str:
         return f"no difference in {counted(context['unchanged'], 'row')}"
     words = _ACROSS if "team" in context["before"] else _OVER_TIME
     counts = [f"{context[change]:,} {words[change].strip()}" for change in CHANGES if context[change]]
+    if not counts and any(context[f"columns_{how}"] for how in ("added", "removed", "retyped")):
+        return f"the schema differs; no other difference in {counted(context['unchanged'], 'row')}"
     return ", ".join([*counts, f"{context['unchanged']:,} unchanged"])
 
 

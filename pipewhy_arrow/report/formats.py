@@ -14,8 +14,6 @@ from pipewhy_arrow.report.names import FORMATS
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError
 from pipewhy_arrow.schema.metadata import read_metadata
 
-__all__ = ["FORMATS", "write"]
-
 _ROWS_AT_ONCE: Final = 16_384
 _NEEDS_QUOTES: Final = re.compile(r'[",;\t\r\n]|\A\Z')
 

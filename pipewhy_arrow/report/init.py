@@ -15,8 +15,9 @@ def init_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     for row in batch.to_pylist():
         yield from page.paragraph(f"{row['uri']}  {row['note']}", f"  {row['kind']:<8}")
     if suggested := metadata.context["suggested"]:
-        advice = f"Settings are suggested for {listing(suggested)}. Uncomment those of tables that grow."
+        advice = f"The file ends with settings for {listing(suggested)}. Uncomment those of tables that grow."
         yield from ["", *page.paragraph(advice)]
     for limitation in metadata.limitations:
         yield from ["", *page.paragraph(limitation.message)]
-    yield from ["", "Next: pipewhy scan"]
+    first = metadata.context["before_scan"]
+    yield from ["", f"Next: {first}, then pipewhy scan" if first else "Next: pipewhy scan"]

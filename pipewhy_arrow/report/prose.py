@@ -53,5 +53,6 @@ class Page:
         return Style.parse(style).render(text) if self.colour and style else text
 
     def limits(self, limitations: Iterable[Limitation]) -> list[str]:
-        text = " ".join(limitation.message for limitation in limitations)
+        # One that ends in a name or a cause has no full stop, and would run into the next.
+        text = " ".join(each.message + "." * each.message[-1:].isalnum() for each in limitations)
         return ["", *self.paragraph(text, "Limits: ", "bold")] if text else []

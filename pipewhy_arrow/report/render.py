@@ -12,6 +12,12 @@ from pipewhy_arrow.schema.metadata import read_metadata
 # By name, so that a command loads only what its own result needs.
 _PROSE: Final = {
     "coverage_report": "coverage:coverage_lines",
+    "checked_edges": "lists:check_lines",
+    "exposure": "lists:impact_lines",
+    "gc": "lists:gc_lines",
+    "incidents": "lists:incidents_lines",
+    "snapshot_space": "lists:snapshots_lines",
+    "trace": "lists:trace_lines",
     "diff": "diff:diff_lines",
     "findings": "findings:findings_lines",
     "incident_events": "incidents:incident_lines",

@@ -34,9 +34,11 @@ def scan_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
         if len(texts) > _MOST_LINES:
             yield f"{lead}{len(texts) - _MOST_LINES:,} more; --format json lists them all"
 
-    if context["snapshot"] == 1:
+    if context["unread"] and not (context["datasets"] or context["changed"]):
+        yield "Next: put that right, and scan again."
+    elif context["snapshot"] == 1:
         yield "Next: scan again after the next run, then ask `pipewhy why`."
     elif context["changed"]:
         yield f"{context['changed']:,} changed. Next: pipewhy why"
     else:
-        yield "No change was seen."
+        yield f"No change was seen{' in what was read' * bool(context['unread'] or context['unselected'])}."

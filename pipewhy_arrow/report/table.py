@@ -29,7 +29,7 @@ def table_text(batch: pa.RecordBatch, *, width: int | None = None, colour: bool 
     No value is ever cut. Text is wrapped at spaces if that makes the table fit ``width``;
     otherwise each row is one line.
     """
-    lines = _rows(batch, width, colour) if batch.num_columns else []
+    lines = table_lines(batch, width, colour) if batch.num_columns else []
     if not batch.num_rows:
         lines.append("(no rows)")
     if limitations := read_metadata(batch.schema).limitations:
@@ -40,9 +40,9 @@ def table_text(batch: pa.RecordBatch, *, width: int | None = None, colour: bool 
     return "".join(f"{line}\n" for line in lines)
 
 
-def _rows(batch: pa.RecordBatch, width: int | None, colour: bool) -> list[str]:
+def table_lines(batch: pa.RecordBatch, width: int | None, colour: bool, null: str = "NULL") -> list[str]:
     columns: Sequence[Sequence[str]] = [
-        [for_terminal(name), *("NULL" if text is None else for_terminal(text) for text in texts(column))]
+        [for_terminal(name), *(null if text is None else for_terminal(text) for text in texts(column))]
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
     ]
     sizes = [max(map(_size, cells)) for cells in columns]

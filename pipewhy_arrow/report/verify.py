@@ -17,12 +17,11 @@ def verify_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     elif not checked["files"]:
         yield "The store is empty, so there is nothing to check."
     else:
+        yield page.styled("The store is sound.", "bold")
         yield from page.paragraph(
             f"Checked the catalog, {counted(checked['files'], 'file')}, "
             f"{counted(checked['snapshots'], 'snapshot')} and all references"
-            f"{', and replayed the incident registry' if checked['registries'] else ''}.",
-            "The store is sound. ",
-            "bold",
+            f"{', and replayed the incident registry' if checked['registries'] else ''}."
         )
     for row in batch.to_pylist():
         yield ""

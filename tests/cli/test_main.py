@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 
 import duckdb
 import pyarrow as pa
@@ -85,10 +86,19 @@ def test_the_workspace_is_found_from_below_or_by_a_flag_or_a_variable(broken, tm
         ("scan --label 7", "number"),
         ("scan --output missing/folder.json", "Cannot write"),
         ("init", "already exists"),
+        ("why --output why.html", "`pipewhy report` does"),
+        ("diff raw.amount", "is a column, and not a dataset.\nName its dataset: raw\n"),
+        ("diff raw staged.amount", "Name its dataset: staged"),
+        ("sql 'SELECT datset FROM findings'", "DESCRIBE"),
+        ("sql 'FROM finding'", "Did you mean findings?"),
+        ("sql 'FROM raw'", "not your own tables"),
+        ("sql 'FROM upstrem(1)'", "Did you mean upstream(...)?"),
+        ("sql 'FROM nothing()'", "The ready queries are column_history"),
     ],
 )
 def test_bad_input_gets_one_message(broken, arguments, message):
-    result = broken.run(*arguments.split())
+    result = broken.run(*shlex.split(arguments))
+    assert len(result.stderr) < 300
     assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 2)
     assert message in result.stderr
 
@@ -122,13 +132,17 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     shop(tmp_path)
     ours, theirs = os.openpty()
     command = [sys.executable, "-m", "pipewhy_arrow", "scan", "--format", "json"]
-    done = subprocess.run(
-        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=theirs, env=os.environ | {"TERM": "xterm"}
-    )
-    os.close(theirs)
-    assert b"4/4 shop.main.totals" in os.read(ours, 1 << 16)
-    assert len(json.loads(done.stdout)["rows"]) == 4
+    environment, shown = os.environ | {"TERM": "xterm"}, b""
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=theirs, env=environment
+    ) as scan:
+        os.close(theirs)
+        with suppress(OSError):  # Linux reports the end of a terminal as an error.
+            while more := os.read(ours, 1 << 16):
+                shown += more
+        assert len(json.load(scan.stdout)["rows"]) == 4
     os.close(ours)
+    assert b"4/4 shop.main.totals" in shown
 
 
 def test_help_loads_no_heavy_library():

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pipewhy_arrow.report.formats import FORMATS, write
+from pipewhy_arrow.report.formats import write
+from pipewhy_arrow.report.names import FORMATS
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError
 from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 

@@ -174,3 +174,13 @@ def test_a_sqlite_file_and_a_delta_table_are_found(root):
         ("sqlite", "app.db"),
         ("folder", "lake"),
     ]
+
+
+@pytest.mark.parametrize("marker", ["pipewhy.toml", "dbt_project.yml"])
+def test_a_folder_inside_a_project_does_not_quietly_hide_it(root, marker):
+    make(root, marker, "models/orders.sql", "seeds/rates.csv")
+    with pytest.raises(ConfigError, match=f"inside the project of .*{marker}"):
+        init(root / "models")
+    assert not (root / "models/pipewhy.toml").exists()
+    assert init(root / "seeds").limitations[0].code == "INSIDE_A_PROJECT"
+    assert "[[sources]]" in init(root / "models", root / "models").metadata.context["before_scan"]

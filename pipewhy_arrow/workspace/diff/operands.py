@@ -62,7 +62,7 @@ def operands(
     last = stitched(last, ledger)
     nodes = Nodes(ledger)
     directory = Directory(nodes, last)
-    ids = directory.dataset(dataset), directory.one(dataset if other is None else other)
+    ids = directory.dataset(dataset), directory.dataset(dataset if other is None else other)
 
     first: Snapshot | None = last
     if before is not None:

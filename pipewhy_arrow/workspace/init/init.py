@@ -1,5 +1,6 @@
 """``pipewhy init``: write a first config from what is in a folder."""
 
+import os
 import re
 from pathlib import Path
 from typing import Final
@@ -10,10 +11,11 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Result
 from pipewhy_arrow.schema.tables.workspace import INIT
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
-from pipewhy_arrow.workspace.init.search import search
+from pipewhy_arrow.workspace.init.search import NOT_BUILT, Found, search
 from pipewhy_arrow.workspace.init.suggest import suggest
 from pipewhy_arrow.workspace.init.text import config_text
 
+_DBT_PROJECT: Final = "dbt_project.yml"
 _ROWS_RETAINED: Final = Limitation(
     "ROWS_RETAINED",
     'A scan copies the rows of your tables into .pipewhy/. To stop that, set retain = "fingerprint" '
@@ -21,8 +23,7 @@ _ROWS_RETAINED: Final = Limitation(
 )
 _NO_SOURCES: Final = Limitation(
     "NO_SOURCES",
-    f"No DuckDB file or data file was found, so {CONFIG_NAME} has only an example. "
-    "Fill in its [[sources]] before you scan.",
+    f"No DuckDB file or data file was found, so {CONFIG_NAME} has only an example.",
 )
 
 
@@ -45,6 +46,13 @@ def init(root: Path, path: Path | None = None) -> Result:
                 f"{config} already exists.", "Edit it, or delete it and run `pipewhy init` again."
             )
         found = search(root, root if path is None else path)
+        above = _project_above(root) if path is None else None
+        if above and not found.sources:
+            raise ConfigError(
+                f"There is no data here, and this folder is inside the project of {above}.",
+                f"Run `pipewhy {'scan' if above.name == CONFIG_NAME else 'init'}` in that file's folder. "
+                "To start a workspace here all the same: pipewhy init .",
+            )
         suggestions = suggest(root, found)
         text = config_text(found, suggestions).encode()
         root.mkdir(parents=True, exist_ok=True)
@@ -56,5 +64,24 @@ def init(root: Path, path: Path | None = None) -> Result:
         ) from error
     rows = [{"kind": item.kind, "uri": item.uri, "note": item.note} for item in found.items]
     limitations = [*found.problems, *([] if found.sources else [_NO_SOURCES]), _ROWS_RETAINED]
-    context = {"config": for_terminal(str(config)), "suggested": [each.name for each in suggestions]}
+    if above:
+        message = f"This folder is inside the project of {for_terminal(str(above))}, but is now a workspace."
+        limitations.insert(0, Limitation("INSIDE_A_PROJECT", message))
+    context = {
+        "config": for_terminal(str(config)),
+        "suggested": [each.name for each in suggestions],
+        "before_scan": _before_scan(found),
+    }
     return Result(INIT.from_rows(rows, context, limitations))
+
+
+def _project_above(root: Path) -> Path | None:
+    """The nearest config or dbt project in a folder above, unless this folder is a dbt project itself."""
+    files = (folder / name for folder in root.parents for name in (CONFIG_NAME, _DBT_PROJECT))
+    return None if (root / _DBT_PROJECT).exists() else next(filter(os.path.isfile, files), None)
+
+
+def _before_scan(found: Found) -> str | None:
+    if not found.sources:
+        return f"fill in [[sources]] in {CONFIG_NAME}"
+    return "dbt build" if any(NOT_BUILT in item.note for item in found.items) else None

@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from pipewhy_arrow.formats.dbt_profile import DbtProject, DuckdbFile, read_project, read_target
 from pipewhy_arrow.report.cells import distinct_names
 from pipewhy_arrow.schema.errors import ConfigError, FormatError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.listing import is_data_file
+from pipewhy_arrow.sources.file_types import is_data_file
 from pipewhy_arrow.workspace.config.variables import expand
 from pipewhy_arrow.workspace.init.folders import (
     MAX_DEPTH,
@@ -24,6 +24,8 @@ from pipewhy_arrow.workspace.init.folders import (
     read_folders,
     sql_folders,
 )
+
+NOT_BUILT: Final = "not there yet: run dbt before you scan"
 
 
 @dataclass
@@ -102,7 +104,7 @@ def _add_dbt(found: Found, root: Path, top: Path) -> list[DbtProject]:
         try:
             project = read_project(folder)
             projects.append(project)
-            note = "" if project.manifest.is_file() else "not there yet: run dbt before you scan"
+            note = "" if project.manifest.is_file() else NOT_BUILT
             found.items.append(Item("dbt", _uri(root, project.manifest), note))
             target = read_target(project)
         except FormatError as error:
@@ -129,7 +131,7 @@ def _dbt_database(root: Path, project: Path, target: str, file: DuckdbFile) -> I
     if file.alias not in (None, file.path.stem):
         notes.append(f"dbt attaches it as {file.alias!r}, but its tables are named after the file")
     if not file.path.is_file():
-        notes.append("not there yet: run dbt before you scan")
+        notes.append(NOT_BUILT)
     return Item("duckdb", uri, "; ".join(notes), (file.path.stem,))
 
 

@@ -17,6 +17,7 @@ from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.workspace.query.hints import LIST_THE_VIEWS, refusal
 from pipewhy_arrow.workspace.query.lazy_table import LazyTable
 from pipewhy_arrow.workspace.query.views import (
     INCIDENT_QUERIES,
@@ -189,15 +190,13 @@ def _of_folders(connection: duckdb.DuckDBPyConnection, folders: list[Path]) -> _
 
 def _run(connection: duckdb.DuckDBPyConnection, query: str, views: _Views) -> pa.RecordBatch:
     if not query.strip():
-        raise InvalidInputError("The query is empty.", _hint(views.names))
+        raise InvalidInputError("The query is empty.", LIST_THE_VIEWS)
     try:
         relation = connection.sql(query)
         table = pa.table({}) if relation is None else relation.to_arrow_table()
     except (duckdb.Error, UnicodeError, TypeError) as error:
         _raise_first_cause(views.tables)
-        # What a query raises itself, as the ready ones do for a bad name, is not helped by a list of views.
-        hint = "" if isinstance(error, duckdb.InvalidInputException) else _hint(views.names)
-        raise InvalidInputError(f"The query failed: {_cause(error)}", hint) from error
+        raise refusal(error, views.names) from error
     return pa.RecordBatch.from_arrays(
         [column.combine_chunks() for column in table.columns], schema=table.schema
     )
@@ -207,12 +206,3 @@ def _raise_first_cause(tables: Iterable[LazyTable]) -> None:
     for table in tables:
         if table.error:
             raise table.error
-
-
-def _cause(error: Exception) -> str:
-    """DuckDB's message and its suggestions, without its copy of the query."""
-    return " ".join(str(error).partition("\nLINE ")[0].split())
-
-
-def _hint(views: list[str]) -> str:
-    return f"The views are {', '.join(views)}. The ready queries are {', '.join(query_names(views))}."

@@ -1,0 +1,125 @@
+"""The everyday lists for the terminal: their main columns, in plain text. Other formats have them whole."""
+
+from collections.abc import Iterator, Mapping
+from typing import Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.report.prose import Page
+from pipewhy_arrow.report.table import table_lines
+from pipewhy_arrow.schema.metadata import read_metadata
+
+_UNITS: Final = ("kB", "MB", "GB", "TB")
+
+
+def incidents_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    columns = {
+        "incident": batch["incident_id"],
+        **_chosen(batch, "team", "dataset", "state", "role", "explanations"),
+        "times_seen": batch["occurrence_count"],
+        "opened": batch["opened_at"],
+    }
+    yield from _list(batch, page, columns, "There are no incidents.")
+
+
+def snapshots_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    columns = _chosen(batch, "snapshot", "label", "started_at", "datasets", "unread", "rows", "bytes")
+    yield from _list(batch, page, columns, "There are no snapshots. `pipewhy scan` takes one.")
+
+
+def trace_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    """A line for each edge, so that its method and its assertion stand beside it."""
+    edges = batch.take(pc.list_parent_indices(batch["via"]))
+    via, method, confidence, perimeter, assertion = (
+        batch[name].flatten() for name in ("via", "method", "confidence", "perimeter", "assertion_ids")
+    )
+    columns = {
+        **_nodes(edges),
+        "via": via,
+        "method": method,
+        "confidence": confidence,
+        "perimeter": _unless(perimeter, "UNDECLARED"),
+        "assertion": assertion.cast(pa.int64()),
+    }
+    context = read_metadata(batch.schema).context
+    side = "downstream" if context["direction"] == "forward" else "upstream"
+    yield from _list(batch, page, columns, f"Nothing was found {side} of {context['node']}.")
+
+
+def impact_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    columns = _nodes(batch) | _chosen(batch, "status", "reason", "effect")
+    nodes = ", ".join(read_metadata(batch.schema).context["nodes"])
+    yield from _list(batch, page, columns, f"Nothing was found downstream of {nodes}.")
+
+
+def check_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    columns = _chosen(batch, "source", "target", "relation", "status", "reason", "rows_failed", "detail")
+    yield from _list(batch, page, columns, "Nothing was checked.")
+
+
+def gc_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    metadata = read_metadata(batch.schema)
+    dry = any(each.code == "DRY_RUN" for each in metadata.limitations)
+    freed = size(metadata.context["bytes_freed"])
+    yield page.styled(f"{'Would free' if dry else 'Freed'} {freed}.", "bold")
+    for row in batch.to_pylist():
+        first, last = row["first_snapshot"], row["last_snapshot"]
+        if first is not None:
+            span = f"scan {first}" if first == last else f"scans {first} to {last}"
+            text = f"{span}: {', '.join(row['reasons'])}" if row["reasons"] else span
+        else:
+            facts = [
+                row["count"] and f"{row['count']:,}",
+                row["bytes_freed"] and f"({size(row['bytes_freed'])})",
+            ]
+            text = " ".join(filter(None, facts))
+        if text:
+            yield from page.paragraph(text, f"  {row['step']:<28}  ")
+    yield from page.limits(metadata.limitations)
+
+
+def size(count: int) -> str:
+    """
+    >>> size(0), size(999), size(27_148), size(999_990), size(5 * 10**15)
+    ('0 bytes', '999 bytes', '27.1 kB', '1.0 MB', '5,000.0 TB')
+    """
+    if count < 1000:
+        return f"{count} bytes"
+    scaled = [(round(count / 1000**power, 1), unit) for power, unit in enumerate(_UNITS, 1)]
+    number, unit = next((each for each in scaled if each[0] < 1000), scaled[-1])
+    return f"{number:,.1f} {unit}"
+
+
+def _list(batch: pa.RecordBatch, page: Page, columns: Mapping[str, pa.Array], empty: str) -> Iterator[str]:
+    """A column with no value in any row is left out."""
+    limitations = read_metadata(batch.schema).limitations
+    shown = {name: _plain(column) for name, column in columns.items() if column.null_count < len(column)}
+    if shown:
+        yield from table_lines(pa.record_batch(shown), page.width, page.colour, null="")
+    elif not any(each.code == "ROWS_LIMITED" for each in limitations):
+        yield page.styled(empty, "bold")
+    yield from page.limits(limitations)
+
+
+def _chosen(batch: pa.RecordBatch, *names: str) -> dict[str, pa.Array]:
+    return {name: batch[name] for name in names}
+
+
+def _nodes(batch: pa.RecordBatch) -> dict[str, pa.Array]:
+    name = pc.coalesce(pc.binary_join_element_wise(batch["dataset"], batch["column"], "."), batch["dataset"])
+    return {"node": name, "kind": _unless(batch["kind"], "DATASET", "COLUMN"), "depth": batch["depth"]}
+
+
+def _unless(column: pa.Array, *usual: str) -> pa.Array:
+    return pc.if_else(pc.is_in(column, pa.array(usual)), None, column)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type):
+        return pc.binary_join(column, ", ")
+    if pa.types.is_timestamp(column.type):
+        # Without its zone, so that no time zone database is needed.
+        seconds = column.cast(pa.timestamp("s"), safe=False).cast(pa.string())
+        return pc.binary_join_element_wise(pc.replace_substring(seconds, " ", "T"), "Z", "")
+    return column

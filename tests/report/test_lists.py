@@ -1,0 +1,84 @@
+import re
+
+import pytest
+
+from pipewhy_arrow.report.prose import Page
+from pipewhy_arrow.schema.metadata import Limitation
+from tests.pipelines import RECORDING, rows_of, shop
+
+
+@pytest.fixture(scope="module")
+def broken(tmp_path_factory):
+    pipeline = shop(tmp_path_factory.mktemp("lists"), RECORDING)
+    pipeline.scan()
+    pipeline.scan()
+    pipeline.execute("UPDATE raw SET amount = 5 WHERE id = 4")
+    pipeline.build()
+    pipeline.scan()
+    pipeline.run("why")
+    return pipeline
+
+
+def cells(result):
+    header, _, *rows = result.stdout.partition("\n\n")[0].splitlines()
+    return [re.split(r"  +", line.strip()) for line in (header, *rows)]
+
+
+def test_incidents_are_plain_text(broken):
+    header, row = cells(broken.run("incidents"))
+    opened = rows_of(broken.run("incidents", "--format", "json"))[0]["opened_at"][:19] + "Z"
+    assert header == ["incident", "dataset", "state", "role", "explanations", "times_seen", "opened"]
+    assert row == ["1", "shop.main.raw", "OPEN", "ENTRY_POINT", "SOURCE_CHANGED", "1", opened]
+
+
+def test_a_trace_has_a_line_for_each_edge(broken):
+    command = ("trace", "totals.total", "--up")
+    edges = [
+        [".".join(filter(None, [row["dataset"], row["column"]])), str(row["depth"]), *filter(None, edge)]
+        for row in rows_of(broken.run(*command, "--format", "json"))
+        for edge in zip(row["via"], row["method"], row["confidence"], row["assertion_ids"], strict=True)
+    ]
+    assert len(edges) > len({edge[0] for edge in edges})
+    assert cells(broken.run(*command))[1:] == edges
+
+
+def test_impact_leaves_out_a_column_only_while_it_is_empty(broken):
+    assert cells(broken.run("impact", "raw.amount"))[:2] == [
+        ["node", "depth", "status", "reason"],
+        ["shop.main.staged.amount", "1", "CHANGED", "VALUE_CHANGED"],
+    ]
+    assert cells(broken.run("impact", "raw.amount", "--drop"))[1][-1] == "INPUT_DROPPED"
+
+
+def test_an_empty_list_says_so_unless_a_limit_emptied_it(broken):
+    assert broken.run("trace", "raw", "--up").stdout.startswith(
+        "Nothing was found upstream of shop.main.raw."
+    )
+    assert "Nothing was found" not in broken.run("trace", "raw", "--limit", 0).stdout
+
+
+def test_gc_says_only_what_it_does(broken):
+    text = broken.run("gc", "--keep-last", 1, "--dry-run").stdout
+    assert re.match(r"Would free [\d.]+ kB\.\n  snapshots deleted +scan 1\n", text)
+    assert "rewritten" not in text
+
+
+def test_a_scan_that_read_nothing_does_not_report_no_change(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.scan()
+    assert pipeline.run("scan", "--select", "raw").stdout.endswith("No change was seen in what was read.\n")
+    (tmp_path / "shop.duckdb").write_text("half written")
+    assert pipeline.run("scan").stdout.endswith("Next: put that right, and scan again.\n")
+
+
+def test_a_diff_of_the_schema_alone_does_not_read_as_no_change(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.scan()
+    pipeline.execute("ALTER TABLE totals ADD COLUMN extra INT")
+    pipeline.scan()
+    assert "the schema differs; no other difference in 3 rows\n" in pipeline.run("diff", "totals").stdout
+
+
+def test_limits_do_not_run_into_each_other():
+    limits = [Limitation("A", "Unread: orders"), Limitation("B", "It may lack edges.")]
+    assert Page().limits(limits) == ["", "Limits: Unread: orders. It may lack edges."]
