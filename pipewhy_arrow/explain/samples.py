@@ -9,6 +9,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.diff import Edits, Rows
 from pipewhy_arrow.capture.layout import decoded
 from pipewhy_arrow.capture.types import TEXT_IDS, value_type
+from pipewhy_arrow.schema.quoting import quote_text
 
 Texts = Callable[[pa.Array], list[str | None]]
 """Gives each value as exact text, and None for a NULL."""
@@ -22,7 +23,7 @@ def literals(array: pa.Array, texts: Texts) -> list[str]:
     """Values as people read them. Text is quoted, so that NULL, ``''`` and ``'NULL'`` all differ."""
     quoted = value_type(array.type).id in TEXT_IDS
     return [
-        "NULL" if text is None else "'" + text.replace("'", "''") + "'" if quoted else text
+        "NULL" if text is None else quote_text(text) if quoted else text
         for text in texts(array if isinstance(array, pa.ExtensionArray) else decoded(array))
     ]
 

@@ -10,7 +10,9 @@ from typing import Final
 
 import pyarrow as pa
 
+from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.quoting import visible
 from pipewhy_arrow.schema.times import time_texts
 
 ROWS: Final = 20
@@ -23,9 +25,9 @@ _WRAPPERS: Final = (pa.DictionaryScalar, pa.ExtensionScalar, pa.RunEndEncodedSca
 def summary(batch: pa.RecordBatch, facts: Sequence[str]) -> str:
     """One line with the table's kind, its size, ``facts`` and how many limitations it has."""
     metadata = read_metadata(batch.schema)
-    size = [_count(batch.num_rows, "row"), _count(batch.num_columns, "column")]
-    return _visible(
-        ", ".join([metadata.kind, *size, *facts, _count(len(metadata.limitations), "limitation")])
+    size = [counted(batch.num_rows, "row"), counted(batch.num_columns, "column")]
+    return visible(
+        ", ".join([metadata.kind, *size, *facts, counted(len(metadata.limitations), "limitation")])
     )
 
 
@@ -43,7 +45,7 @@ def html(batch: pa.RecordBatch, facts: Sequence[str]) -> str:
             f"<p><small>{escape(summary(batch, facts))}</small></p>",
             '<div style="overflow-x:auto"><table style="margin-left:0">',
             f"<thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>",
-            f"<p>{_count(cut, 'more row')} not shown. <code>.batch</code> has them all.</p>" if cut else "",
+            f"<p>{counted(cut, 'more row')} not shown. <code>.batch</code> has them all.</p>" if cut else "",
             f"<p><b>Limits</b></p><ul>{limits}</ul>" if limits else "",
             "</div>",
         ]
@@ -93,13 +95,4 @@ def _some(items: Iterable[str], count: int) -> str:
 
 
 def _html(text: str) -> str:
-    return escape(_visible(text))
-
-
-def _visible(text: str) -> str:
-    """Spell out controls, and the marks that hide or reorder text."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return escape(visible(text))

@@ -11,9 +11,10 @@ import duckdb
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.limits import CSV_LINE
+from pipewhy_arrow.schema.quoting import quote_text
 from pipewhy_arrow.sources.csv_header import HEADER_FIRST, QUOTING, Header, read_header
 from pipewhy_arrow.sources.data_file import DataFile
-from pipewhy_arrow.sources.duckdb_engine import cause_of, quote_text
+from pipewhy_arrow.sources.duckdb_engine import cause_of
 from pipewhy_arrow.sources.file_types import is_json_lines
 from pipewhy_arrow.sources.json_lines import survey_json_lines
 from pipewhy_arrow.sources.text_file import TextFile, text_file

@@ -10,6 +10,8 @@ import duckdb
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import BATCH_ROWS
+from pipewhy_arrow.schema.quoting import quote_name as quote_name
+from pipewhy_arrow.schema.quoting import quote_text as quote_text
 from pipewhy_arrow.sources.ctrl_c import on_ctrl_c
 from pipewhy_arrow.sources.retype import replace_leaves
 
@@ -46,16 +48,6 @@ def _interrupt_all() -> None:
     for connection in _PREPARED.copy():
         with suppress(duckdb.Error):  # It is closed.
             connection.interrupt()
-
-
-def quote_name(name: str) -> str:
-    """``name`` as an SQL identifier."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def quote_text(text: str) -> str:
-    """``text`` as an SQL literal. Binding a parameter instead would make DuckDB import pandas."""
-    return "'" + text.replace("'", "''") + "'"
 
 
 def cause_of(error: Exception) -> str:

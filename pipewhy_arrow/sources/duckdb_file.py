@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.quoting import quote_name, quote_text
 from pipewhy_arrow.sources.data_file import as_text
 from pipewhy_arrow.sources.dataset import SourceDataset
 from pipewhy_arrow.sources.duckdb_engine import (
@@ -23,8 +24,6 @@ from pipewhy_arrow.sources.duckdb_engine import (
     batches_of,
     cause_of,
     interruptible,
-    quote_name,
-    quote_text,
     schema_of,
 )
 from pipewhy_arrow.sources.duckdb_session import Session

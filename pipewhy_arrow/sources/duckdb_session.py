@@ -8,7 +8,8 @@ from typing import Final
 
 import duckdb
 
-from pipewhy_arrow.sources.duckdb_engine import FAILURES, prepare, quote_text
+from pipewhy_arrow.schema.quoting import quote_text
+from pipewhy_arrow.sources.duckdb_engine import FAILURES, prepare
 
 _SMALL_CACHE: Final = "SET memory_limit = '192MB'"
 """DuckDB keeps every block that it has read until memory is full, but a scan needs each only once."""

@@ -12,8 +12,9 @@ import duckdb
 
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.limits import JSON_KEYS, JSON_LINE
+from pipewhy_arrow.schema.quoting import quote_text
 from pipewhy_arrow.sources.data_file import DataFile
-from pipewhy_arrow.sources.duckdb_engine import cause_of, quote_text
+from pipewhy_arrow.sources.duckdb_engine import cause_of
 from pipewhy_arrow.sources.text_file import TextFile, text_file
 from pipewhy_arrow.sources.text_table import Cells, spelling_of, survey_of, survey_sql
 from pipewhy_arrow.sources.text_types import Fits, Spelling

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Final
 
+from pipewhy_arrow.schema.quoting import quote_name
 from pipewhy_arrow.sources.adbc_session import Session
 from pipewhy_arrow.sources.postgres_types import Column
 
@@ -66,7 +67,7 @@ class Relation:
 
     @property
     def sql_name(self) -> str:
-        return ".".join('"' + part.replace('"', '""') + '"' for part in self.path)
+        return ".".join(map(quote_name, self.path))
 
 
 def list_relations(session: Session) -> list[Relation]:

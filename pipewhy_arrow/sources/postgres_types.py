@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.quoting import quote_name
 
 _DIRECT: Final = {
     "bool": pa.bool_(),
@@ -46,7 +47,7 @@ class Column:
 
     @property
     def sql_name(self) -> str:
-        return '"' + self.name.replace('"', '""') + '"'
+        return quote_name(self.name)
 
     @property
     def item_type(self) -> pa.DataType | None:

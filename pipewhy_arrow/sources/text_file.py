@@ -18,8 +18,9 @@ import duckdb
 
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.quoting import quote_text
 from pipewhy_arrow.sources.data_file import DataFile, as_text
-from pipewhy_arrow.sources.duckdb_engine import CONFIG, FAILURES, prepare, quote_text
+from pipewhy_arrow.sources.duckdb_engine import CONFIG, FAILURES, prepare
 
 SET_ENCODING: Final = 'Set the source\'s encoding, such as encoding = "cp1252", or save it as UTF-8.'
 

@@ -9,7 +9,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.sources.duckdb_engine import quote_text
+from pipewhy_arrow.schema.quoting import quote_text
 
 MOST_DIGITS: Final = 38
 

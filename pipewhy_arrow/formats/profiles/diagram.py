@@ -7,6 +7,7 @@ from pipewhy_arrow.formats.profiles.graph import Graph
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import DependencyMode, Relation
+from pipewhy_arrow.schema.quoting import visible
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def diagram(extract: Extract) -> tuple[dict[int, str], list[Arrow]]:
         notes = [dataset.namespace] * (uses[dataset.name] > 1) + ["outside the scope"] * (
             not dataset.in_scope
         )
-        boxes[id_] = _printable(f"{dataset.name} ({', '.join(notes)})" if notes else dataset.name)
+        boxes[id_] = visible(f"{dataset.name} ({', '.join(notes)})" if notes else dataset.name)
     arrows = []
     for (source, target), links in graph.flows().items():
         notes = sorted({link.facts["relation"] for link in links} - {Relation.DERIVED.name})
@@ -52,7 +53,3 @@ def crosswalk(profile: str, standard: str) -> Crosswalk:
         },
         conflicts=["Lineage between columns is drawn between their datasets."],
     )
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)

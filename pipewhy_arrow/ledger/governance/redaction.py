@@ -10,6 +10,7 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.neighbours import owners, twins
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
 from pipewhy_arrow.schema.declare import IDS, TableSpec
+from pipewhy_arrow.schema.quoting import spellings
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS, LEDGER_TABLES, NODES
 from pipewhy_arrow.schema.tables.ledger_assertions import ACTIVITIES, CIRCUMSTANCES, DERIVATIONS, PLANS, RUNS
 
@@ -19,7 +20,7 @@ def erasures_for(
 ) -> list[Erasure]:
     """Every name of the nodes, and what only the assertions say, in the order in which to erase them."""
     nodes = twins(ledger, artifact_ids) | _known_only_from(ledger, assertion_ids)
-    names = {spelling for name in own_names(ledger, nodes, prefixes) for spelling in _spellings(name)}
+    names = {spelling for name in own_names(ledger, nodes, prefixes) for spelling in spellings(name)}
     texts = set(ledger.texts(_own_texts(ledger, assertion_ids)).to_pylist())
     return [
         Erasure.of(text, whole)
@@ -50,11 +51,6 @@ def _names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> Iterator[s
             yield own.rstrip("/").rpartition("/")[2]
         else:
             yield name.rpartition(".")[2]
-
-
-def _spellings(name: str) -> set[str]:
-    """As it is, and as SQL and messages quote it."""
-    return {name, name.replace('"', '""'), name.replace("'", "''"), repr(name)[1:-1]}
 
 
 def _known_only_from(ledger: Ledger, assertion_ids: Positions) -> Mask:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.schema.declare import TEXT
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.quoting import spellings
 
 WITHHELD: Final = "withheld"
 
@@ -38,16 +39,10 @@ class Mentions:
     """Finds any of some names as a whole word, in any case, also as SQL and messages quote it."""
 
     def __init__(self, names: Collection[str]) -> None:
-        spellings = sorted(
-            {
-                re.escape(spelling)
-                for name in names
-                for spelling in (name, name.replace('"', '""'), name.replace("'", "''"), repr(name)[1:-1])
-            }
-        )
+        words = sorted({re.escape(spelling) for name in names for spelling in spellings(name)})
         self._patterns = [
-            rf"(?i)(?:^|\W)(?:{'|'.join(spellings[at : at + _NAMES_AT_ONCE])})(?:\W|$)"
-            for at in range(0, len(spellings), _NAMES_AT_ONCE)
+            rf"(?i)(?:^|\W)(?:{'|'.join(words[at : at + _NAMES_AT_ONCE])})(?:\W|$)"
+            for at in range(0, len(words), _NAMES_AT_ONCE)
         ]
         self._known: dict[str, bool] = {}
 

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.formats.parcel.read import Parcel
 from pipewhy_arrow.schema.declare import TEXT, TEXTS, TIME, Column, TableSpec
+from pipewhy_arrow.schema.quoting import quote_text
 from pipewhy_arrow.schema.tables.lineage import EDGES
 from pipewhy_arrow.schema.tables.parcels import ARCHIVE_TABLES, BUNDLE_TABLES, RESULT_VIEWS
-from pipewhy_arrow.sources.duckdb_engine import quote_text
 from pipewhy_arrow.workspace.query.lazy_table import REGISTRY_KEYS, RESULT_KEYS, LazyTable, Piece
 from pipewhy_arrow.workspace.query.views import add_tables, create_views
 from pipewhy_arrow.workspace.sharing.collection import Sender, by_registry, result_keys

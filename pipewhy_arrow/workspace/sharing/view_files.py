@@ -12,7 +12,8 @@ import pyarrow as pa
 from pipewhy_arrow.formats.parcel.read import Parcel
 from pipewhy_arrow.formats.parcel.write import Part, table_parts
 from pipewhy_arrow.schema.metadata import read_metadata, with_metadata
-from pipewhy_arrow.sources.duckdb_engine import cause_of, quote_text
+from pipewhy_arrow.schema.quoting import quote_text
+from pipewhy_arrow.sources.duckdb_engine import cause_of
 from pipewhy_arrow.workspace.query.views import create_queries, new_database
 from pipewhy_arrow.workspace.sharing.collection import Sender
 from pipewhy_arrow.workspace.sharing.shared_views import BUNDLE_VIEWS, create_own_views
