@@ -125,7 +125,13 @@ class Staging:
                 sync(staged)
             self._synced.discard(digest)
             self.published.add(digest)
-            staged.replace(final)
+            try:
+                staged.replace(final)
+            except PermissionError:
+                # Windows cannot replace a file that is open, and a sound one need not be.
+                if not final.exists():
+                    raise
+                files.check(digest)
         return final.stat().st_size
 
 

@@ -3,12 +3,14 @@
 The locks are SQLite's, which work on every platform and end with the process that holds them.
 """
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Final
+from urllib.parse import quote_from_bytes
 
 from pipewhy_arrow.store.catalog import begin_reading, reporting
 from pipewhy_arrow.store.waiting import connect, in_turn, is_busy
@@ -35,7 +37,8 @@ def is_abandoned(folder: Path) -> bool:
             # Its owner may be about to take the lease.
             return False
         if (folder / _LEASE).exists():
-            address = f"{(folder / _LEASE).absolute().as_uri()}?mode=ro"
+            # as_uri() would make a network share's server a host, which SQLite refuses.
+            address = f"file:{quote_from_bytes(os.fsencode((folder / _LEASE).absolute()), safe='')}?mode=ro"
             with closing(sqlite3.connect(address, uri=True, timeout=0)) as probe:
                 probe.execute("PRAGMA schema_version")
     except (OSError, sqlite3.OperationalError):

@@ -141,7 +141,7 @@ class Store:
     def _create(self) -> None:
         """The folder of files comes last, so that with no catalog beside it, it is a sign of damage."""
         self.folder.mkdir(exist_ok=True)
-        (self.folder / ".gitignore").write_text("*\n")
+        (self.folder / ".gitignore").write_bytes(b"*\n")
         sync(self.folder / ".gitignore")
         sync(self.folder.parent)
         try:

@@ -121,18 +121,18 @@ def test_a_later_scan_keeps_the_history_and_brings_nothing_back(secretive):
 
 
 def test_a_file_source_is_erased_from_its_uri_and_its_errors(tmp_path):
-    data = tmp_path / "jane zanzibar.v2.parquet"
+    data = tmp_path / "okapi zanzibar.v2.parquet"
     pq.write_table(pa.table({"id": [1]}), data)
     (tmp_path / "pipewhy.toml").write_text(f'[[sources]]\nuri = "{data.name}"\nprefix = "prod"\n')
     workspace = Workspace(tmp_path)
     workspace.scan()
-    workspace.lineage_dispose("jane zanzibar.v2", mode="redact", **ORDER)
+    workspace.lineage_dispose("okapi zanzibar.v2", mode="redact", **ORDER)
     data.unlink()
     (row,) = workspace.scan().batch.to_pylist()
     assert row["error"]
     assert row["dataset"].startswith("prod.redacted_")
     workspace.gc()
-    assert files_that_hold(tmp_path, re.compile("jane|zanzibar")) == []
+    assert files_that_hold(tmp_path, re.compile("okapi|zanzibar")) == []
 
 
 def test_a_scan_that_began_before_the_redaction_commits_nothing_of_it(secretive):

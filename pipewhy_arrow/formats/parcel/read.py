@@ -42,7 +42,8 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_NAME
     if not folder.is_dir():
         wrong = f"{folder} is not a folder." if os.path.lexists(folder) else f"There is no folder {folder}."
-        raise FormatError(wrong, "Name the folder of a bundle or an archive.")
+        other = " For dbt, OpenLineage or PROV files, use `pipewhy lineage import`." * folder.is_file()
+        raise FormatError(wrong, f"Name the folder of a bundle or an archive.{other}")
     if not os.path.lexists(path):
         raise FormatError(
             f"{folder} has no {MANIFEST_NAME}, so it is not a whole bundle or archive.",

@@ -25,10 +25,10 @@ from pipewhy_arrow.workspace.config.file import load_config
 from pipewhy_arrow.workspace.config.sections import Config
 from pipewhy_arrow.workspace.incidents import NO_WINDOW
 from pipewhy_arrow.workspace.snapshots import Selector
-from pipewhy_arrow.workspace.why.archive import StoredArchive
 from pipewhy_arrow.workspace.why.edge_checks import unmatched_rows
 from pipewhy_arrow.workspace.why.episodes import rank, register
 from pipewhy_arrow.workspace.why.pair import SnapshotPair, load_pair
+from pipewhy_arrow.workspace.why.stored_evidence import StoredEvidence
 
 _FAIL_ON: Final = ("entry-point", "open")
 _RANGE: Final = Limitation("NOT_RECORDED", "No incident is recorded, because the scans are not consecutive.")
@@ -59,7 +59,7 @@ def why(
     with store.read() as reader:
         log, parsed = reader.incident_log(), reader.parse_cache()
     parsed_before = len(parsed)
-    archive = StoredArchive(pair, config, log, parsed)
+    archive = StoredEvidence(pair, config, log, parsed)
     case = archive.open(pair)
     focus = None if node is None else case.directory.one(node)
     judged = Court(case).judge()

@@ -27,7 +27,7 @@ from pipewhy_arrow.workspace.why.pair import SnapshotPair, load_pair
 from pipewhy_arrow.workspace.why.row_evidence import row_changes
 
 
-class StoredArchive:
+class StoredEvidence:
     """The ``Archive`` of one ``why``, which is about ``pair``."""
 
     def __init__(
