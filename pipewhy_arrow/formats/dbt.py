@@ -1,6 +1,5 @@
 """Lineage from a dbt manifest."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -17,7 +16,7 @@ from pipewhy_arrow.formats.dbt_artifacts import (
 )
 from pipewhy_arrow.formats.dbt_config import may_change_rows
 from pipewhy_arrow.formats.dbt_logic import LogicReader, names_node
-from pipewhy_arrow.formats.references import reference, shown
+from pipewhy_arrow.formats.references import reference, seen_from, shown
 from pipewhy_arrow.ledger.payload import Dependency, Logic, MasterId, Model, Payload, Reference
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.redact import redact
@@ -32,7 +31,7 @@ _LOADED: Final = ("seed", "source")
 
 def import_origins(path: Path, root: Path) -> tuple[str, str]:
     """The origins of an imported manifest's table edges and column edges. Each file has its own."""
-    place = Path(os.path.relpath((root / path).resolve(), root.resolve())).as_posix()
+    place = seen_from(root.resolve(), (root / path).resolve())
     return f"manifest:{place}", f"catalog:{place}"
 
 

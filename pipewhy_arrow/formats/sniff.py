@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import os
 import re
 import zlib
 from enum import StrEnum
@@ -79,7 +80,7 @@ def _text(data: bytes) -> str:
 
 def _arrow(path: Path) -> Format | None:
     try:
-        with pa.OSFile(str(path)) as file:
+        with pa.OSFile(os.fsencode(path)) as file:
             kind = (pa.ipc.open_file(file).schema.metadata or {}).get(b"pipewhy.kind")
     except (pa.ArrowException, OSError):
         return None

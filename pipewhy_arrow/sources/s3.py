@@ -120,11 +120,12 @@ class _Bucket(Tree):
 
     def __init__(self, system: fs.FileSystem) -> None:
         self._system = system
-        self._known: dict[Path, fs.FileInfo] = {}
+        # By text, since on Windows two paths that differ only in case are equal.
+        self._known: dict[str, fs.FileInfo] = {}
         self._listed = cache(self._list)
 
     def names(self, folder: Path) -> list[str]:
-        return self._listed(folder)
+        return self._listed(folder.as_posix())
 
     def is_folder(self, path: Path) -> bool:
         return bool(self._info(path).type == fs.FileType.Directory)
@@ -138,23 +139,23 @@ class _Bucket(Tree):
         stamp = (info.size, info.mtime_ns // 10**9)
         return _Object(path, "/".join(parts), split[1], stamp, parts[:-1], system=self._system)
 
-    def _list(self, folder: Path) -> list[str]:
+    def _list(self, folder: str) -> list[str]:
         with _asking("list the source"):
-            entries = self._system.get_file_info(fs.FileSelector(folder.as_posix()))
+            entries = self._system.get_file_info(fs.FileSelector(folder))
         # Some tools mark a folder with an empty object of the same name. The folder comes last, and wins.
         entries.sort(key=lambda entry: entry.type == fs.FileType.Directory)
         named = {entry.base_name: entry for entry in entries if entry.base_name}
-        self._known.update({folder / name: entry for name, entry in named.items()})
+        self._known.update({f"{folder}/{name}": entry for name, entry in named.items()})
         return sorted(named)
 
     def _info(self, path: Path) -> fs.FileInfo:
-        if path not in self._known:
+        if (key := path.as_posix()) not in self._known:
             with _asking("list the source"):
-                info = self._system.get_file_info(path.as_posix())
+                info = self._system.get_file_info(key)
                 if info.type == fs.FileType.NotFound:
                     raise FileNotFoundError
-            self._known[path] = info
-        return self._known[path]
+            self._known[key] = info
+        return self._known[key]
 
 
 def _split_glob(bucket: _Bucket, parts: tuple[str, ...]) -> tuple[Path, tuple[str, ...]]:
@@ -191,8 +192,10 @@ class _Object(DataFile):
         return replace(self, stamp=stamp)
 
     def downloaded(self, scratch: Path) -> DataFile:
+        """Only the extension is kept: a key may be too long for a file's name, or have a colon."""
+        stem, _ = split_name(self.path.name) or ("", None)
         with self.reading(), self.open() as source, _asking(f"download {self.label}"):
-            copy = Path(mkdtemp(dir=scratch), self.path.name)
+            copy = Path(mkdtemp(dir=scratch), "copy" + self.path.name.removeprefix(stem))
             with copy.open("wb") as target:
                 shutil.copyfileobj(source, target, 8 << 20)
         return DataFile(copy, self.label, self.format, stamp_of(copy.stat()), self.folders)

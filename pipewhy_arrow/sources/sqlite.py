@@ -1,5 +1,6 @@
 """The tables and views of a SQLite file, all as of one moment."""
 
+import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Final
+from urllib.parse import quote_from_bytes
 
 import pyarrow as pa
 
@@ -54,7 +56,8 @@ def open_sqlite(path: Path, options: SourceOptions) -> Iterator[list[SourceDatas
     """
     with ExitStack() as stack:
         try:
-            uri = f"{path.absolute().as_uri()}?mode=ro"
+            # Not as_uri(), which makes a host of a Windows share's server, and SQLite refuses hosts.
+            uri = f"file:{quote_from_bytes(os.fsencode(path.absolute()), safe='')}?mode=ro"
             connection = sqlite3.connect(uri, timeout=options.timeout, check_same_thread=False, uri=True)
             stack.enter_context(closing(connection))
             connection.execute("BEGIN")

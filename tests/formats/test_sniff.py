@@ -1,7 +1,9 @@
 """Formats are told apart by content."""
 
 import gzip
+import os
 
+import pyarrow as pa
 import pytest
 
 from pipewhy_arrow.formats.sniff import sniff
@@ -32,6 +34,13 @@ CASES = [
 def test_texts(tmp_path, expected, text, encoding):
     (tmp_path / "file").write_bytes(text.encode(encoding))
     assert sniff(tmp_path / "file") == expected
+
+
+def test_an_arrow_file_whose_name_is_not_utf_8(tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9")
+    with path.open("wb") as file, pa.ipc.new_file(file, pa.schema([], {"pipewhy.kind": "lineage_payload"})):
+        pass
+    assert sniff(path) == "arrow"
 
 
 def test_a_gzip_that_is_cut_short_is_still_events(tmp_path):

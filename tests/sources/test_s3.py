@@ -21,7 +21,7 @@ TABLE = pa.table(
     {
         "id": [1, 2, 3],
         "amount": pa.array([Decimal("9" * 28 + "." + "1" * 10), None, Decimal(0)], pa.decimal128(38, 10)),
-        "name": ["Zoë", "東京", None],
+        "name": ["Café", "東京", None],
         "at": pa.array([datetime(2024, 3, 31, 1, tzinfo=UTC), None, None], pa.timestamp("us", "UTC")),
     }
 )
@@ -49,13 +49,13 @@ def local(client, tmp_path_factory):
     for folder in ("events/day=2024-01-01", "events/day=2024-01-02", "towns/land=Z%C3%BCrich", "_tmp"):
         (root / folder).mkdir(parents=True)
     pq.write_table(TABLE, root / "orders.parquet", row_group_size=2)
-    pq.write_table(TABLE[:1], root / "[o] Zoë?.parquet")
+    pq.write_table(TABLE[:1], root / "[o] Café?.parquet")
     pq.write_table(TABLE[:2], root / "events/day=2024-01-01/0.parquet")
     pq.write_table(TABLE[2:], root / "events/day=2024-01-02/0.parquet")
     pq.write_table(TABLE, root / "_tmp/0.parquet")
     write_ipc(TABLE, root / "file.arrow")
     write_ipc(TABLE, root / "stream.arrows", pa.ipc.new_stream)
-    (root / "people.csv").write_text("id;name\n1;Zoë\n2;007\n", encoding="utf-8-sig")
+    (root / "people.csv").write_text("id;name\n1;Café\n2;007\n", encoding="utf-8-sig")
     (root / "towns/land=Z%C3%BCrich/0.csv.gz").write_bytes(gzip.compress(b"id,n\n1,2.5\n"))
     (root / "events/_SUCCESS").touch()
     for path in filter(Path.is_file, root.rglob("*")):
@@ -84,7 +84,7 @@ def summary(opened):
     [
         ("", 7),
         ("/orders.parquet", 1),
-        ("/[o] Zoë?.parquet", 1),
+        ("/[o] Café?.parquet", 1),
         ("/people.csv", 1),
         ("/events/", 1),
         ("/*.parquet", 2),
@@ -109,8 +109,8 @@ def test_copies_of_text_files_are_removed(s3, local, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with source("s3://files/data/people.csv", s3) as [dataset]:
         assert len(rows_of(dataset)) == 2
-        assert list(tmp_path.rglob("people.csv"))
-    assert not list(tmp_path.rglob("people.csv"))
+        assert list(tmp_path.rglob("*.csv"))
+    assert not list(tmp_path.rglob("*.csv"))
 
 
 def test_a_delta_table_under_a_prefix_is_read_through_its_log(s3, client, tmp_path):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Final
 
 import numpy as np
@@ -72,13 +71,11 @@ def _joined(parts: list[Side]) -> Side:
 
 def _checked(store: Store, digest: str) -> Side:
     store.files.check(digest)
-    return streamed(store.files.path(digest))
+    return streamed(pa.OSFile(os.fsencode(store.files.path(digest))))
 
 
-def streamed(path: Path) -> Side:
-    """An Arrow IPC file with at least one batch."""
-    # The file stays open, so that it can still be read if the store drops it meanwhile.
-    file = pa.OSFile(os.fsencode(path))
+def streamed(file: pa.NativeFile) -> Side:
+    """An Arrow IPC file with at least one batch. It stays open, so it can be read even once it is deleted."""
     reader = pa.ipc.open_file(file)
     schema = reader.schema
 

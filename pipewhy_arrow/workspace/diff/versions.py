@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 
 import pyarrow as pa
 
@@ -82,15 +82,15 @@ def _spooled(stream: TableStream, names: Sequence[str]) -> Side:
     """A diff reads its sides more than once, and they may not fit in memory."""
     schema = pa.schema(map(stream.schema.field, names))
     try:
-        with TemporaryDirectory(prefix="pipewhy-", ignore_cleanup_errors=True) as folder:
-            path = Path(folder, "rows.arrow")
-            with pa.OSFile(os.fsencode(path), "wb") as file, pa.ipc.new_file(file, schema) as writer:
+        # On every platform, this file goes when its last descriptor is closed.
+        with TemporaryFile(prefix="pipewhy-") as spool:
+            with pa.OSFile(os.dup(spool.fileno()), "wb") as file, pa.ipc.new_file(file, schema) as writer:
                 for part in stream.parts:
                     for batch in part():
                         writer.write_batch(batch.select(names))
                 if not writer.stats.num_record_batches:
                     writer.write_batch(pa.RecordBatch.from_pylist([], schema))
-            return streamed(path)
+            return streamed(pa.OSFile(os.dup(spool.fileno())))
     except OSError as error:
         raise ReadError(f"Its rows cannot be written to the temporary folder: {error}.") from error
 

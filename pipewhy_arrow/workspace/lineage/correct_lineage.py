@@ -73,7 +73,7 @@ def retract(
 def _signed(agent: str | None, reason: str) -> str:
     try:
         agent = getpass.getuser() if agent is None else agent
-    except (OSError, KeyError):
+    except (OSError, KeyError, ImportError):  # Before Python 3.13, each platform has its own.
         agent = ""
     for name, text in (("reason", reason), ("agent", agent)):
         require_type(name, text, str)
