@@ -37,6 +37,7 @@ bench: $(VENV)/bench.stamp
 
 docs: $(VENV)/core.stamp
 	$(BIN)/python docs/build_reference.py
+	$(BIN)/python docs/build_commands.py
 	$(BIN)/python docs/build_views.py
 
 # An old pip can backtrack to a source release of DuckDB, and then compiles it.

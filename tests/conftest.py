@@ -27,7 +27,13 @@ gc.set_threshold(50_000)
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 # Workers take whole files in order. With the long ones first, no worker is left to finish alone.
-FIRST = ("tests/sources/test_spark.py", "tests/end_to_end/", "tests/record_model/", "tests/explain/")
+FIRST = (
+    "tests/sources/test_spark.py",
+    "tests/end_to_end/",
+    "tests/manual/",
+    "tests/record_model/",
+    "tests/explain/",
+)
 LAST = ("tests/kernels/", "tests/logic/", "tests/schema/", "pipewhy_arrow/")
 
 
@@ -50,6 +56,7 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def dbt():
+    services.need("dbt")
     with dbt_process() as run:
         yield run
 

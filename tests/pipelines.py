@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.cli.main import main
-from pipewhy_arrow.sources.duckdb_engine import quote_name, quote_text
+from pipewhy_arrow.schema.quoting import quote_name, quote_text
 
 RECORDING = '[incidents]\nrecurrence_window = "24h"\n'
 CONFIG = '[[sources]]\nuri = "shop.duckdb"\n'
