@@ -25,7 +25,7 @@ def run() -> None:
     # Most objects of a command are modules that live to its end, so looking for garbage often is waste.
     gc.set_threshold(200_000)
     try:
-        main(prog_name="pipewhy")
+        main(prog_name="pipewhy", windows_expand_args=False)
     finally:
         gc.freeze()
 
