@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import PipeWhyError, Workspace
 from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.workspace.query.views import add_tables, new_database
 from pipewhy_arrow.workspace.sharing.shared_views import BUNDLE_VIEWS
 from tests.end_to_end.test_copy_and_transform import abc, mutate
 from tests.pipelines import RECORDING, pipewhy, rows_of, shop
@@ -220,3 +222,11 @@ def test_exported_views_need_no_pipewhy(root, tmp_path):
             assert "NO_VALUES" in {each.code for each in read_metadata(table.schema).limitations}
     with pytest.raises(PipeWhyError, match="Query it with DuckDB"):
         ours.sql("FROM findings", from_=tmp_path / "it's parquet")
+
+
+def test_an_id_above_int64_can_be_filtered_by():
+    top = 2**64 - 1
+    with new_database() as connection:
+        add_tables(connection, {"t": pa.table({"id": pa.array([1, top], pa.uint64())})})
+        for query in (f"FROM t WHERE id IN (1, {top})", "FROM t AS a JOIN t AS b USING (id)"):
+            assert sorted(rows(connection, query)) == [(1,), (top,)]

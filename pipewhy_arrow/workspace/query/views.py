@@ -39,6 +39,9 @@ SCAN_TABLES: Final = {f"stored_{spec.kind}": spec for spec in (ARTIFACT_OBSERVAT
 INCIDENT_QUERIES: Final = ("frequent_entry_points", "time_to_resolve")
 # The usual Arrow types, which every reader knows, in place of the lossless ones that fingerprints need.
 _CONFIG: Final = duckdb_engine.CONFIG | {"arrow_lossless_conversion": False, "arrow_large_buffer_size": False}
+if duckdb.__version__.startswith("1."):
+    # It hands pyarrow a list of values to filter by as int64, which NULL_ID and half of all hashes overflow.
+    _CONFIG["disabled_optimizers"] = "filter_pushdown,join_filter_pushdown"
 
 _Stored = Sequence[tuple[Sequence[str], Sequence[object]]]
 """The files of each piece, and the value of each key column for its rows."""
