@@ -46,8 +46,9 @@ def postgres():
     )
     if not found or not Path(found, "initdb").exists():
         missing("PostgreSQL")
-    # PostgreSQL refuses to run as root.
-    user = {"user": "postgres"} if os.geteuid() == 0 else {}
+    # PostgreSQL refuses to run as root. Popen's own `user` needs a full fork, which the address space that
+    # DuckDB 1.5 reserves can make fail.
+    user = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"] if os.geteuid() == 0 else []
     port = free_port()
     with tempfile.TemporaryDirectory() as folder:
         if user:
@@ -55,11 +56,10 @@ def postgres():
 
         def run(program, *arguments):
             subprocess.run(
-                [Path(found, program), "-D", f"{folder}/data", *arguments],
+                [*user, Path(found, program), "-D", f"{folder}/data", *arguments],
                 check=True,
                 cwd=folder,
                 stdout=subprocess.DEVNULL,
-                **user,
             )
 
         run("initdb", "-A", "trust", "-U", "postgres", "-E", "UTF8", "--no-sync")

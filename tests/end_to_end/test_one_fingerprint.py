@@ -95,11 +95,12 @@ def iceberg(root, request):
 
 def s3(root, request):
     endpoint = request.getfixturevalue("s3")
-    from pyarrow.fs import S3FileSystem
+    import boto3
 
-    system = S3FileSystem(endpoint_override=endpoint, region="us-east-1", allow_bucket_creation=True)
-    system.create_dir("awkward")
-    pq.write_table(TABLE, "awkward/t.parquet", filesystem=system)
+    client = boto3.client("s3", endpoint_url=endpoint)
+    client.create_bucket(Bucket="awkward")
+    pq.write_table(TABLE, root / "upload")
+    client.upload_file(str(root / "upload"), "awkward", "t.parquet")
     return {"uri": "s3://awkward/t.parquet", "endpoint": endpoint}
 
 

@@ -78,8 +78,9 @@ def test_every_answer_of_a_workspace(tmp_path):
     call("lineage_dispose", "feed", reason="Expired", role="finance")
     call("scan")
     call("gc")
+    call("verify")
     methods = {name for name, _ in inspect.getmembers(Workspace, inspect.isfunction) if name[0] != "_"}
-    assert methods - called == {"connect"}
+    assert methods - called == {"connect", "serve"}
 
 
 def test_every_result_of_the_array_api():

@@ -178,7 +178,7 @@ PROV = '{"entity": {'
 for name, limit, words, content in [
     ("long event", limits.EVENT, '"records":2', _long_event),
     ("wide event", limits.EVENT_PAIRS, "line 1", _wide_event),
-    ("deep event", None, "nested too deeply", lambda _: EVENT + b'{"a":' * 100_000),
+    ("deep event", None, "nested too deeply", lambda _: EVENT + b'{"a":' + b"[" * 2_000_000),
     ("large array", limits.EVENT_DOCUMENT, "input", lambda path: sparse(path, ARRAY, limits.EVENT_DOCUMENT)),
     ("packed array", limits.EVENT_DOCUMENT, "input", lambda path: packed(path, ARRAY, limits.EVENT_DOCUMENT)),
     ("large PROV", limits.PROV_FILE, "input", lambda path: sparse(path, PROV, limits.PROV_FILE)),
