@@ -49,8 +49,3 @@ def project(
         ledger.column(ASSERTIONS, "assertion_id"),
         ledger.column(TRANSFORMS, "transform_id"),
     )
-
-
-def project_as_of(ledger: Ledger, namespace: str, microseconds: int) -> LineageGraph:
-    """What was believed at a time, about that time."""
-    return project(ledger.as_of(ledger.position_at(microseconds)), namespace, valid_at=microseconds)

@@ -8,14 +8,11 @@ import msgspec
 
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.logic.column_lineage import ColumnLineage, Question
-from pipewhy_arrow.logic.dialects import check_dialect
 from pipewhy_arrow.logic.digest import digest
 from pipewhy_arrow.logic.script import Script
 from pipewhy_arrow.logic.template import Template, outline, read_template
 from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.limits import SQL_STATEMENT
-
-__all__ = ["Parser", "check_dialect"]
 
 _REVISION: Final = 4
 """Raise this whenever the same text would give another ``Script`` or ``ColumnLineage``."""

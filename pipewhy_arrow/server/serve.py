@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Final
 
-from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.errors import ConfigError, missing_extra
 from pipewhy_arrow.workspace.importers.inbox import Inbox
 
 _GRACE_SECONDS: Final = 10
@@ -31,9 +31,7 @@ def serve(
 
         from pipewhy_arrow.server.app import application
     except ModuleNotFoundError as error:
-        raise ConfigError(
-            f"The server needs {error.name}, which is not installed.", 'Run: pip install ".[server]"'
-        ) from error
+        raise missing_extra("The server", "server") from error
 
     with Inbox(root) as inbox, _listen(host, port) as listener:
         # The access log would print query strings, where some producers put their key.

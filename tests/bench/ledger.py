@@ -9,12 +9,12 @@ import pyarrow as pa
 from pipewhy_arrow import LineageGraph, LineageIndex
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import bind
-from pipewhy_arrow.ledger.projection import project_as_of
 from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.ledger.states import transition
 from pipewhy_arrow.schema.codes import AssertionState, BindingScheme, NodeKind
 from pipewhy_arrow.schema.declare import TIME
 from tests.bench.measure import row
+from tests.ledger.past import project_as_of
 
 AS_OF = 15
 

@@ -1,15 +1,16 @@
+import numpy as np
 import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipewhy_arrow.ledger.details import at_least, details
+from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.ledger.identity.resolve import Resolver
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.payload import Reference
-from pipewhy_arrow.ledger.projection import project, project_as_of
+from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.ledger.statements import assert_statements
-from pipewhy_arrow.schema.assertion_codes import Confidence
 from pipewhy_arrow.schema.declare import TEXT, TEXTS, TIME, U64
+from tests.ledger.past import project_as_of
 
 SCHEMA = pa.schema(
     {"source_id": U64, "target_id": U64, "valid_from": TIME, "valid_to": TIME, "run": TEXT, "agents": TEXTS}
@@ -66,5 +67,5 @@ def test_a_thousand_runs_of_one_mapping_are_one_edge():
     assert_statements(draft, pa.record_batch(ends | columns), "events", 0)
     assert details(draft).select(list(columns)).to_pydict() == columns
     assert set(details(draft)["observed_at"].to_pylist()) == {None}
-    graph = project(draft, "test", keep=at_least(draft, Confidence.HIGH))
+    graph = project(draft, "test", keep=np.array(details(draft)["confidence"].to_pylist()) == "HIGH")
     assert (graph.columns["edge_id"].tolist(), graph.columns["evidence_id"].tolist()) == ([0], [1])

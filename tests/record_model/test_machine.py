@@ -12,11 +12,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.projection import project_as_of
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
+from tests.ledger.past import project_as_of
 
 PAIRS = st.sampled_from([(one, other) for one in "abcd" for other in "abcd" if one != other])
 
@@ -83,7 +83,7 @@ class LedgerMachine(RuleBasedStateMachine):
     def supersede(self, data, pair):
         id_ = self.pick(data, "ASSERTED")
         if not any([*pair, state] in self.model.assertions for state in ("ASSERTED", "TOMBSTONED")):
-            self.workspace.lineage_supersede(id_, *pair, reason="wrong ends", agent="ann")
+            self.workspace.lineage_supersede(id_, *pair, reason="wrong ends", agent="steward")
             self.model.assertions[id_][2] = "SUPERSEDED"
             self.model.assertions.append([*pair, "ASSERTED"])
 
@@ -91,13 +91,15 @@ class LedgerMachine(RuleBasedStateMachine):
     @rule(data=st.data(), pair=PAIRS)
     def supersede_a_tombstone(self, data, pair):
         with pytest.raises(RuleError):
-            self.workspace.lineage_supersede(self.pick(data, "TOMBSTONED"), *pair, reason="late", agent="ann")
+            self.workspace.lineage_supersede(
+                self.pick(data, "TOMBSTONED"), *pair, reason="late", agent="steward"
+            )
 
     @precondition(lambda self: self.model.in_state("ASSERTED"))
     @rule(data=st.data())
     def retract(self, data):
         id_ = self.pick(data, "ASSERTED")
-        self.workspace.lineage_retract(id_, reason="never so", agent="ann")
+        self.workspace.lineage_retract(id_, reason="never so", agent="steward")
         self.model.assertions[id_][2] = "RETRACTED"
 
     @precondition(lambda self: self.model.in_state("ASSERTED", "SUPERSEDED", "RETRACTED"))

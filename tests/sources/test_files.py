@@ -23,7 +23,7 @@ def test_partitions_give_back_the_table_that_was_written(tmp_path, writer):
         {
             "id": [1, 2, 3, 4],
             "day": [date(2024, 1, 31), date(2024, 1, 31), date(2024, 2, 1), None],
-            "shop": ["a b/c=d", "Zoë 100%", None, "007"],
+            "shop": ["a b/c=d", "Café 100%", None, "007"],
         }
     )
     folder = tmp_path / "sales"

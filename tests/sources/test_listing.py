@@ -24,7 +24,7 @@ MANY_TYPES = pa.table(
         "flag": [True, False, None],
         "ratio": [float("nan"), -0.0, None],
         "amount": pa.array([Decimal("9999999999999999.99"), Decimal("-0.25"), None], pa.decimal128(18, 2)),
-        "text": ["", "Zoë 'null'", None],
+        "text": ["", "Café 'null'", None],
         "bytes": [b"\0\xff", b"", None],
         "day": [date(1, 1, 1), date(9999, 12, 31), None],
         "clock": [time(0), time(23, 59, 59, 999999), None],
@@ -92,7 +92,7 @@ def test_ways_to_write_a_path(tmp_path, monkeypatch):
         assert (dataset.namespace, dataset.location, dataset.definition) == ("file", path, None)
 
 
-@pytest.mark.parametrize("uri", ["", "a\0b", "mysql://ann:hunter2@127.0.0.1/db", "md:db?token=hunter2"])
+@pytest.mark.parametrize("uri", ["", "a\0b", "mysql://etl:hunter2@127.0.0.1/db", "md:db?token=hunter2"])
 def test_a_uri_that_is_no_local_path_is_refused_and_not_repeated(tmp_path, uri):
     with pytest.raises(ConfigError) as caught:
         names(uri, tmp_path)

@@ -29,8 +29,8 @@ def test_a_damaged_file_never_crashes(path, mask):
 
 def test_page_checksums_are_checked(path):
     options = {"compression": "none", "write_statistics": False, "write_page_checksum": True}
-    pq.write_table(pa.table({"name": ["Alice"]}), path, **options)
-    path.write_bytes(path.read_bytes().replace(b"Alice", b"Alike"))
+    pq.write_table(pa.table({"name": ["Apple"]}), path, **options)
+    path.write_bytes(path.read_bytes().replace(b"Apple", b"Ample"))
     assert "checksum" in failure(path)
 
 

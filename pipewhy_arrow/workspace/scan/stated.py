@@ -11,7 +11,8 @@ from pipewhy_arrow.formats.dbt_keys import read_dbt_keys
 from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.formats.views import read_views
 from pipewhy_arrow.ledger.payload import Dependency, Payload, Reference, Transform
-from pipewhy_arrow.logic.parser import Parser, check_dialect
+from pipewhy_arrow.logic.dialects import check_dialect
+from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.codes import CaptureMethod, Relation
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.workspace.config.sections import CONFIG_NAME, Config, EdgeSection

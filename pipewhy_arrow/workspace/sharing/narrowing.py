@@ -9,11 +9,12 @@ import pyarrow as pa
 from pipewhy_arrow.explain.rules import ALARMING
 from pipewhy_arrow.kernels.csr import build_csr
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
+from pipewhy_arrow.ledger.exchange.extract import without
+from pipewhy_arrow.ledger.selectors import NamedGraph
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage
 from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.workspace.scan.selection import Outline
-from pipewhy_arrow.workspace.sharing.editing import Tables, column, noted, reworded, with_columns, without
+from pipewhy_arrow.workspace.sharing.editing import Tables, column, noted, reworded, with_columns
 
 _OF_ONE_NODE: Final = (
     *("findings", "comparison", "candidates", "impact", "nodes", "observations", "fingerprints"),
@@ -39,15 +40,6 @@ NO_REGISTRY: Final = Limitation(
 )
 
 
-class _Datasets(Outline):
-    """The outline of a stored result. Every node counts as listed, since none has to be read."""
-
-    def __init__(self, names: list[str], masters: list[str | None], edges: list[tuple[int, int]]) -> None:
-        self.listed = self.names = names
-        self.masters = {("", master): node for node, master in enumerate(masters) if master}
-        self._edges = edges
-
-
 def selected(tables: Tables, owners: Positions, selectors: Sequence[str]) -> Mask:
     """By artifact ID, the datasets that any selector takes, with their parts. Raises ``NotFoundError``."""
     ends = np.stack([owners.take(column(tables["edges"], end)) for end in ("source_id", "target_id")], axis=1)
@@ -57,7 +49,11 @@ def selected(tables: Tables, owners: Positions, selectors: Sequence[str]) -> Mas
     ids = np.union1d(ends.ravel(), owners.take(known))
     names, masters = (tables["nodes"][name].take(ids).to_pylist() for name in ("name", "master_id"))
     pairs = np.unique(np.searchsorted(ids, ends), axis=0).tolist()
-    chosen = _Datasets([name or "" for name in names], masters, pairs).select(selectors)
+    # Every node counts as listed, since none has to be read.
+    nodes = {master: node for node, master in enumerate(masters) if master}
+    master_ids = [(node, master) for master, node in nodes.items()]
+    listed = [name or "" for name in names]
+    chosen = NamedGraph(listed, listed, master_ids, pairs).select(selectors)
     return np.isin(owners, ids[np.array([name in chosen for name in names], np.bool_)])
 
 
