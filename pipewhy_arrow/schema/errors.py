@@ -61,3 +61,8 @@ class RuleError(InvalidInputError):
         super().__init__(f"Refused by the {rule} rule: {message}", hint)
         self.args = (rule, message, hint)
         self.rule = rule
+
+
+def missing_extra(needed_for: str, extra: str) -> ConfigError:
+    """The error for a feature whose optional dependencies are not installed."""
+    return ConfigError(f"{needed_for} needs the {extra} extra.", f'Run `pip install ".[{extra}]"`.')

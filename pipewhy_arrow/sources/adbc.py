@@ -11,7 +11,7 @@ from typing import Any, Final
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
-from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.schema.errors import ConfigError, ReadError, missing_extra
 from pipewhy_arrow.sources.adbc_session import DriverError, Session
 from pipewhy_arrow.sources.dataset import SourceDataset
 from pipewhy_arrow.sources.options import SourceOptions
@@ -37,7 +37,7 @@ def open_adbc(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]
             f"Leave out driver, and set uri to {own}.",
         )
     if importlib.util.find_spec("adbc_driver_manager") is None:
-        raise ConfigError("Reading through a driver needs the adbc extra.", 'Run pip install ".[adbc]".')
+        raise missing_extra("Reading through a driver", "adbc")
     settings = {**({"uri": uri} if uri else {}), **options.options, "driver": _library(driver)}
     with ExitStack() as stack:
         try:

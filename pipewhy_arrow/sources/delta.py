@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
-from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.schema.errors import ReadError, missing_extra
 from pipewhy_arrow.sources.dataset import SourceDataset
 from pipewhy_arrow.sources.lake_errors import reading, unreadable
 from pipewhy_arrow.sources.options import SourceOptions
@@ -61,9 +61,7 @@ def _load(uri: str, options: SourceOptions, version: int | None) -> "DeltaTable"
     try:
         from deltalake import DeltaTable
     except ImportError:
-        raise ConfigError(
-            "Reading a Delta table needs an extra.", 'Install it with `pip install ".[delta]"`.'
-        ) from None
+        raise missing_extra("Reading a Delta table", "delta") from None
     return DeltaTable(uri, version, _storage(options) if uri.lower().startswith("s3://") else None)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Final
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
-from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.schema.errors import ReadError, missing_extra
 from pipewhy_arrow.sources.dataset import SourceDataset
 from pipewhy_arrow.sources.lake_errors import reading, unreadable
 from pipewhy_arrow.sources.lakes import is_iceberg_metadata
@@ -82,9 +82,7 @@ def iceberg_dataset(uri: str, name: str, options: SourceOptions) -> SourceDatase
 
 def _require_extra() -> None:
     if find_spec("pyiceberg") is None:
-        raise ConfigError(
-            "Reading an Iceberg table needs an extra.", 'Install it with `pip install ".[iceberg]"`.'
-        )
+        raise missing_extra("Reading an Iceberg table", "iceberg")
 
 
 def _properties(options: SourceOptions) -> dict[str, str]:

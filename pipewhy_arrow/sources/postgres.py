@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
-from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.schema.errors import ConfigError, ReadError, missing_extra
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.sources.adbc_session import DriverError, Session
 from pipewhy_arrow.sources.dataset import SourceDataset
@@ -89,9 +89,7 @@ def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDatas
     try:
         import adbc_driver_postgresql
     except ImportError:
-        raise ConfigError(
-            "Reading PostgreSQL needs the postgres extra.", 'Run pip install ".[postgres]".'
-        ) from None
+        raise missing_extra("Reading PostgreSQL", "postgres") from None
     full_uri, secrets = _connection_uri(uri, options)
     with ExitStack() as stack:
         try:

@@ -18,11 +18,11 @@ from pipewhy_arrow.capture.sketch import Sketch, Sketcher
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import (
-    ConfigError,
     InvalidInputError,
     InvalidTypeError,
     PipeWhyError,
     ReadError,
+    missing_extra,
 )
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def spark_table(frame: "DataFrame") -> SparkTable:
     try:
         from pyspark.sql import DataFrame
     except ImportError as error:
-        raise ConfigError("Reading from Spark needs pyspark.", 'Run: pip install ".[spark]"') from error
+        raise missing_extra("Reading from Spark", "spark") from error
     if not isinstance(frame, DataFrame):
         raise InvalidTypeError(
             f"This {type(frame).__name__} is not a Spark DataFrame.", "Pass a pyspark.sql.DataFrame."

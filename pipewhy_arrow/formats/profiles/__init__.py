@@ -7,7 +7,7 @@ from typing import Final
 
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract
-from pipewhy_arrow.schema.errors import ConfigError, RuleError
+from pipewhy_arrow.schema.errors import RuleError, missing_extra
 from pipewhy_arrow.schema.metadata import Metadata
 
 NAMES: Final = ("arrow", "openlineage", "prov-json", "prov-n", "turtle", "dcat", "mermaid", "dot")
@@ -32,7 +32,5 @@ def profile_named(name: str) -> Profile:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _FROM_EXTRA:
             raise
-        raise ConfigError(
-            f"The {name} profile needs the prov extra.", 'Install it with: pip install ".[prov]"'
-        ) from error
+        raise missing_extra(f"The {name} profile", "prov") from error
     return profile

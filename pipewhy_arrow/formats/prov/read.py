@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from pipewhy_arrow.formats.prov.records import Document, Record, Skipped
-from pipewhy_arrow.schema.errors import ConfigError, FormatError
+from pipewhy_arrow.schema.errors import FormatError, missing_extra
 from pipewhy_arrow.schema.limits import PROV_FILE
 
 _PROV_N: Final = re.compile(r"(?:\s|//[^\n]*+|/\*(?>.*?\*/))*+document(?![\w:.-])", re.DOTALL)
@@ -24,7 +24,7 @@ def read_document(path: Path) -> Document:
     Raises ``FormatError`` if the file cannot be read, and ``ConfigError`` without the extra.
     """
     if not (find_spec("prov") and find_spec("rdflib")):
-        raise ConfigError("Reading PROV needs the prov extra.", 'Run `pip install ".[prov]"`.')
+        raise missing_extra("Reading PROV", "prov")
     text = _text(path)
     syntax = "PROV-JSON" if text.lstrip().startswith("{") else "PROV-N" if _PROV_N.match(text) else "Turtle"
     if syntax == "Turtle":
