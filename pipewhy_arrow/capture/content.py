@@ -1,6 +1,7 @@
 """Whether two observations show the same content, whichever artifacts they are of."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any, Final
 
 import numpy as np
@@ -35,7 +36,7 @@ def statuses(reasons: Codes) -> Codes:
     return np.array([STATUS_OF[reason] for reason in Reason], np.uint8).take(reasons)
 
 
-def first_that_fits(rules: Sequence[Rule], otherwise: Codes | Reason) -> Codes:
+def first_that_fits(rules: Sequence[tuple[Mask, IntEnum]], otherwise: Codes | IntEnum) -> Codes:
     """For each row, the reason of the first rule whose mask holds there."""
     masks, reasons = zip(*rules, strict=True)
     return np.select(masks, np.array(reasons, np.uint8), np.asarray(otherwise, np.uint8))

@@ -9,6 +9,7 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import InvalidTypeError, NotFoundError
+from pipewhy_arrow.schema.listing import listing
 
 _T: Final = pa.lib
 TEXT_IDS: Final = frozenset({_T.Type_STRING, _T.Type_LARGE_STRING, _T.Type_STRING_VIEW})
@@ -150,6 +151,5 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _listed(names: Sequence[str], most: int = 12) -> str:
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+def _listed(names: Sequence[str]) -> str:
+    return listing([*map(repr, names)], 12)

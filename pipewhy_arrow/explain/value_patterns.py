@@ -14,6 +14,7 @@ from pipewhy_arrow.capture.cells import NULL_CELL, hash_cells
 from pipewhy_arrow.capture.layout import decoded
 from pipewhy_arrow.capture.types import TEXT_IDS, canonical_type
 from pipewhy_arrow.explain.samples import Texts, literals, shortened
+from pipewhy_arrow.schema.listing import counted
 
 _SHORT: Final = Context(prec=6)
 """A factor that needs more digits than this is no pattern that a person would recognise."""
@@ -161,7 +162,7 @@ def _increased(step: Decimal) -> str:
 def _rounded(verb: str, digits: int) -> str:
     if not digits:
         return f"{verb} to whole numbers"
-    return f"{verb} to {digits} decimal place{'' if digits == 1 else 's'}"
+    return f"{verb} to {counted(digits, 'decimal place')}"
 
 
 def _plain(number: Decimal) -> str:

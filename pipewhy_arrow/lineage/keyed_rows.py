@@ -1,6 +1,5 @@
 """The cents-to-dollars rule on two whole tables, row by row."""
 
-from collections.abc import Sequence
 from typing import Final
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from pipewhy_arrow.capture.buffers import integers, items
+from pipewhy_arrow.capture.content import Codes, first_that_fits
 from pipewhy_arrow.capture.layout import decoded
 from pipewhy_arrow.capture.retained_records import RetainedRecords
 from pipewhy_arrow.capture.types import value_type
@@ -17,8 +17,6 @@ from pipewhy_arrow.kernels.wide_integers import equal_when_scaled, limbs_of
 from pipewhy_arrow.lineage.cents import CENT_DIGITS
 from pipewhy_arrow.schema.check_codes import CheckStatus, RowReason
 from pipewhy_arrow.schema.readonly import Columns, read_only_columns
-
-_Codes = npt.NDArray[np.uint8]
 
 _STATUS_OF: Final = {
     RowReason.MATCH: CheckStatus.PASS,
@@ -64,8 +62,8 @@ class _Side:
         usable = ~self.key.null & pa.types.is_integer(self.key.type)
         self.keyed, self.unkeyed = np.flatnonzero(usable), np.flatnonzero(~usable)
 
-    def key_reasons(self) -> _Codes:
-        return _first(
+    def key_reasons(self) -> Codes:
+        return first_that_fits(
             [(self.key.null.take(self.unkeyed), RowReason.KEY_UNAVAILABLE)], RowReason.KEY_UNSUPPORTED
         )
 
@@ -86,7 +84,7 @@ def judge_rows(source: RetainedRecords, target: RetainedRecords) -> Columns:
     left, right = np.append(cents.keyed, -1).take(left), np.append(dollars.keyed, -1).take(right)
 
     alone = [(repeated, RowReason.DUPLICATE_KEY), (left < 0, cents.lacking(RowReason.MISSING_SOURCE))]
-    reasons = _first(alone, dollars.lacking(RowReason.MISSING_TARGET))
+    reasons = first_that_fits(alone, dollars.lacking(RowReason.MISSING_TARGET))
     paired = (left >= 0) & (right >= 0)
     if cents.has_extra_fields or dollars.has_extra_fields:
         reasons[paired] = RowReason.EXTRA_FIELDS
@@ -111,14 +109,14 @@ def row_columns(source_rows: npt.ArrayLike, target_rows: npt.ArrayLike, reasons:
     )
 
 
-def _judge_amounts(cents: _Field, left: Positions, dollars: _Field, right: Positions) -> _Codes:
+def _judge_amounts(cents: _Field, left: Positions, dollars: _Field, right: Positions) -> Codes:
     rules = [(cents.null.take(left) | dollars.null.take(right), RowReason.AMOUNT_UNAVAILABLE)]
     if pa.types.is_floating(dollars.type):
         # An Arrow decimal is always finite, so a table can hold NaN or infinity only as a float.
         floats = items(dollars.numbers, f"f{dollars.type.byte_width}").take(right)
         rules.append((~np.isfinite(floats), RowReason.NONFINITE))
     if not (pa.types.is_integer(cents.type) and pa.types.is_decimal(dollars.type)):
-        return _first(rules, RowReason.AMOUNT_UNSUPPORTED)
+        return first_that_fits(rules, RowReason.AMOUNT_UNSUPPORTED)
 
     whole = limbs_of(*cents.integers(left))
     limb_count = dollars.type.byte_width // 4
@@ -129,8 +127,4 @@ def _judge_amounts(cents: _Field, left: Positions, dollars: _Field, right: Posit
         equal = equal_when_scaled(whole, power, coefficients)
     else:
         equal = equal_when_scaled(coefficients, -power, whole)
-    return _first([*rules, (equal, RowReason.MATCH)], RowReason.DIFFERENT)
-
-
-def _first(rules: Sequence[tuple[Mask, RowReason]], otherwise: RowReason) -> _Codes:
-    return np.select([mask for mask, _ in rules], [np.uint8(code) for _, code in rules], np.uint8(otherwise))
+    return first_that_fits([*rules, (equal, RowReason.MATCH)], RowReason.DIFFERENT)

@@ -5,7 +5,7 @@ from typing import Final
 
 from pipewhy_arrow.schema.errors import RuleError
 
-_EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _FIRST: Final = datetime.min.replace(tzinfo=UTC)
 _LAST: Final = datetime.max.replace(tzinfo=UTC)
 
@@ -31,4 +31,4 @@ def as_microseconds(name: str, moment: str | datetime) -> int:
         )
     if not _FIRST <= parsed <= _LAST:
         raise RuleError("timestamp", f"{name} is outside the years 1 to 9999 in UTC.", "Correct it.")
-    return (parsed - _EPOCH) // timedelta(microseconds=1)
+    return (parsed - EPOCH) // timedelta(microseconds=1)

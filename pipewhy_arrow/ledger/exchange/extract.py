@@ -137,10 +137,10 @@ def _nodes(ledger: Ledger, ids: Positions, inside: Mask, hidden: Mapping[Withhel
         {
             "artifact_id": ids.astype(np.uint64),
             "kind": nodes.kind_names(ids.astype(np.uint64)),
-            "namespace": _without(ledger.texts(nodes.namespace_ids.take(ids)), unnamed),
-            "name": _without(nodes.names(ids), own),
+            "namespace": without(ledger.texts(nodes.namespace_ids.take(ids)), unnamed),
+            "name": without(nodes.names(ids), own),
             "qualified": nodes.qualified.take(ids),
-            "master_id": _without(ledger.texts(masters.take(ids)), own | unnamed),
+            "master_id": without(ledger.texts(masters.take(ids)), own | unnamed),
             "parent_id": pa.array(parents, mask=parents == NULL_ID),
             "canonical_id": canonical_ids(ledger).take(ids),
             "perimeter": pa.array(perimeter_status(ledger).take(ids), TEXT),
@@ -159,7 +159,7 @@ def _assertions(
     named_parts = {"namespace": Withheld.NAMES, "name": Withheld.NAMES, "column": Withheld.COLUMNS}
     for end, ids in ends.items():
         for name, part in named_parts.items():
-            columns[f"{end}_{name}"] = _without(rows[f"{end}_{name}"], hidden[part].take(ids) | buried)
+            columns[f"{end}_{name}"] = without(rows[f"{end}_{name}"], hidden[part].take(ids) | buried)
     # A job is often named after its table, in a spelling that no search for the name would find.
     unnamed = marks[Withheld.NAMES].copy()
     for name in _FREE_TEXTS:
@@ -168,16 +168,16 @@ def _assertions(
         gone = buried | telling
         for part, names in ((Withheld.LOGIC, _LOGIC), (Withheld.AGENTS, _AGENTS)):
             gone |= marks[part] & (name in names)
-        columns[name] = _without(rows[name], gone)
+        columns[name] = without(rows[name], gone)
     return pa.record_batch(columns | {"withheld": _marks(marks | {Withheld.TOMBSTONED: buried})})
-
-
-def _without(values: pa.Array, gone: Mask) -> pa.Array:
-    """A ``take`` copies only what stays, so no withheld bytes lie under a null."""
-    return values.take(pa.array(np.arange(len(values)), mask=gone))
 
 
 def _marks(marks: Mapping[Withheld, Mask]) -> pa.ListArray:
     grid = np.stack(list(marks.values()), axis=1)
     offsets = np.append(0, np.cumsum(grid.sum(axis=1))).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, pa.array(list(marks), TEXT).take(np.nonzero(grid)[1]))
+
+
+def without(values: pa.Array, gone: Mask) -> pa.Array:
+    """Null where ``gone``. A ``take`` copies only what stays, so nothing lies under those nulls."""
+    return values.take(pa.array(np.arange(len(values)), mask=gone))

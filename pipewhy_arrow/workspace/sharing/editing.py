@@ -27,11 +27,6 @@ def with_columns(batch: pa.RecordBatch, **columns: Any) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, schema=batch.schema)
 
 
-def without(values: pa.Array, gone: Mask) -> pa.Array:
-    """Null where ``gone``. A ``take`` copies only what stays, so nothing lies under those nulls."""
-    return values.take(pa.array(np.arange(len(values)), mask=gone))
-
-
 def replaced(values: pa.Array, gone: Mask, stand_in: pa.Array | str | list[str]) -> pa.Array:
     """``stand_in`` where ``gone``: an array has one for each row. A null stays null."""
     rows = np.arange(len(values))

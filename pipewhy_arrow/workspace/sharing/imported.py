@@ -1,7 +1,7 @@
 """The bundles and archives that a store keeps for other workspaces, each apart from all else."""
 
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Final
 
@@ -12,13 +12,13 @@ from pipewhy_arrow.formats.parcel.read import Parcel, read_parcel
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import read_metadata, with_metadata
+from pipewhy_arrow.schema.moments import EPOCH
 from pipewhy_arrow.store.files import Files
 from pipewhy_arrow.store.reader import IMPORTED, Reader
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.store.writer import Writer
 
 _MANIFEST: Final = "manifest"
-_EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK: Final = timedelta(microseconds=1)
 
 
@@ -61,7 +61,7 @@ def keep(writer: Writer, parcel: Parcel) -> None:
     """Store it in place of any other of its kind and workspace."""
     manifest = parcel.manifest
     heading = pa.record_batch(
-        {"team": [manifest.team], "created_at": [(manifest.created_at - _EPOCH) // _TICK]}
+        {"team": [manifest.team], "created_at": [(manifest.created_at - EPOCH) // _TICK]}
     )
     heading = with_metadata(heading, _MANIFEST, manifest.context, manifest.limitations)
     writer.replace_named(_owner(manifest), {**parcel.tables, _MANIFEST: heading})
@@ -117,7 +117,7 @@ def _load(reader: Reader, owner: str) -> Parcel:
         kind=ParcelKind(kind),
         namespace=namespace,
         team=heading["team"][0].as_py(),
-        created_at=_EPOCH + _TICK * heading["created_at"][0].as_py(),
+        created_at=EPOCH + _TICK * heading["created_at"][0].as_py(),
         context=metadata.context,
         limitations=metadata.limitations,
     )

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
+from pipewhy_arrow.ledger.exchange.extract import without
 from pipewhy_arrow.schema.build_codes import Unbuilt
 from pipewhy_arrow.schema.codes import NodeKind
 from pipewhy_arrow.schema.declare import TEXT
@@ -19,7 +20,6 @@ from pipewhy_arrow.workspace.sharing.editing import (
     reworded,
     with_columns,
     with_items,
-    without,
 )
 from pipewhy_arrow.workspace.sharing.mentions import WITHHELD
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
+from pipewhy_arrow.ledger.exchange.extract import without
 from pipewhy_arrow.ledger.governance.in_force import redaction_rules
 from pipewhy_arrow.ledger.governance.redaction import own_names
 from pipewhy_arrow.ledger.log import Ledger
@@ -24,7 +25,6 @@ from pipewhy_arrow.workspace.sharing.editing import (
     reworded,
     with_columns,
     with_items,
-    without,
 )
 from pipewhy_arrow.workspace.sharing.mentions import WITHHELD, Mentions
 from pipewhy_arrow.workspace.sharing.values import renamed_parts
