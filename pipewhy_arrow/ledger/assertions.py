@@ -25,14 +25,12 @@ from pipewhy_arrow.ledger.statements import (
     append_statements,
     edge_columns,
 )
-from pipewhy_arrow.ledger.states import active, origin_ids, states, transition
+from pipewhy_arrow.ledger.states import origin_ids, states
 from pipewhy_arrow.schema.assertion_codes import Subtype
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, DependencyMode, Relation
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64
 from pipewhy_arrow.schema.listing import code_names
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSITIONS
-
-__all__ = ["ColumnEdges", "active", "active_origins", "record", "record_columns", "transition", "withdraw"]
 
 _SUBTYPES: Final = {Relation.COPY: Subtype.IDENTITY, Relation.TRANSFORM: Subtype.TRANSFORMATION}
 

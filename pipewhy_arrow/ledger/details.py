@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
+from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.states import states
-from pipewhy_arrow.schema.assertion_codes import Confidence
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.declare import TIME, TableSpec
 from pipewhy_arrow.schema.listing import code_names
@@ -31,13 +30,6 @@ def details(ledger: Ledger, assertion_ids: Ids | Positions | Sequence[int] | Non
         columns |= _joined(ledger, spec, columns[spec.columns[0].name])
     recorded = columns.pop("recorded_at_ns").to_numpy() // 1000
     return pa.record_batch(columns | {"recorded_at": pa.array(recorded.astype(np.int64), TIME)})
-
-
-def at_least(ledger: Ledger, confidence: Confidence) -> Mask:
-    """Which assertions have this grade or a higher one, by assertion ID."""
-    scale = list(Confidence)
-    enough = np.isin(ledger.column(CIRCUMSTANCES, "confidence"), scale[scale.index(confidence) :])
-    return np.asarray(enough.take(ledger.column(ASSERTIONS, "circumstance_id")))
 
 
 def _joined(ledger: Ledger, spec: TableSpec, row_ids: pa.Array) -> dict[str, pa.Array]:

@@ -10,8 +10,6 @@ import duckdb
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import BATCH_ROWS
-from pipewhy_arrow.schema.quoting import quote_name as quote_name
-from pipewhy_arrow.schema.quoting import quote_text as quote_text
 from pipewhy_arrow.sources.ctrl_c import on_ctrl_c
 from pipewhy_arrow.sources.retype import replace_leaves
 

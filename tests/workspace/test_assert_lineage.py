@@ -6,7 +6,6 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.ledger.details import details
-from pipewhy_arrow.ledger.exchange.documents import is_intact
 from pipewhy_arrow.ledger.states import transition
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import PipeWhyError, RuleError
@@ -14,6 +13,7 @@ from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 from tests.pipelines import rows_of, scanned_shop
 from tests.record_model.assertions import STATEMENTS, produce
+from tests.record_model.documents import is_intact
 
 THREE = STATEMENTS.with_name("three.csv")
 

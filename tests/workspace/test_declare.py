@@ -3,13 +3,13 @@ import time
 
 import pytest
 
-from pipewhy_arrow.ledger.exchange.documents import is_intact
 from pipewhy_arrow.ledger.governance import in_force as governance
 from pipewhy_arrow.schema.governance_codes import Classification
 from pipewhy_arrow.schema.tables.ledger_governance import TABLES
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 from tests.pipelines import Pipeline, rows_of, scanned_shop
+from tests.record_model.documents import is_intact
 from tests.record_model.governance import produce
 
 DAY_NS = 86_400 * 10**9
@@ -116,7 +116,7 @@ def test_why_shows_the_most_specific_steward(pipeline):
 @pytest.mark.parametrize(
     ("said", "owner"),
     [
-        ({"meta": {"owner": "ana"}, "config": {"group": "money"}}, "ana"),
+        ({"meta": {"owner": "analyst"}, "config": {"group": "money"}}, "analyst"),
         ({"config": {"group": "money"}}, "money@example.com"),
         ({"source_meta": {"owner": "ingest"}}, "ingest"),
         ({"meta": {"owner": 7}}, None),

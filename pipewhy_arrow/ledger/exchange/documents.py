@@ -50,7 +50,7 @@ def issue(draft: Draft, kind: DocumentKind, subject: str, content: Content, at_n
     trial.eraser = draft.eraser
     for spec, rows in parts.items():
         trial.add(spec, rows)
-    digest = _digest(trial, document_id, kind, subject)
+    digest = content_digest(trial, document_id, kind, subject)
     if last and kind in _REVISED and last.digest == digest:
         return last
 
@@ -72,12 +72,6 @@ def latest(ledger: Ledger, kind: DocumentKind, subject: str) -> Document | None:
     return row and Document(row["document_id"], row["name"], row["sequence"], row["digest"])
 
 
-def is_intact(ledger: Ledger, document_id: int) -> bool:
-    """Whether a document's rows still give its digest. One whose text was erased does not."""
-    (row,) = ledger.read(DOCUMENTS, [document_id]).to_pylist()
-    return bool(_digest(ledger, document_id, row["kind"], row["subject"]) == row["digest"])
-
-
 def master_identifier(ledger: Ledger, namespace: str, artifact_id: int) -> str:
     """What a node's system of record calls it or, failing that, an identifier minted in this workspace."""
     is_master = ledger.column(BINDINGS, "scheme") == BindingScheme.MASTER.value
@@ -87,7 +81,7 @@ def master_identifier(ledger: Ledger, namespace: str, artifact_id: int) -> str:
     return (ledger.text(int(own[-1])) if len(own) else None) or f"urn:pipewhy:{namespace}:{artifact_id}"
 
 
-def _digest(ledger: Ledger, document_id: int, kind: str, subject: str) -> str:
+def content_digest(ledger: Ledger, document_id: int, kind: str, subject: str) -> str:
     """The canonical form is JSON with sorted keys, and leaves out where in the ledger the rows are."""
     content = {}
     for spec in LEDGER_TABLES:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pipewhy_arrow.ledger.assertions import active
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids, holding
 from pipewhy_arrow.ledger.log import Draft
+from pipewhy_arrow.ledger.states import active
 from pipewhy_arrow.schema.errors import NotFoundError, RuleError
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_identity import UNSTITCHES

@@ -1,16 +1,17 @@
 """Take table lineage from SQL files. Each file is an origin: what it no longer says expires."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from pipewhy_arrow.formats.references import seen_from
 from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.ledger.assertions import record
 from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.payload import Payload, Reference
-from pipewhy_arrow.logic.parser import Parser, check_dialect
+from pipewhy_arrow.logic.dialects import check_dialect
+from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.workspace.importers.report import Imported
@@ -58,4 +59,4 @@ def _located(reference: Reference, root: Path) -> Reference:
 
 
 def _from(root: Path, path: Path) -> str:
-    return Path(os.path.relpath(path, root)).as_posix().encode(errors="backslashreplace").decode()
+    return seen_from(root, path).encode(errors="backslashreplace").decode()
