@@ -12,7 +12,7 @@ from tests.sources.postgres_server import database, execute
 PASSWORD = "s3cret-Hunter2"
 ORDERS = """
 CREATE TABLE orders (id int PRIMARY KEY, amount numeric(12, 2), note text, placed timestamptz);
-INSERT INTO orders SELECT n, n * 1.25, nullif('Zoë ' || n % 3, 'Zoë 0'), to_timestamp(n * 3600)
+INSERT INTO orders SELECT n, n * 1.25, nullif('Café ' || n % 3, 'Café 0'), to_timestamp(n * 3600)
 FROM generate_series(1, 500) AS n
 """
 COPIES = """

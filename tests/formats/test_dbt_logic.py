@@ -12,7 +12,7 @@ from tests.logic.cases import FIXTURES
 
 COSMETIC = [
     ("models/orders.sql", "select id, cents", "-- One row per order.\nSELECT\n  id,\n  cents"),
-    ("models/prices.sql", "tags=['daily']", "tags=['hourly'], meta={'owner': 'ann'}, docs={'show': false}"),
+    ("models/prices.sql", "tags=['daily']", "tags=['hourly'], meta={'owner': 'etl'}, docs={'show': false}"),
     ("macros/money.sql", "%}100", "%}{# exact #}100"),
 ]
 EDITS = [

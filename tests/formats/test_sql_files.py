@@ -65,7 +65,7 @@ def test_a_file_saved_on_windows(tmp_path):
 
 def test_no_credential_is_kept(tmp_path):
     sql = """CREATE SECRET s (TYPE s3, SECRET 'hunter2'); ATTACH 'password=hunter2' AS pg (TYPE postgres);
-        CREATE TABLE x AS FROM 'https://ann:hunter2@example.com/a.csv'; SELEC 'hunter2' (("""
+        CREATE TABLE x AS FROM 'https://etl:hunter2@example.com/a.csv'; SELEC 'hunter2' (("""
     cache = {}
     payload = read(tmp_path, {"job.sql": sql}, cache=cache)
     assert len(payload.models) == len(payload.problems) == 1

@@ -24,7 +24,7 @@ def saved(tmp_path):
 
 @pytest.mark.parametrize("case", CASES["same"])
 def test_ways_to_save_one_table(saved, case):
-    assert rows(saved(CASES["same"][case])) == [{"id": 1, "name": "Zoë"}, {"id": 2, "name": "a,b"}]
+    assert rows(saved(CASES["same"][case])) == [{"id": 1, "name": "Café"}, {"id": 2, "name": "a,b"}]
 
 
 @pytest.mark.parametrize("case", CASES["refused"])
@@ -58,7 +58,7 @@ def test_blank_and_repeated_names(saved):
 
 @pytest.mark.parametrize(("encoding", "before"), [("cp1252", 0), ("cp1252", 50_000)])
 def test_other_encodings_are_refused(saved, encoding, before):
-    assert "not UTF-8" in failure(saved(("a,b\n" + "1,x\n" * before + "2,Zoë\n").encode(encoding)))
+    assert "not UTF-8" in failure(saved(("a,b\n" + "1,x\n" * before + "2,Café\n").encode(encoding)))
 
 
 def test_gzip_is_read_only_when_whole(saved):

@@ -55,14 +55,14 @@ def test_odd_names(database):
         """
         CREATE SCHEMA "a.b"; CREATE SCHEMA a;
         CREATE TABLE "a.b".c AS SELECT 1 AS "select"; CREATE TABLE a."b.c" AS SELECT 2 AS "x""y";
-        CREATE TABLE "Zoë""; --" AS SELECT 3 AS "a b";
+        CREATE TABLE "Café""; --" AS SELECT 3 AS "a b";
         """,
         "it's.db",
     )
     assert tables(path) == {
         '"it\'s"."a.b"."c"': [{"select": 1}],
         '"it\'s"."a"."b.c"': [{'x"y': 2}],
-        "it's.main.Zoë\"; --": [{"a b": 3}],
+        "it's.main.Café\"; --": [{"a b": 3}],
     }
 
 

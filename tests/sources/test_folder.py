@@ -81,7 +81,7 @@ def test_a_table_with_a_log_is_not_read_as_plain_files(tmp_path, marker, lake):
         assert "may hold deleted rows" in failure(uri)
 
 
-@pytest.mark.parametrize("name", ["a*", "a?", "[ab]", "it's", "Zoë x"])
+@pytest.mark.parametrize("name", ["a*", "a?", "[ab]", "it's", "Café x"])
 def test_a_listed_name_is_never_a_pattern(tmp_path, name):
     fill(tmp_path, f"{name}.csv", "a.csv", "ab.csv")
     assert contents(".", tmp_path)[name] == [f"{name}.csv"]

@@ -34,7 +34,7 @@ TABLE = pa.table(
         "amount": cycle(
             [Decimal("9" * 28 + "." + "9" * 10), Decimal("-1e-10"), Decimal(0), None], pa.decimal128(38, 10)
         ),
-        "town.name": cycle(["Zoë", "東京", "", None, "🙂 a/b"], pa.string()),
+        "town.name": cycle(["Café", "東京", "", None, "🙂 a/b"], pa.string()),
         "at": cycle(
             [None, *(CLOCKS_CHANGE + timedelta(hours=7 * n, microseconds=n) for n in range(10))],
             pa.timestamp("us", "UTC"),

@@ -54,7 +54,7 @@ def manifest(folder, model="totals", version=12, also=None):
     sql = {"raw_code": "select * from {{ ref('raw') }}", "compiled_code": TOTAL}
     nodes = {
         "seed.p.raw": node("seed", "raw"),
-        f"model.p.{model}": node("model", model, meta={"owner": "Zoë"}, **sql),
+        f"model.p.{model}": node("model", model, meta={"owner": "Équipe data"}, **sql),
     }
     parents, sources = {f"model.p.{model}": ["seed.p.raw"]}, {}
     if also:
@@ -146,7 +146,7 @@ def test_a_seed_that_is_also_a_source_is_one_table_to_why(config, tmp_path):
     rows = Workspace(root).why().batch.to_pylist()
     assert {row["short_name"]: (row["role"], row["owner"]) for row in rows} == {
         "raw": ("ENTRY_POINT", None),
-        "totals": ("DOWNSTREAM", "Zoë"),
+        "totals": ("DOWNSTREAM", "Équipe data"),
         "copied": ("DOWNSTREAM", None),
     }
 

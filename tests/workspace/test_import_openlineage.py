@@ -168,10 +168,10 @@ def test_the_newest_facets_describe_the_dependency(root):
         "nominalTime": {"nominalStartTime": "2026-03-01T01:00+01:00"},
     }
     read = table("a", version={"datasetVersion": 7})
-    send(root, event((), [owned("ann", "2")], minute=5, of_job={"sql": {"query": "SELECT 2"}}))
+    send(root, event((), [owned("etl", "2")], minute=5, of_job={"sql": {"query": "SELECT 2"}}))
     send(
         root,
-        event([read], [owned("bob", "1")], "START", of_run=of_run, of_job={"sql": {"query": "SELECT 1"}}),
+        event([read], [owned("ops", "1")], "START", of_run=of_run, of_job={"sql": {"query": "SELECT 1"}}),
     )
     ledger = read_ledger(root).ledger
     (row,) = details(ledger, [0]).to_pylist()
@@ -180,12 +180,12 @@ def test_the_newest_facets_describe_the_dependency(root):
         "target_version": "2",
         "logic": "SELECT 2",
         "parent_run": "p",
-        "attributed_to": ["ann"],
+        "attributed_to": ["etl"],
         "nominal_start": datetime(2026, 3, 1, tzinfo=UTC),
         "event_at": datetime(2026, 3, 1, 2, 5, tzinfo=UTC),
     }
     assert {name: row[name] for name in expected} == expected
-    assert ledger.read(OWNERS)["owner"].to_pylist() == ["ann"]
+    assert ledger.read(OWNERS)["owner"].to_pylist() == ["etl"]
 
 
 def linked(name, other, kind):
@@ -237,7 +237,7 @@ def test_a_sloppy_event_gives_its_edge_and_its_weaknesses(root):
 
 
 def test_no_secret_is_stored_and_unknown_facets_are(root):
-    made = {"namespace": "postgres://ann:hunter2@db:5432", "name": "b"}
+    made = {"namespace": "postgres://etl:hunter2@db:5432", "name": "b"}
     of_job = {"sql": {"query": "CREATE SECRET (SECRET 'hunter2')"}}
     report = send(root, event("a", [made], of_job=of_job, of_run={"ours": {"token": "hunter2", "n": 3}}))
     assert "secret was dropped" in report[1].reason
@@ -295,6 +295,6 @@ def test_a_file_that_is_cut_short_is_rejected(root):
 
 def test_a_new_run_does_not_bring_back_a_retracted_edge(root):
     send(root, event("a", "b"))
-    Workspace(root).lineage_retract(0, reason="wrong", agent="ann")
+    Workspace(root).lineage_retract(0, reason="wrong", agent="steward")
     assert "corrected" in send(root, event("a", "b", run=2))[1].reason
     assert standing(root) == []

@@ -55,7 +55,7 @@ def test_a_derivation_keeps_its_activity_agents_and_time_however_the_file_is_sav
     ledger = read_ledger(tmp_path).ledger
     draft, report = sorted(details(ledger, np.arange(2)).to_pylist(), key=lambda row: not row["activity"])
     assert (draft["activity"], draft["plan"], draft["method"]) == (f"{EX}write", f"{EX}script", "DECLARED")
-    assert (draft["agents"], draft["on_behalf_of"]) == ([f"{EX}ana"], [f"{EX}finance"])
+    assert (draft["agents"], draft["on_behalf_of"]) == ([f"{EX}analyst"], [f"{EX}finance"])
     assert draft["event_at"] == datetime(2026, 3, 1, 9, tzinfo=UTC)
     assert (report["attributed_to"], report["event_at"]) == ([f"{EX}finance"], None)
 

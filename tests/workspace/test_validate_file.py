@@ -36,7 +36,10 @@ def test_every_rule_has_a_case():
         (":a a prov:Entity, prov:Activity .", {"entity-activity-disjoint"}),
         (":x prov:qualifiedUsage :u . :u prov:entity :a, :b .", {"key-properties"}),
         (":g a prov:Generation ; prov:activity :x .", {"required-argument"}),
-        (":a prov:wasDerivedFrom [ a prov:Entity ] ; prov:qualifiedInfluence [ prov:agent :ana ] .", set()),
+        (
+            ":a prov:wasDerivedFrom [ a prov:Entity ] ; prov:qualifiedInfluence [ prov:agent :analyst ] .",
+            set(),
+        ),
         (":one { :a a prov:Entity } :two { :a a prov:Activity }", set()),
     ],
 )

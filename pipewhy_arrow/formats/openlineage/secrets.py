@@ -43,7 +43,7 @@ def may_hold_secret(text: str) -> bool:
 def public_name(name: str) -> str:
     """A namespace or a name, without the user and password or the secret parameters of a URL.
 
-    >>> public_name("postgres://ann:s3cret@db:5432"), public_name("abfss://box@lake")
+    >>> public_name("postgres://etl:s3cret@db:5432"), public_name("abfss://box@lake")
     ('postgres://db:5432', 'abfss://box@lake')
     """
     if "@" in name:
@@ -54,8 +54,8 @@ def public_name(name: str) -> str:
 def public_text(text: str) -> str:
     """SQL or any other text, with ``***`` for each secret. A quoted one keeps its quotes.
 
-    >>> public_text("CREATE USER ann PASSWORD 'x y'")
-    "CREATE USER ann PASSWORD '***'"
+    >>> public_text("CREATE USER etl PASSWORD 'x y'")
+    "CREATE USER etl PASSWORD '***'"
     """
     if not may_hold_secret(text):
         return text
