@@ -16,8 +16,6 @@ from pipewhy_arrow.sources.folder import list_file, list_folder
 from pipewhy_arrow.sources.lakes import is_iceberg_metadata, lake_dataset, local_lake_kind
 from pipewhy_arrow.sources.options import SourceOptions
 
-__all__ = ["is_data_file", "is_duckdb_file", "is_wanted", "open_source"]
-
 _Opened = AbstractContextManager[list[SourceDataset]]
 
 # One letter before the colon is a Windows drive.
