@@ -21,6 +21,7 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.quoting import quote_text
 from pipewhy_arrow.sources.data_file import DataFile, as_text
 from pipewhy_arrow.sources.duckdb_engine import CONFIG, FAILURES, prepare
+from pipewhy_arrow.sources.file_types import is_json_lines
 
 SET_ENCODING: Final = 'Set the source\'s encoding, such as encoding = "cp1252", or save it as UTF-8.'
 
@@ -70,7 +71,9 @@ class TextFile:
         with self.file.reading(), ExitStack() as stack:
             path, compression = self.file.path, "gzip" if self.gzipped else "uncompressed"
             # DuckDB knows few encodings, and its own skip loses rows after a title with a quote.
-            if self.skip or self.encoding not in ("utf-8", "utf-8-sig"):
+            # DuckDB 1.5 also refuses a byte order mark in JSON.
+            known = ("utf-8",) if is_json_lines(path) else ("utf-8", "utf-8-sig")
+            if self.skip or self.encoding not in known:
                 path, compression = Path(stack.enter_context(TemporaryDirectory()), "text"), "uncompressed"
                 with self.open("") as stream, path.open("w", encoding="utf-8", newline="") as copy:
                     shutil.copyfileobj(stream, copy, _CHUNK)
