@@ -33,7 +33,8 @@ ENDS = {
 
 @pytest.fixture(scope="module")
 def database():
-    with duckdb.connect(config={"threads": 1}) as connection:
+    # DuckDB 1.5 overflows when it pushes a join's uint64 values into an Arrow scan.
+    with duckdb.connect(config={"threads": 1, "disabled_optimizers": "join_filter_pushdown"}) as connection:
         yield connection
 
 

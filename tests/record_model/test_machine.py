@@ -43,6 +43,11 @@ class Model:
             group |= {end for link in links if group & set(link) for end in link}
         return next((other for _, other in reversed(links) if other in group), name)
 
+    def is_buried(self, pair):
+        """A stitch does not make it another dependency."""
+        buried = (self.assertions[id_][:2] for id_ in self.in_state("TOMBSTONED"))
+        return [*map(self.canonical, pair)] in ([*map(self.canonical, ends)] for ends in buried)
+
     def edges(self):
         held = (self.assertions[id_] for id_ in self.in_state("ASSERTED"))
         return sorted({(self.canonical(source), self.canonical(target)) for source, target, _ in held})
@@ -70,7 +75,7 @@ class LedgerMachine(RuleBasedStateMachine):
 
     @rule(pair=PAIRS)
     def state(self, pair):
-        if [*pair, "TOMBSTONED"] in self.model.assertions:
+        if self.model.is_buried(pair):
             with pytest.raises(RuleError, match="tombstone"):
                 self.workspace.lineage_assert(*pair)
             return
@@ -82,7 +87,7 @@ class LedgerMachine(RuleBasedStateMachine):
     @rule(data=st.data(), pair=PAIRS)
     def supersede(self, data, pair):
         id_ = self.pick(data, "ASSERTED")
-        if not any([*pair, state] in self.model.assertions for state in ("ASSERTED", "TOMBSTONED")):
+        if [*pair, "ASSERTED"] not in self.model.assertions and not self.model.is_buried(pair):
             self.workspace.lineage_supersede(id_, *pair, reason="wrong ends", agent="steward")
             self.model.assertions[id_][2] = "SUPERSEDED"
             self.model.assertions.append([*pair, "ASSERTED"])

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from dataclasses import asdict
 from datetime import UTC, date, datetime, timedelta
@@ -59,6 +60,11 @@ def spark(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("spark")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_HOME", str(Path(pyspark.__file__).parent))
+        # A preexec_fn needs a full fork, which the address space that DuckDB 1.5 reserves can make fail.
+        patch.setattr(
+            "pyspark.java_gateway.Popen",
+            lambda *args, preexec_fn=None, **rest: subprocess.Popen(*args, **rest),
+        )
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
@@ -117,7 +123,7 @@ def test_the_bits_are_the_local_ones(spark, frame):
     assert plain(table) == plain(expected)
     assert np.array_equal(sketch.cells, cells.cells)
     assert frame.rdd.getNumPartitions() == 2
-    assert len(spark.sparkContext._jsc.statusTracker().getExecutorInfos()) == 3  # With the driver.
+    assert len(spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()) == 3  # With the driver.
 
 
 def test_logical_bits_are_those_of_equal_values_in_other_types(frame):
