@@ -67,7 +67,8 @@ $(VENV)/bench.stamp: pyproject.toml | $(VENV)/uv.stamp
 	$(UV) '.[dev,bench,postgres]' || $(INSTALL) --editable '.[dev,bench,postgres]'
 	@touch $@ $(VENV)/dev.stamp $(VENV)/core.stamp
 
+# Without the linters, which would hold rich above its floor.
 $(LOWEST)/services.stamp: pyproject.toml | $(VENV)/uv.stamp
 	$(PYTHON) -m venv --clear $(LOWEST)
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[dev,services]'
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[test,services]'
 	@touch $@
