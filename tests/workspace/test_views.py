@@ -131,7 +131,16 @@ def test_every_view_is_empty_before_the_first_scan(tmp_path):
     assert not (tmp_path / ".pipewhy").exists()
 
 
-@pytest.mark.parametrize("query", ["", "FROM findigs", "SELEC 1", "SELECT 'a'::INT", "DELETE FROM findings"])
-def test_a_bad_query_names_the_views(pipeline, query):
-    with pytest.raises(PipeWhyError, match="observations"):
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("", "SHOW TABLES"),
+        ("FROM findigs", "Did you mean findings"),
+        ("SELEC 1", "syntax error"),
+        ("SELECT 'a'::INT", "Could not convert"),
+        ("DELETE FROM findings", "(?i)delete"),
+    ],
+)
+def test_a_bad_query_says_why(pipeline, query, cause):
+    with pytest.raises(PipeWhyError, match=cause):
         pipeline.workspace.sql(query)
