@@ -133,7 +133,8 @@ def test_what_is_called_monotone_loses_no_row(database, types, name):
 def test_no_aggregate_of_duckdb_is_called_monotone(database):
     found = database.execute(
         "SELECT DISTINCT function_name, len(parameters) FROM duckdb_functions() "
-        "WHERE function_type = 'aggregate'"
+        # DuckDB 1.5 lists this window function here, though it cannot be called without OVER.
+        "WHERE function_type = 'aggregate' AND function_name <> 'row_number'"
     ).fetchall()
     calls = [f"{name}({', '.join('x' * count)})" for name, count in found]
     assert len(calls) > 50

@@ -34,7 +34,7 @@ def visit(browser):
         page = browser.new_page(viewport={"width": width, "height": 1000}, **options)
         pages.append(page)
         page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
         page.goto(path.as_uri())
         return page
