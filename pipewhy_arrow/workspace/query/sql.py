@@ -197,6 +197,10 @@ def _run(connection: duckdb.DuckDBPyConnection, query: str, views: _Views) -> pa
     except (duckdb.Error, UnicodeError, TypeError) as error:
         _raise_first_cause(views.tables)
         raise refusal(error, views.names) from error
+    except BaseException:
+        # At Ctrl-C, DuckDB 1.5 returns but leaves the query running, and closing would wait for its end.
+        connection.interrupt()
+        raise
     return pa.RecordBatch.from_arrays(
         [column.combine_chunks() for column in table.columns], schema=table.schema
     )
