@@ -22,6 +22,7 @@ _ONE: Final = np.uint64(1)
 _LOW: Final = np.uint64(2 ** (64 - SPARE_BITS) - 1)
 _COUNT_BITS: Final = 24
 _MOST_ROUNDS: Final = 1000
+_MOST_GUESSED_BITS: Final = 10
 
 
 class Items(NamedTuple):
@@ -89,8 +90,11 @@ def _alone(cells: Words) -> Items:
     """The items that have a cell to themselves."""
     counts = (cells[0] << np.uint64(64 - _COUNT_BITS)).view(np.int64) >> (64 - _COUNT_BITS)
     at = np.flatnonzero(counts)
+    which, flips = _guesses(counts[at])
+    at = at[which]
     counts, (tallies, key_sums, row_sums) = counts[at], cells[:, at]
     keys, rows = _divided(np.stack([key_sums, row_sums]), counts)
+    keys ^= flips
     tags, times = tags_of(keys, rows), counts.view(np.uint64)
     home = np.choose(at // CELLS, [_places(tags, table) for table in range(TABLES)]) == at % CELLS
     whole = (_tallies(tags) * times == tallies) & (keys * times == key_sums) & (rows * times == row_sums)
@@ -99,9 +103,23 @@ def _alone(cells: Words) -> Items:
     return Items(keys[pure], tags[pure], counts[pure], row_sums[pure])
 
 
+def _guesses(counts: Indices) -> tuple[Indices, Words]:
+    """An even count loses a key's top bits. This has a place in ``counts`` for each way to fill them."""
+    twos = _twos(counts)
+    ways = 1 << np.where(twos <= _MOST_GUESSED_BITS, twos, 0)
+    which = np.arange(len(counts)).repeat(ways)
+    way = np.arange(len(which)) - (ways.cumsum() - ways)[which]
+    return which, way.view(np.uint64) << ((64 - twos[which]) % 64).view(np.uint64)
+
+
+def _twos(counts: Indices) -> Indices:
+    """How many times each can be halved."""
+    return np.asarray(np.log2(counts & -counts), np.int64)
+
+
 def _divided(sums: Words, counts: Indices) -> Words:
     """Undo a multiplication modulo 2**64. The bits that an even count lost are filled with the sign."""
-    twos = np.log2(counts & -counts).astype(np.int64)
+    twos = _twos(counts)
     odd = (counts >> twos).view(np.uint64)
     inverse = odd.copy()
     for _ in range(5):  # Newton's method doubles the correct bits, from three.

@@ -21,6 +21,9 @@ TIME: Final = pa.timestamp("us", "UTC")
 IDS: Final = pa.list_(U64)
 TEXTS: Final = pa.list_(TEXT)
 
+NODE_COLUMNS: Final = ("artifact_id", "parent_id", "source_id", "target_id")
+"""In any table, a column of such a name holds the IDs of nodes."""
+
 Codes = type[Enum]
 
 

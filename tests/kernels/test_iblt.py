@@ -21,3 +21,12 @@ def test_a_list_is_exact_or_absent(size):
         order = np.argsort(items.keys.view(np.int64))
         assert (items.keys[order].tolist(), items.counts[order].tolist()) == (keys.tolist(), counts.tolist())
         assert (items.row_sums[order] == rows * counts.view(np.uint64)).all()
+
+
+@pytest.mark.parametrize("times", [2, 6, 8, 1024])
+def test_keys_of_all_64_bits_are_listed_after_an_even_number_of_additions(times):
+    keys, rows = np.sort(np.random.default_rng(0).integers(0, 2**64, (2, 200), np.uint64))
+    cells = iblt.empty()
+    iblt.insert(cells, keys.repeat(times), rows.repeat(times))
+    items = iblt.peel(cells)
+    assert (np.sort(items.keys).tolist(), set(items.counts.tolist())) == (keys.tolist(), {times})

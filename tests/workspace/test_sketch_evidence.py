@@ -3,7 +3,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pipewhy_arrow import Workspace
@@ -81,6 +81,7 @@ ROWS = st.lists(st.tuples(st.sampled_from([None, -1, 0, 1, 2, 2**40]), st.intege
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
+@example([], [(None, 0)] * 2, pa.int64(), "rows")
 @given(ROWS, ROWS, st.sampled_from([pa.int64(), pa.string()]), st.sampled_from(["rows", "sketch"]))
 def test_repeated_and_null_keys_agree_with_counters(tmp_path_factory, old, new, kind, retain):
     root = tmp_path_factory.mktemp("sketch")

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import NULL_ID, Retention
-from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.declare import NODE_COLUMNS, TableSpec
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, SchemaVersionError
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
@@ -35,7 +35,6 @@ _OF_SCAN: Final = (ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS)
 _OF_INCIDENTS: Final = (INCIDENT_EVENTS, INCIDENT_EPISODES)
 # Only a `why` that records incidents has these.
 _OPTIONAL: Final = ("observation_windows", "incident_observations", "registry_assignments")
-_NODE_COLUMNS: Final = ("artifact_id", "parent_id", "source_id", "target_id")
 
 _Tables = dict[str, tuple[Use, pa.RecordBatch]]
 
@@ -169,7 +168,7 @@ class TableChecks:
             tables = self._tables(StorePart.IMPORT, owner, {**specs, "manifest": None})
             if "nodes" in tables:
                 for use, batch in tables.values():
-                    for column in sorted(set(_NODE_COLUMNS).intersection(batch.schema.names)):
+                    for column in sorted(set(NODE_COLUMNS).intersection(batch.schema.names)):
                         self._among(use, batch, column, tables["nodes"][1]["artifact_id"], "its import")
 
     def _tables(

@@ -21,6 +21,7 @@ from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, Explanation, IncidentAction, IncidentState, NodeKind, Role
+from pipewhy_arrow.schema.declare import NODE_COLUMNS
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.workspace.sharing.archived_nodes import KIND_NAMES, restore_nodes
@@ -28,7 +29,6 @@ from pipewhy_arrow.workspace.sharing.registries import listed_registries, replay
 from pipewhy_arrow.workspace.why.episodes import REGISTRY_TABLES, policy_name
 
 _MAX_ERASED: Final = 1 << 30
-_NODE_COLUMNS: Final = ("artifact_id", "parent_id", "source_id", "target_id")
 _ROW_COLUMNS: Final = {
     "comparison_index": "comparison",
     "candidate_index": "candidates",
@@ -84,7 +84,7 @@ class _Check:
         self._refuse("snapshots", (scans < 1) | (scans >> ROW_BITS - 1 > 0), "a number that no scan can have")
         for name, table in self._tables.items():
             for column in table.schema.names:
-                if column in _NODE_COLUMNS:
+                if column in NODE_COLUMNS:
                     self._among(name, column, "nodes", "artifact_id")
                 elif column in _ROW_COLUMNS:
                     rows, target = self._values(name, column), _ROW_COLUMNS[column]
