@@ -5,6 +5,8 @@ from typing import Final, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from pipewhy_arrow.kernels.threads import on_each
+
 Ids = npt.NDArray[np.uint64]
 Positions = npt.NDArray[np.int64]
 Mask = npt.NDArray[np.bool_]
@@ -50,8 +52,7 @@ def lookup_each(sorted_ids: Ids, *wanted: Ids) -> list[Positions]:
     few = count <= _FEW or sum(map(len, wanted)) <= count // 8
     if few or all(map(is_ascending, wanted)):
         return [_search(sorted_ids, ids) for ids in wanted]
-    table = _HashTable(sorted_ids)
-    return [table.find(ids) for ids in wanted]
+    return on_each(_HashTable(sorted_ids).find, wanted)
 
 
 def _subtract(consecutive_ids: Ids, wanted: Ids) -> Positions:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Final
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.kernels.csr import build_csr, keep_slots
 from pipewhy_arrow.kernels.ids import Positions
+from pipewhy_arrow.kernels.threads import on_each
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.arguments import as_code, as_tuple, require_type
 from pipewhy_arrow.schema.codes import NULL_ID, Direction, Relation
@@ -70,7 +71,9 @@ class LineageIndex(ArrowResult):
     def __post_init__(self) -> None:
         require_type("graph", self.graph, LineageGraph)
         sources, targets = self.graph.source_positions, self.graph.target_positions
-        vars(self).update(forward=self._group(sources, targets), reverse=self._group(targets, sources))
+        group = partial(build_csr, vertex_count=len(self.graph.sorted_ids))
+        out, back = on_each(group, [sources, targets])
+        vars(self).update(forward=self._adjacency(*out, targets), reverse=self._adjacency(*back, sources))
 
     def adjacency(self, direction: Direction | str) -> Adjacency:
         forward = as_code("direction", direction, Direction) is Direction.FORWARD
@@ -99,8 +102,7 @@ class LineageIndex(ArrowResult):
             reverse_edge_index=self.reverse.edge_indices,
         )
 
-    def _group(self, near_ends: Positions, far_ends: Positions) -> Adjacency:
-        offsets, rows = build_csr(near_ends, len(self.graph.sorted_ids))
+    def _adjacency(self, offsets: Positions, rows: Positions, far_ends: Positions) -> Adjacency:
         relations = self.graph.columns["relation"]
         return Adjacency(
             read_only(offsets.view(np.uint64)), read_only(rows.view(np.uint64)), far_ends, relations
