@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final
 
 import pyarrow as pa
+from xxhash import xxh3_128
 
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
@@ -16,9 +16,6 @@ from pipewhy_arrow.sources.file_types import Format
 from pipewhy_arrow.sources.options import SourceOptions
 
 Stamp = tuple[int | str, ...]
-
-_STRETCH_BYTES: Final = 16 << 20
-_READ_BYTES: Final = 1 << 20
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
@@ -72,25 +69,9 @@ class DataFile:
         self._check_unchanged()
 
     def digest(self) -> str:
-        """Of all its bytes. Stretches are digested apart, so that a large file takes every core."""
-        with self.reading():
-            starts = range(0, self.path.stat().st_size, _STRETCH_BYTES)
-            if len(starts) < 2:
-                return self._digest_from(0).hex()
-            from concurrent.futures import ThreadPoolExecutor
-
-            with ThreadPoolExecutor(pa.cpu_count(), "pipewhy-digest") as pool:
-                # The mark tells it from a short file that holds these digests.
-                return "+" + hashlib.sha256(b"".join(pool.map(self._digest_from, starts))).hexdigest()
-
-    def _digest_from(self, start: int) -> bytes:
-        digest, left = hashlib.sha256(), _STRETCH_BYTES
-        with self.path.open("rb", buffering=0) as handle:
-            handle.seek(start)
-            while data := handle.read(min(left, _READ_BYTES)):
-                digest.update(data)
-                left -= len(data)
-        return digest.digest()
+        """Of all its bytes. SHA-256 would add a quarter to a scan where the processor lacks it."""
+        with self.reading(), self.path.open("rb", buffering=0) as handle:
+            return hashlib.file_digest(handle, xxh3_128).hexdigest()
 
     def current_stamp(self) -> Stamp:
         """Raises ``OSError`` if the file is gone."""

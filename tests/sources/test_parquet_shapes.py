@@ -11,7 +11,7 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.stream import BATCH_ROWS, stream_of
-from pipewhy_arrow.sources import data_file, parquet
+from pipewhy_arrow.sources import parquet
 from pipewhy_arrow.sources.data_file import DataFile, stamp_of
 
 ROWS = BATCH_ROWS + 10
@@ -94,12 +94,11 @@ def test_a_batch_holds_about_its_share_of_bytes(tmp_path, monkeypatch, columns, 
     assert 200_000 < max(map(len, read)) * table.nbytes / len(table) < 600_000
 
 
-def test_a_digest_sees_every_byte_and_the_order_of_stretches(tmp_path, monkeypatch):
-    monkeypatch.setattr(data_file, "_STRETCH_BYTES", 8)
-    monkeypatch.setattr(data_file, "_READ_BYTES", 3)
-    whole = bytes(range(1, 21))
-    contents = [whole[:end] for end in range(21)] + [whole[:at] + b"\0" + whole[at + 1 :] for at in range(20)]
-    contents.append(whole[8:16] + whole[:8] + whole[16:])
+def test_a_digest_sees_a_change_anywhere_in_a_large_file(tmp_path):
+    whole = np.random.default_rng(0).integers(1, 256, 3 << 20, np.uint8).tobytes()
+    places = [0, 1 << 18, 2 << 20, len(whole) - 1]
+    contents = [whole, whole + b"\0", whole[1 << 20 :] + whole[: 1 << 20]]
+    contents += [whole[:at] for at in places] + [whole[:at] + b"\0" + whole[at + 1 :] for at in places]
 
     def digest(content):
         (tmp_path / "f").write_bytes(content)
