@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.errors import DamageError
+from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.verify import DAMAGE, StorePart
 from pipewhy_arrow.store.damaged import damaged_files
@@ -53,6 +54,10 @@ def _checked(store: Store, reader: Reader) -> Answer:
         "imports": len(reader.imported()),
     }
     limitations = [] if checks.ledger else [_NO_LEDGER]
+    if checks.erased_documents:
+        documents = counted(len(checks.erased_documents), "ledger document")
+        message = f"Text was redacted from {documents}. A digest cannot be checked after that."
+        limitations.append(Limitation("DIGESTS_UNCHECKED", message))
     return _answer(store, faults, holders_of(reader, checks.ledger, faults), context, limitations)
 
 

@@ -11,6 +11,7 @@ from pipewhy_arrow import Workspace
 from pipewhy_arrow.schema.declare import IDS, U64
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.store import damaged
+from pipewhy_arrow.store.inventory import uses
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.damage.references import target_of
 from tests.pipelines import pipewhy
@@ -152,6 +153,34 @@ def test_a_table_that_was_written_wrong(root, owner, kind, column, problem):
         )
     (row,) = faults(root)
     assert problem in row["problem"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "column"), [("ledger_column_mappings", "input_column_id"), ("ledger_documents", "producer_id")]
+)
+def test_a_document_that_does_not_match_its_digest(root, kind, column):
+    store = Store(root)
+    with store.staging() as staging, store.write(staging) as writer:
+        segment = next(use for use in uses(writer) if use.kind == kind)
+        table = writer.files.read_batch(segment.digest)
+        field = table.schema.field(column)
+        wrong = table.set_column(table.schema.get_field_index(column), field, pa.array([0] * len(table), U64))
+        statement = "UPDATE ledger_segments SET digest = ? WHERE digest = ?"
+        writer.catalog.execute(statement, [writer._put(wrong), segment.digest])
+    (row,) = faults(root)
+    assert row["parts"] == ["LEDGER"]
+    assert "column-mapping-specification:" in row["problem"] and "does not match" in row["problem"]
+
+
+def test_redacted_text_is_no_damage_and_its_digests_are_not_vouched_for(root):
+    workspace = Workspace(root)
+    assert not workspace.verify().metadata.limitations
+    workspace.lineage_dispose("raw.amount", mode="redact", reason="personal", role="steward")
+    for _ in ("before gc", "after gc"):
+        answer = workspace.verify()
+        assert answer.exit_code == 0
+        assert [limitation.code for limitation in answer.metadata.limitations] == ["DIGESTS_UNCHECKED"]
+        workspace.gc()
 
 
 def test_every_reference_of_the_ledger_is_followed():

@@ -1,22 +1,26 @@
 """Issue the record model's artifacts: numbered, digested and never changed."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
+from pipewhy_arrow.ledger.governance.eraser import STAND_IN
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.codes import BindingScheme, DocumentKind
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
-from pipewhy_arrow.schema.tables.ledger import BINDINGS, LEDGER_TABLES
+from pipewhy_arrow.schema.tables.ledger import BINDINGS
 from pipewhy_arrow.schema.tables.records import DOCUMENT, DOCUMENTS, VOCABULARY_VERSION
 
 PRODUCER: Final = "pipewhy"
 
+_HEADING: Final = ("kind", "subject", "producer", "schema_version", "vocabulary_version")
 _REVISED: Final = (
     DocumentKind.PERIMETER,
     DocumentKind.COLUMN_MAPPING,
@@ -50,7 +54,7 @@ def issue(draft: Draft, kind: DocumentKind, subject: str, content: Content, at_n
     trial.eraser = draft.eraser
     for spec, rows in parts.items():
         trial.add(spec, rows)
-    digest = content_digest(trial, document_id, kind, subject)
+    digest = digest_of(kind, subject, _contents(trial)[document_id])
     if last and kind in _REVISED and last.digest == digest:
         return last
 
@@ -81,19 +85,41 @@ def master_identifier(ledger: Ledger, namespace: str, artifact_id: int) -> str:
     return (ledger.text(int(own[-1])) if len(own) else None) or f"urn:pipewhy:{namespace}:{artifact_id}"
 
 
-def content_digest(ledger: Ledger, document_id: int, kind: str, subject: str) -> str:
-    """The canonical form is JSON with sorted keys, and leaves out where in the ledger the rows are."""
-    content = {}
-    for spec in LEDGER_TABLES:
+def digest_of(kind: str, subject: str, content: Mapping[str, pa.RecordBatch]) -> str:
+    """The digest of a new document with these rows, as ``Ledger.read`` gives them, by their table's kind."""
+    return _digest(_canonical([kind, subject, PRODUCER, SCHEMA_VERSION, VOCABULARY_VERSION], content))
+
+
+def check_digests(ledger: Ledger) -> tuple[list[int], list[int]]:
+    """The documents that do not match their digests, and those that cannot since text was erased in them."""
+    contents, altered, erased = _contents(ledger), list[int](), list[int]()
+    for row in ledger.read(DOCUMENTS).to_pylist():
+        form = _canonical([row[name] for name in _HEADING], contents[row["document_id"]])
+        if _digest(form) != row["digest"]:
+            (erased if STAND_IN.search(form.decode()) else altered).append(row["document_id"])
+    return altered, erased
+
+
+def _contents(ledger: Ledger) -> defaultdict[int, dict[str, pa.RecordBatch]]:
+    """The rows of each document. They were added together, so they follow on each other."""
+    contents = defaultdict[int, dict[str, pa.RecordBatch]](dict)
+    for spec in ledger.filled():
         if DOCUMENT in spec.columns:
-            rows = ledger.read(spec, np.flatnonzero(ledger.column(spec, DOCUMENT.name) == document_id))
-            if rows.num_rows:
-                placed = {spec.columns[0].name, DOCUMENT.name, "position"}
-                content[spec.kind] = rows.drop_columns(list(placed)).to_pylist()
-    return digest_of(kind, subject, content)
+            rows = ledger.read(spec)
+            runs = np.unique(ledger.column(spec, DOCUMENT.name), return_index=True, return_counts=True)
+            for document_id, start, size in zip(*runs, strict=True):
+                contents[int(document_id)][spec.kind] = rows.slice(start, size)
+    return contents
 
 
-def digest_of(kind: str, subject: str, content: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
-    """The digest of a document with these plain rows, by the kind of their table."""
-    whole = [kind, subject, PRODUCER, SCHEMA_VERSION, VOCABULARY_VERSION, content]
-    return "sha256:" + hashlib.sha256(msgspec.json.encode(whole, order="sorted")).hexdigest()
+def _canonical(heading: Sequence[str], content: Mapping[str, pa.RecordBatch]) -> bytes:
+    """JSON with sorted keys, which leaves out where in the ledger the rows are."""
+    plain = {
+        kind: rows.drop_columns([rows.schema.names[0], DOCUMENT.name, "position"]).to_pylist()
+        for kind, rows in content.items()
+    }
+    return msgspec.json.encode([*heading, plain], order="sorted")
+
+
+def _digest(form: bytes) -> str:
+    return "sha256:" + hashlib.sha256(form).hexdigest()

@@ -87,7 +87,6 @@ def _issue(
     document_ids = np.repeat(first_id + np.arange(len(datasets)), sizes)
     content = stored(draft, spec, {**rows, DOCUMENT.name: pa.array(document_ids)}, len(owners))
     plain = draft.read(spec, draft.append(spec, len(owners), **content))
-    plain = plain.drop_columns([spec.columns[0].name, DOCUMENT.name, "position"])
 
     earlier = draft.read(DOCUMENTS, np.flatnonzero(draft.column(DOCUMENTS, "kind") == kind))
     last = {row["subject"]: row for row in earlier.select(["subject", "sequence", "document_id"]).to_pylist()}
@@ -101,7 +100,7 @@ def _issue(
             "subject": subject,
             "sequence": sequence,
             "name": f"{kind}:{subject}:{sequence}",
-            "digest": digest_of(kind, subject, {spec.kind: plain.slice(start, size).to_pylist()}),
+            "digest": digest_of(kind, subject, {spec.kind: plain.slice(start, size)}),
             "producer": PRODUCER,
             "schema_version": SCHEMA_VERSION,
             "vocabulary_version": VOCABULARY_VERSION,

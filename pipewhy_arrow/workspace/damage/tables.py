@@ -12,15 +12,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.ledger.exchange.documents import check_digests
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import NULL_ID, Retention
 from pipewhy_arrow.schema.declare import NODE_COLUMNS, TableSpec
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, SchemaVersionError
+from pipewhy_arrow.schema.listing import listing
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.parcels import ARCHIVE_TABLES, BUNDLE_TABLES, RESULT_VIEWS
+from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
 from pipewhy_arrow.schema.tables.verify import StorePart
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
@@ -49,6 +52,7 @@ class TableChecks:
             self._owned[use.part, use.owner].append(use)
         self.faults: list[Fault] = []
         self.ledger: Ledger | None = None
+        self.erased_documents: list[int] = []
 
     def run(self) -> None:
         self._check_ledger()
@@ -72,6 +76,15 @@ class TableChecks:
                 return
         for use, batch in segments:
             self._report(use, dangling(specs[use.kind], batch, rows))
+        if not self.faults:
+            self._check_documents(ledger, [pair for pair in segments if pair[0].kind == DOCUMENTS.kind])
+
+    def _check_documents(self, ledger: Ledger, segments: Iterable[tuple[Use, pa.RecordBatch]]) -> None:
+        altered, self.erased_documents = check_digests(ledger)
+        for use, batch in segments:
+            if len(own := np.intersect1d(batch["document_id"].to_numpy(), np.array(altered, np.uint64))):
+                names = listing(ledger.read(DOCUMENTS, own)["name"].to_pylist())
+                self._report(use, f"Its digest of {names} does not match the ledger's rows.")
 
     def _check_snapshots(self) -> None:
         kept, specs = self._reader.content_keys() | dropped_keys(self._reader), _by_kind(_OF_SCAN)
