@@ -10,7 +10,7 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.schema.declare import IDS, U64
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
-from pipewhy_arrow.store import damaged
+from pipewhy_arrow.store import damaged, garbage
 from pipewhy_arrow.store.inventory import uses
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.workspace.damage.references import target_of
@@ -204,6 +204,7 @@ def test_writers_go_on_and_what_they_release_is_no_damage(root, monkeypatch):
         return check(files, digest)
 
     monkeypatch.setattr(damaged, "is_sound", interrupted)
+    monkeypatch.setattr(garbage, "WAIT_SECONDS", 0.1)
     assert faults(root) == [] == steps
 
 
