@@ -32,7 +32,7 @@ FIRST = (
     "tests/end_to_end/",
     "tests/manual/",
     "tests/record_model/",
-    "tests/explain/",
+    "tests/findings/",
 )
 LAST = ("tests/kernels/", "tests/logic/", "tests/schema/", "pipewhy_arrow/")
 

@@ -10,7 +10,8 @@ from click.testing import CliRunner
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.cli.main import main
-from pipewhy_arrow.schema.quoting import quote_name, quote_text
+from pipewhy_arrow.history.snapshots import History
+from pipewhy_arrow.schema.text import quote_name, quote_text
 
 RECORDING = '[incidents]\nrecurrence_window = "24h"\n'
 CONFIG = '[[sources]]\nuri = "shop.duckdb"\n'
@@ -135,3 +136,8 @@ def scanned_shop(root, config=""):
         return pipeline
 
     return built_once(root, ("shop", config), build)
+
+
+def last_snapshot(reader):
+    history = History(reader)
+    return history.as_scanned(history.last.number)

@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from pipewhy_arrow.capture.buffers import integers, items
+from pipewhy_arrow.capture.layout import integers, items
 from pipewhy_arrow.kernels.mix import Indices, Words, mix, seal
 from pipewhy_arrow.kernels.text import sum_rows
 

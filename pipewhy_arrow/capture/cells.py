@@ -8,9 +8,8 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from pipewhy_arrow.capture.buffers import bits, integers, items, null_rows, ranges
 from pipewhy_arrow.capture.by_value import hash_numbers, hash_times
-from pipewhy_arrow.capture.layout import take
+from pipewhy_arrow.capture.layout import bits, integers, items, null_rows, ranges, take
 from pipewhy_arrow.capture.profiles import LOGICAL, STRICT, type_under
 from pipewhy_arrow.capture.types import (
     BINARY_IDS,

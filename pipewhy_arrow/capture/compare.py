@@ -23,18 +23,20 @@ from pipewhy_arrow.capture.profiles import LOGICAL, differ_by_zone
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, distinct, lookup
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import NULL_ID, Level, ReadState, Reason, Status
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.readonly import Columns, read_only, read_only_columns
-from pipewhy_arrow.schema.result import ArrowResult
+from pipewhy_arrow.schema.result import ArrowResult, Columns, read_only, read_only_columns
 from pipewhy_arrow.schema.tables.capture import COMPARISON
 
 _ABSENT: Final = ReadState.ABSENT.value
 _COMPLETE: Final = ReadState.COMPLETE.value
 _PRECEDENCE: Final = (Status.CHANGED, Status.REMOVED, Status.ADDED, Status.INCOMPARABLE, Status.UNKNOWN)
 _GAPS: Final = {
-    Status.UNKNOWN: Limitation("NOT_READ", "Some artifacts were not read in full on both sides."),
+    Status.UNKNOWN: Limitation(
+        LimitationCode.NOT_READ, "Some artifacts were not read in full on both sides."
+    ),
     Status.INCOMPARABLE: Limitation(
-        "NOT_COMPARABLE", "Some artifacts were captured in ways that cannot be compared."
+        LimitationCode.NOT_COMPARABLE, "Some artifacts were captured in ways that cannot be compared."
     ),
 }
 

@@ -8,10 +8,9 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.capture.captured import CapturedTable
+from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings, Partitioning
 from pipewhy_arrow.capture.partitions import check_partitioning
 from pipewhy_arrow.capture.profiles import PROFILES, STRICT
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import BATCH_ROWS, Part, TableStream
 from pipewhy_arrow.capture.totals import HashedRows, Totals
 from pipewhy_arrow.capture.types import canonical_type, find_column, matching_columns, unique_names

@@ -8,11 +8,10 @@ from typing import Final
 import numpy as np
 
 from pipewhy_arrow.capture.cells import hash_cells, hash_tuples
-from pipewhy_arrow.capture.sample import Sample
-from pipewhy_arrow.capture.stream import BATCH_ROWS, TableStream
+from pipewhy_arrow.capture.stream import BATCH_ROWS, Sample, TableStream
 from pipewhy_arrow.capture.types import unique_names
 from pipewhy_arrow.kernels.mix import Words
-from pipewhy_arrow.kernels.repeats import repeats
+from pipewhy_arrow.kernels.rows import repeats
 
 SAMPLE_ROWS: Final = 250_000
 

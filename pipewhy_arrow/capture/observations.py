@@ -23,13 +23,13 @@ from pipewhy_arrow.schema.arguments import (
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage, Level, Mode, ReadState
 from pipewhy_arrow.schema.declare import TEXT, U64
 from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.readonly import Columns, integer_columns, read_only
-from pipewhy_arrow.schema.result import ArrowResult
+from pipewhy_arrow.schema.result import ArrowResult, Columns, integer_columns, read_only
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 
 _PROBABILISTIC: Final = Limitation(
-    "FINGERPRINTS_PROBABILISTIC",
+    LimitationCode.FINGERPRINTS_PROBABILISTIC,
     "Equal fingerprints make equal data very likely. They detect accidents, not tampering.",
 )
 _NONE: Final = np.zeros(0, np.uint64)
@@ -73,10 +73,10 @@ class ObservationContext:
         found = [_PROBABILISTIC]
         if not self.complete:
             message = f"Snapshot {self.snapshot_id} may not list every dataset."
-            found.append(Limitation("CAPTURE_INCOMPLETE", message))
+            found.append(Limitation(LimitationCode.CAPTURE_INCOMPLETE, message))
         if self.failures:
             message = f"Snapshot {self.snapshot_id} had failures: {'; '.join(self.failures)}"
-            found.append(Limitation("CAPTURE_FAILURES", message))
+            found.append(Limitation(LimitationCode.CAPTURE_FAILURES, message))
         return tuple(found)
 
     def to_json(self) -> dict[str, Any]:

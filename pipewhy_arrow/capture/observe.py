@@ -8,16 +8,15 @@ from types import MappingProxyType
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.fingerprint import ALGORITHM_ID, SCHEMA_ID, fingerprint
 from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext, observation_rows
 from pipewhy_arrow.capture.profiles import PROFILES
-from pipewhy_arrow.capture.retained_records import RetainedRecords, SnapshotMetadata
-from pipewhy_arrow.capture.settings import CaptureSettings
+from pipewhy_arrow.capture.snapshot import RetainedRecords, SnapshotMetadata
 from pipewhy_arrow.capture.stream import TableStream, stream_of
-from pipewhy_arrow.schema.arguments import as_id, require_type
+from pipewhy_arrow.schema.arguments import as_id, as_uint64, require_type
 from pipewhy_arrow.schema.codes import Retention
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError
-from pipewhy_arrow.schema.numbers import as_uint64
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 
 

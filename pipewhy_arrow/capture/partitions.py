@@ -9,18 +9,14 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.capture.buffers import integers, items, null_rows
 from pipewhy_arrow.capture.by_value import TICKS_PER_SECOND
-from pipewhy_arrow.capture.captured import CapturedPartitions
+from pipewhy_arrow.capture.captured import MAX_PARTITIONS, CapturedPartitions, Partitioning
 from pipewhy_arrow.capture.cells import NULL_CELL, hash_tuples
-from pipewhy_arrow.capture.layout import decoded, take
+from pipewhy_arrow.capture.layout import decoded, integers, items, null_rows, take
 from pipewhy_arrow.capture.profiles import LOGICAL, STRICT
-from pipewhy_arrow.capture.settings import Partitioning
 from pipewhy_arrow.capture.types import BINARY_IDS, TEXT_IDS, canonical_type, value_type
 from pipewhy_arrow.kernels.mix import Indices, Words, mix
 from pipewhy_arrow.schema.errors import InvalidInputError
-
-MAX_PARTITIONS: Final = 100_000
 
 _GRAINS: Final = {"year": "Y", "month": "M", "day": "D", "hour": "h"}
 _TICKS_PER_HOUR: Final = {unit: 3600 * ticks for unit, ticks in TICKS_PER_SECOND.items()}

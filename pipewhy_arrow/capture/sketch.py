@@ -13,7 +13,7 @@ from pipewhy_arrow.capture.totals import HashedRows
 from pipewhy_arrow.capture.types import value_type
 from pipewhy_arrow.kernels import iblt
 from pipewhy_arrow.kernels.mix import Words
-from pipewhy_arrow.kernels.repeats import repeats
+from pipewhy_arrow.kernels.rows import repeats
 
 SKETCH_ID: Final = "pipewhy-iblt-v1"
 """Names the sketch. The cells that it gives for a table never change."""

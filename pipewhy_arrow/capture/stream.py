@@ -1,11 +1,13 @@
 """A table as every source hands it over."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from typing import Final
 
 import pyarrow as pa
 
+from pipewhy_arrow.capture.workers import Feed
 from pipewhy_arrow.schema.errors import InvalidTypeError, ReadError
 
 BATCH_ROWS: Final = 65_536
@@ -16,6 +18,8 @@ BATCH_BYTES: Final = 32 << 20
 
 Part = Callable[[], Iterator[pa.RecordBatch]]
 """Starts to read one stretch of a table. It raises ``ReadError`` if the read fails."""
+
+_MOST_BYTES: Final = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -67,3 +71,41 @@ def stream_of(data: object) -> TableStream:
             raise ReadError(f"The Arrow stream failed: {error}") from error
 
     return TableStream(reader.schema, [read])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A table's first batches, and a ``stream`` that gives all its rows, once."""
+
+    batches: list[pa.RecordBatch]
+    whole: bool
+    stream: TableStream
+
+
+@contextmanager
+def sampled(stream: TableStream, rows: int) -> Iterator[Sample]:
+    """Read until there are more than ``rows`` rows or 64 MB. The read stays open until the context ends."""
+    unstarted = list(reversed(stream.parts))
+
+    def in_order() -> Feed[pa.RecordBatch]:
+        while unstarted:
+            yield from unstarted.pop()()
+
+    with closing(in_order()) as batches:
+        held, size, whole = [], 0, True
+        for batch in batches:
+            held.append(batch)
+            rows -= batch.num_rows
+            size += batch.get_total_buffer_size()
+            if rows < 0 or size > _MOST_BYTES:
+                whole = False
+                break
+        # The other parts go back to being parts, so that threads can share them.
+        rest = unstarted[::-1]
+        unstarted.clear()
+
+        def resumed() -> Iterator[pa.RecordBatch]:
+            yield from held
+            yield from batches
+
+        yield Sample(held, whole, replace(stream, parts=[resumed, *rest]))

@@ -9,7 +9,7 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import InvalidTypeError, NotFoundError
-from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.text import listing
 
 _T: Final = pa.lib
 TEXT_IDS: Final = frozenset({_T.Type_STRING, _T.Type_LARGE_STRING, _T.Type_STRING_VIEW})

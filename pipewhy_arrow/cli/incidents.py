@@ -10,7 +10,7 @@ import click
 from pipewhy_arrow.cli.options import answers, team_option
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _id_argument = click.argument("incident_id", metavar="ID", type=int)

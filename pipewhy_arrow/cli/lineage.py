@@ -2,24 +2,10 @@
 
 import click
 
-from pipewhy_arrow.cli import (
-    lineage_assertions,
-    lineage_assurance,
-    lineage_exchange,
-    lineage_governance,
-    lineage_identity,
-    lineage_import,
-)
-from pipewhy_arrow.cli.sections import Sections
+from pipewhy_arrow.cli import lineage_assertions, lineage_exchange, lineage_governance, lineage_identity
+from pipewhy_arrow.cli.root import Sections
 
-_AREAS = (
-    lineage_import,
-    lineage_assertions,
-    lineage_identity,
-    lineage_governance,
-    lineage_assurance,
-    lineage_exchange,
-)
+_AREAS = (lineage_assertions, lineage_identity, lineage_governance, lineage_exchange)
 _SECTIONS = {
     "Exchange": "import export",
     "State and correct": "assert supersede retract",

@@ -11,7 +11,7 @@ import click
 from pipewhy_arrow.cli.options import answers
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _Command = Callable[..., None]

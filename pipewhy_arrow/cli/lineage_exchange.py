@@ -1,4 +1,4 @@
-"""The ``pipewhy lineage`` commands that hand lineage on, and that dispose of it."""
+"""The ``pipewhy lineage`` commands that take lineage in, hand it on, and dispose of it."""
 
 from __future__ import annotations
 
@@ -10,8 +10,24 @@ import click
 from pipewhy_arrow.cli.options import answers, nearest_option, workspace_option
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
+
+
+@click.command("import")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@answers
+def import_(workspace: Workspace, paths: tuple[str, ...]) -> Answer:
+    """Take lineage from files, folders or globs.
+
+    It reads OpenLineage events, dbt's artifacts, PROV, SQL and its own Arrow export, and tells them
+    apart by content. It exits with 1 if it rejects a record, and still takes the others.
+
+    \b
+    Examples:
+      pipewhy lineage import events/ target/manifest.json
+    """
+    return workspace.lineage_import(*paths)
 
 
 @click.command()
@@ -46,7 +62,7 @@ def export(context: click.Context, /, nodes: tuple[str, ...], profile: str, **op
     """
     from pipewhy_arrow.cli.output import Destination
     from pipewhy_arrow.formats.profiles import profile_named
-    from pipewhy_arrow.report.escape import for_terminal
+    from pipewhy_arrow.report.text import for_terminal
     from pipewhy_arrow.workspace.workspace import Workspace
 
     destination = Destination.checked(
@@ -90,4 +106,4 @@ def dispose(workspace: Workspace, nodes: tuple[str, ...], **options: Any) -> Ans
     return workspace.lineage_dispose(*nodes, **options)
 
 
-COMMANDS: list[click.Command] = [export, dispose]
+COMMANDS: list[click.Command] = [import_, export, dispose]

@@ -9,7 +9,7 @@ import click
 from pipewhy_arrow.cli.options import answers
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _namespace = click.option("--namespace", help="The system in which the name holds.")

@@ -9,16 +9,14 @@ import click
 
 from pipewhy_arrow.cli import sharing
 from pipewhy_arrow.cli.diff import diff
-from pipewhy_arrow.cli.gc import gc
 from pipewhy_arrow.cli.incidents import incidents
 from pipewhy_arrow.cli.lineage import lineage
+from pipewhy_arrow.cli.maintenance import gc, serve, verify
 from pipewhy_arrow.cli.options import answers, workspace_option
 from pipewhy_arrow.cli.root import Root
-from pipewhy_arrow.cli.serve import serve
-from pipewhy_arrow.cli.verify import verify
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _SECTIONS = {

@@ -12,7 +12,7 @@ import click
 from pipewhy_arrow.report.names import FORMATS
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
 
 workspace_option = click.option(
     "--workspace",

@@ -12,11 +12,11 @@ from typing import Final, Self
 
 import click
 
-from pipewhy_arrow.report.escape import for_terminal
 from pipewhy_arrow.report.names import BINARY_FORMATS, FORMATS
 from pipewhy_arrow.report.render import render
+from pipewhy_arrow.report.text import for_terminal
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.schema.result import Answer
 
 _EXTENSIONS: Final = {f".{name}": name for name in FORMATS} | {".md": "markdown", ".feather": "arrow"}
 

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from pipewhy_arrow.report.escape import for_terminal
-from pipewhy_arrow.workspace.scan.sources import ScanProgress
+from pipewhy_arrow.report.text import for_terminal
+from pipewhy_arrow.scan.read import ScanProgress
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import click
 from pipewhy_arrow.cli.options import answers, nearest_option, team_option, workspace_option
 
 if TYPE_CHECKING:
-    from pipewhy_arrow.workspace.answer import Answer
+    from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
@@ -125,7 +125,7 @@ def report(context: click.Context, /, output: Path, values: bool, workspace: Pat
       pipewhy report
       pipewhy report --no-values --output shared.html
     """
-    from pipewhy_arrow.report.escape import for_terminal
+    from pipewhy_arrow.report.text import for_terminal
     from pipewhy_arrow.workspace.workspace import Workspace
 
     Workspace(nearest_option(context, "workspace")).report(output, values=values)

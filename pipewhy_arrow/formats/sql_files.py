@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pipewhy_arrow.formats.references import reference, shown
-from pipewhy_arrow.formats.sql_builds import Build, Key, find_builds
 from pipewhy_arrow.ledger.payload import Dependency, Model, Payload
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.record import sql_logic
@@ -17,8 +16,75 @@ from pipewhy_arrow.logic.script import Action, Name, Statement
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.limits import SQL_TEXT
 from pipewhy_arrow.schema.metadata import Limitation
+
+Key = tuple[str, str | None]
+
+
+@dataclass
+class Build:
+    """The statements of one file that make ``target``, and all that they read.
+
+    ``fills`` is unset where the file only declares or empties the table.
+    """
+
+    target: Name
+    statements: set[Statement] = field(default_factory=set)
+    inputs: dict[Key, Name] = field(default_factory=dict)
+    fills: bool = False
+    stateful: bool = False
+
+
+def find_builds(statements: Sequence[Statement]) -> list[Build]:
+    """One build for each table or file that is still there when the statements have run.
+
+    A temporary table, or one that is dropped or renamed later on, is never scanned. Its
+    statements and inputs go to the builds that read it.
+    """
+    scratch = _scratch(statements)
+    builds: dict[Key, Build] = {}
+    fresh: set[Key] = set()
+    for statement in statements:
+        if statement.target is None or statement.action is Action.DEFINE:
+            continue
+        key = statement.target.key
+        build = builds.setdefault(key, Build(statement.target))
+        build.statements.add(statement)
+        for name in statement.inputs:
+            if name.key in scratch and name.key != key and (passed := builds.get(name.key)) and passed.fills:
+                build.statements |= passed.statements
+                build.inputs |= passed.inputs
+                build.stateful |= passed.stateful
+            else:
+                build.inputs[name.key] = name
+        reads_itself = build.inputs.pop(key, None) is not None
+        if statement.action is Action.RENAME:
+            build.stateful |= reads_itself
+        elif reads_itself or statement.action is Action.MODIFY:
+            build.stateful |= key not in fresh
+        if statement.action not in (Action.MODIFY, Action.DECLARE):
+            fresh.add(key)
+        build.fills |= statement.action in (Action.REPLACE, Action.MODIFY, Action.RENAME)
+    return [build for key, build in builds.items() if key not in scratch]
+
+
+def _scratch(statements: Sequence[Statement]) -> set[Key]:
+    temporary: set[Key] = set()
+    gone: set[Key] = set()
+    for statement in statements:
+        if statement.target is None:
+            continue
+        key = statement.target.key
+        gone.discard(key)
+        if statement.action is Action.DROP:
+            gone.add(key)
+        elif statement.action is Action.RENAME:
+            gone.update(name.key for name in statement.inputs)
+        elif statement.temporary:
+            temporary.add(key)
+    return temporary | gone
 
 
 @dataclass(frozen=True)
@@ -133,7 +199,7 @@ def _unparsed(files: Sequence[_File], dialect: str) -> tuple[list[Limitation], s
                 if statement.excess:
                     cause = f"{statement.excess} Its lineage is missing."
                 message = f"The statement at line {statement.line} of {file.label} {cause}"
-                problems.append(Limitation("SQL_UNPARSED", message))
+                problems.append(Limitation(LimitationCode.SQL_UNPARSED, message))
     return problems, found
 
 
@@ -153,4 +219,4 @@ def _hidden(steps: Sequence[_Step], macros: Mapping[str, _Step]) -> Iterator[Lim
     for file, statement in steps:
         if functions := ", ".join(name for name in statement.hidden if name not in macros):
             message = f"Line {statement.line} of {file.label} uses {functions}, whose inputs are unknown."
-            yield Limitation("SQL_INPUTS_HIDDEN", message)
+            yield Limitation(LimitationCode.SQL_INPUTS_HIDDEN, message)

@@ -10,6 +10,7 @@ from pipewhy_arrow.logic.record import sql_logic
 from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.script import Name, Script
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 
 
@@ -42,11 +43,11 @@ def read_views(
         if not script.parsed:
             message = f"The view {name} could not be parsed, so its inputs are unknown."
             message += script.excess and f" It {script.excess}"
-            problems.append(Limitation("SQL_UNPARSED", message))
+            problems.append(Limitation(LimitationCode.SQL_UNPARSED, message))
         elif script.opaque:
             hidden = ", ".join(function for statement in script.statements for function in statement.hidden)
             message = f"The view {name} uses {hidden}, whose inputs are unknown."
-            problems.append(Limitation("SQL_INPUTS_HIDDEN", message))
+            problems.append(Limitation(LimitationCode.SQL_INPUTS_HIDDEN, message))
     edges = tuple(dict.fromkeys(dependencies))
     return Payload(origin, "views", CaptureMethod.PARSED, tuple(models), edges, tuple(problems))
 

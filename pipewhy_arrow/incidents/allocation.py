@@ -10,9 +10,9 @@ import numpy as np
 
 from pipewhy_arrow.kernels.episodes import open_episodes
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, distinct, lookup
-from pipewhy_arrow.schema.incident_codes import IncidentFlags
-from pipewhy_arrow.schema.readonly import Columns, read_only_columns
-from pipewhy_arrow.schema.tables.registry import REGISTRY_EVENTS
+from pipewhy_arrow.schema.contract_codes import IncidentFlags
+from pipewhy_arrow.schema.result import Columns, read_only_columns
+from pipewhy_arrow.schema.tables.incidents import REGISTRY_EVENTS
 
 KEY_IDS: Final = ("group_key_id", "observation_key_id", "timing_key_id")
 ARRIVAL: Final = (*KEY_IDS, "started_at_ns", "finished_at_ns", "clock_compatible")

@@ -7,13 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.incidents.dictionary import KeyDictionary
-from pipewhy_arrow.incidents.keys import group_keys, observation_keys, timing_keys
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import IncidentPolicy, group_keys, observation_keys, timing_keys
 from pipewhy_arrow.lineage.ranking import EarliestResult
 from pipewhy_arrow.schema.arguments import require_type
-from pipewhy_arrow.schema.readonly import Columns, read_only_columns
-from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.registry import INCIDENT_OBSERVATIONS
+from pipewhy_arrow.schema.result import ArrowResult, Columns, read_only_columns
+from pipewhy_arrow.schema.tables.incidents import INCIDENT_OBSERVATIONS
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.snapshot import SnapshotEntry
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import IncidentAction, IncidentState
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS, INCIDENTS
 
@@ -23,7 +24,8 @@ _STATE_AFTER: Final = {
     IncidentAction.REOPENED: IncidentState.OPEN,
 }
 _ONLY_ASKED: Final = Limitation(
-    "RECORDED_BY_WHY", "An incident is recorded by `pipewhy why`. A scan that it was not run on adds none."
+    LimitationCode.RECORDED_BY_WHY,
+    "An incident is recorded by `pipewhy why`. A scan that it was not run on adds none.",
 )
 
 

@@ -19,8 +19,8 @@ from pipewhy_arrow.incidents.registry import IncidentRegistry, all_flags, assign
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.schema.declare import U64, Column, TableSpec
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.schema.readonly import Columns, integer_columns
-from pipewhy_arrow.schema.tables.registry import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
+from pipewhy_arrow.schema.result import Columns, integer_columns
+from pipewhy_arrow.schema.tables.incidents import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
 
 PAGE_ROWS: Final = 4096
 """A page takes new rows until it has this many."""

@@ -7,28 +7,28 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from pipewhy_arrow.explain.case import Case
-from pipewhy_arrow.explain.rules import ALARMING
-from pipewhy_arrow.explain.verdicts import Judged
+from pipewhy_arrow.findings.judged import Judged
+from pipewhy_arrow.findings.pair import StatePair
+from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.incidents.log import Incident, IncidentLog
-from pipewhy_arrow.kernels.csr import build_csr, neighbours_of
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.kernels.rows import find_rows
+from pipewhy_arrow.kernels.traverse import build_csr, neighbours_of
 from pipewhy_arrow.schema.codes import NULL_ID, IncidentAction, Role
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 
 
 def record_incidents(
-    log: IncidentLog, case: Case, judged: Mapping[int, Judged], registry_id: str, assigned: Ids
+    log: IncidentLog, pair: StatePair, judged: Mapping[int, Judged], registry_id: str, assigned: Ids
 ) -> IncidentLog:
     """Add what one scan saw. Recording the same scan again adds nothing.
 
     An entry point joins its unresolved incident if it has one, and else opens a new one.
-    ``assigned`` is the episode of each of the case's candidates in that registry.
+    ``assigned`` is the episode of each of the pair's candidates in that registry.
     """
-    entry = case.after.entry
-    episode_ids = np.full(len(case.status), NULL_ID, np.uint64)
-    episode_ids[case.divergence.columns["artifact_id"]] = assigned
+    entry = pair.after.snapshot.entry
+    episode_ids = np.full(len(pair.status), NULL_ID, np.uint64)
+    episode_ids[pair.divergence.columns["artifact_id"]] = assigned
     # Where an artifact has several, the newest wins.
     latest = {incident.artifact_id: incident for incident in log.incidents.values()}
     unresolved = {found.artifact_id: found for found in log.incidents.values() if found.unresolved}
@@ -70,7 +70,7 @@ def record_incidents(
             incident = unresolved.get(artifact_id, latest[artifact_id])
             if _was_troubled(incident):
                 note(artifact_id, IncidentAction.RESTORED, incident)
-    links = _new_links(log, case, belongs, episode_ids)
+    links = _new_links(log, pair, belongs, episode_ids)
     links["registry_id"] = [registry_id] * len(links["snapshot"])
     return log.extended(INCIDENT_EVENTS.from_rows(events), INCIDENT_EPISODES.batch(links))
 
@@ -85,30 +85,29 @@ def _was_troubled(incident: Incident) -> bool:
 def _inherited(log: IncidentLog, change: Judged, belongs: Mapping[int, set[int]]) -> set[int]:
     """The incidents of the inputs that account for a change."""
     found = {id_ for input_id in change.facts.changed_inputs for id_ in belongs.get(input_id, ())}
-    for input_id, scan in change.open_changes:
-        if input_id in change.facts.earlier_inputs:
-            found |= {
-                incident.incident_id for incident in log.covering(input_id, scan) if incident.unresolved
-            }
+    for earlier in change.open_changes:
+        if earlier.input_id in change.facts.earlier_inputs:
+            covering = log.covering(earlier.input_id, earlier.scan)
+            found |= {incident.incident_id for incident in covering if incident.unresolved}
     return found
 
 
 def _new_links(
-    log: IncidentLog, case: Case, belongs: Mapping[int, set[int]], episode_ids: Ids
+    log: IncidentLog, pair: StatePair, belongs: Mapping[int, set[int]], episode_ids: Ids
 ) -> dict[str, Any]:
     """Each incident's datasets, with those of their columns and partitions that have an episode."""
     pairs = [
         (incident_id, dataset) for dataset, incidents in belongs.items() for incident_id in sorted(incidents)
     ]
     incident_ids, datasets = np.array(pairs, np.int64).reshape(-1, 2).T
-    children = np.flatnonzero((episode_ids != NULL_ID) & (case.nodes.parent_ids != NULL_ID))
-    offsets, order = build_csr(case.nodes.parent_ids.take(children).astype(np.int64), len(episode_ids))
+    children = np.flatnonzero((episode_ids != NULL_ID) & (pair.nodes.parent_ids != NULL_ID))
+    offsets, order = build_csr(pair.nodes.parent_ids.take(children).astype(np.int64), len(episode_ids))
     artifact_ids = np.concatenate([datasets, neighbours_of(offsets, children.take(order), datasets)])
     links = {
         "incident_id": np.concatenate(
             [incident_ids, np.repeat(incident_ids, np.diff(offsets).take(datasets))]
         ),
-        "snapshot": np.full(len(artifact_ids), case.after.number),
+        "snapshot": np.full(len(artifact_ids), pair.after.snapshot.number),
         "artifact_id": artifact_ids.astype(np.uint64),
     }
     new = find_rows([log.episodes[name].to_numpy() for name in links], list(links.values())) < 0

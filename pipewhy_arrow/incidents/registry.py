@@ -12,18 +12,18 @@ import pyarrow as pa
 from pipewhy_arrow.incidents.allocation import ARRIVAL, KEY_IDS, Allocation
 from pipewhy_arrow.incidents.dictionary import KeyDictionary
 from pipewhy_arrow.incidents.identities import IncidentObservations
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import IncidentPolicy
 from pipewhy_arrow.incidents.replay import replay
 from pipewhy_arrow.incidents.saved import Saved, identity, read_arrays, read_tables, to_arrays
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.schema.arguments import require_type
+from pipewhy_arrow.schema.contract_codes import IncidentFlags
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.incident_codes import IncidentFlags
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.readonly import Columns, read_only_columns
-from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.registry import (
+from pipewhy_arrow.schema.result import ArrowResult, Columns, read_only_columns
+from pipewhy_arrow.schema.tables.incidents import (
     REGISTRY_ASSIGNMENTS,
     REGISTRY_EPISODES,
     REGISTRY_EVENTS,
@@ -32,17 +32,20 @@ from pipewhy_arrow.schema.tables.registry import (
 
 _OUTCOME: Final = np.uint64(IncidentFlags.NEW_EPISODE | IncidentFlags.RECURRENCE)
 _COUNTED: Final = Limitation(
-    "OBSERVATIONS_COUNTED", "An episode counts distinct observations as they arrived, not faults in the data."
+    LimitationCode.OBSERVATIONS_COUNTED,
+    "An episode counts distinct observations as they arrived, not faults in the data.",
 )
 _QUALIFIERS: Final = {
     IncidentFlags.TIME_UNKNOWN: Limitation(
-        "EPISODE_TIME_UNKNOWN", "A change with no time on the policy's clock is an episode of its own."
+        LimitationCode.EPISODE_TIME_UNKNOWN,
+        "A change with no time on the policy's clock is an episode of its own.",
     ),
     IncidentFlags.LATE: Limitation(
-        "EPISODE_LATE", "A change that was registered after a later one is an episode of its own."
+        LimitationCode.EPISODE_LATE,
+        "A change that was registered after a later one is an episode of its own.",
     ),
     IncidentFlags.WINDOW_AMBIGUOUS: Limitation(
-        "EPISODE_WINDOW_AMBIGUOUS",
+        LimitationCode.EPISODE_WINDOW_AMBIGUOUS,
         "A change whose read took the whole recurrence window or longer is an episode of its own.",
     ),
 }

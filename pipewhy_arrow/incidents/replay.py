@@ -7,11 +7,17 @@ import pyarrow as pa
 
 from pipewhy_arrow.incidents.allocation import KEY_IDS, Allocation
 from pipewhy_arrow.incidents.dictionary import KeyDictionary, first_uses
-from pipewhy_arrow.incidents.key_checks import RESTORE, check_groups, check_observations, read_timings, refuse
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import (
+    RESTORE,
+    IncidentPolicy,
+    check_groups,
+    check_observations,
+    read_timings,
+    refuse,
+)
 from pipewhy_arrow.kernels.ids import Positions
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.readonly import Columns
+from pipewhy_arrow.schema.result import Columns
 
 # Checking copies the keys several times over, so it takes a block of them at a time.
 _BLOCK_ROWS: Final = 16_384

@@ -10,18 +10,15 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.incidents.dictionary import KeyDictionary
-from pipewhy_arrow.incidents.key_checks import RESTORE
-from pipewhy_arrow.incidents.pieces import KEY
-from pipewhy_arrow.incidents.policy import GROUPING_POLICY, LATE_POLICY, IncidentPolicy
+from pipewhy_arrow.incidents.dictionary import KEY, KeyDictionary
+from pipewhy_arrow.incidents.keys import GROUPING_POLICY, LATE_POLICY, RESTORE, IncidentPolicy
 from pipewhy_arrow.incidents.replay import require_same
-from pipewhy_arrow.schema.arguments import require_type
+from pipewhy_arrow.schema.arguments import as_flat, flat_columns, require_names, require_type
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import InvalidInputError, SchemaVersionError
-from pipewhy_arrow.schema.flat import as_flat, flat_columns, require_names
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.schema.readonly import Columns, integer_columns
-from pipewhy_arrow.schema.tables.registry import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
+from pipewhy_arrow.schema.result import Columns, integer_columns
+from pipewhy_arrow.schema.tables.incidents import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
 
 _VERSIONS: Final = {"schema_version": "1.0", "policy": GROUPING_POLICY, "late_policy": LATE_POLICY}
 _FIELDS: Final = (*_VERSIONS, "registry_id", "recurrence_window_ns", "clock_domain")

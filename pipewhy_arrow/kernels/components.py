@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pipewhy_arrow.kernels.csr import build_csr, neighbours_of
 from pipewhy_arrow.kernels.ids import Mask, Positions, distinct
+from pipewhy_arrow.kernels.traverse import build_csr, neighbours_of
 
 
 def strong_components(offsets: Positions, neighbours: Positions) -> Positions:

@@ -1,7 +1,8 @@
 """Record what an origin states now, as a difference from what it stated before."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Final
 
 import numpy as np
@@ -13,9 +14,9 @@ from pipewhy_arrow.kernels.rows import find_rows, first_equal
 from pipewhy_arrow.ledger.exchange.documents import PRODUCER
 from pipewhy_arrow.ledger.identity.resolve import Resolution
 from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.logic_versions import Plan, plan_columns, plan_of
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Payload, Reference
-from pipewhy_arrow.ledger.plans import Plan, plan_columns, plan_of
 from pipewhy_arrow.ledger.shared_rows import Columns
 from pipewhy_arrow.ledger.statements import (
     CORRECTED,
@@ -26,11 +27,17 @@ from pipewhy_arrow.ledger.statements import (
     edge_columns,
 )
 from pipewhy_arrow.ledger.states import origin_ids, states
-from pipewhy_arrow.schema.assertion_codes import Subtype
-from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, DependencyMode, Relation
+from pipewhy_arrow.schema.codes import (
+    NULL_ID,
+    AssertionState,
+    CaptureMethod,
+    DependencyMode,
+    Relation,
+)
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64
-from pipewhy_arrow.schema.listing import code_names
+from pipewhy_arrow.schema.ledger_codes import Subtype
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSITIONS
+from pipewhy_arrow.schema.text import code_names
 
 _SUBTYPES: Final = {Relation.COPY: Subtype.IDENTITY, Relation.TRANSFORM: Subtype.TRANSFORMATION}
 
@@ -164,4 +171,32 @@ def _restate(
         import_id = draft.table(IMPORTS).num_rows - 1
         draft.append(
             TRANSITIONS, len(gone), assertion_id=gone, state=AssertionState.EXPIRED, import_id=import_id
+        )
+
+
+@dataclass
+class EdgeLists:
+    """The inputs of each target, gathered as lists so that they become arrays at once."""
+
+    sources: list[Sequence[int]] = field(default_factory=list)
+    targets: list[int] = field(default_factory=list)
+    modes: list[DependencyMode] = field(default_factory=list)
+    copies: list[bool] = field(default_factory=list)
+
+    def add(self, sources: Sequence[int], target: int, mode: DependencyMode, is_copy: bool = False) -> None:
+        if sources:
+            self.sources.append(sources)
+            self.targets.append(target)
+            self.modes.append(mode)
+            self.copies.append(is_copy)
+
+    def arrays(self) -> ColumnEdges:
+        counts = np.fromiter(map(len, self.sources), np.int64)
+        return ColumnEdges(
+            np.fromiter(chain.from_iterable(self.sources), np.uint64),
+            np.repeat(np.array(self.targets, np.uint64), counts),
+            np.repeat(np.array(self.modes, np.uint8), counts),
+            pa.array([Subtype.UNKNOWN, Subtype.IDENTITY]).take(
+                np.repeat(np.array(self.copies, np.int8), counts)
+            ),
         )

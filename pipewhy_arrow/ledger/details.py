@@ -10,9 +10,9 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.declare import TIME, TableSpec
-from pipewhy_arrow.schema.listing import code_names
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS
 from pipewhy_arrow.schema.tables.ledger_assertions import ACTIVITIES, CIRCUMSTANCES, DERIVATIONS, PLANS, RUNS
+from pipewhy_arrow.schema.text import code_names
 
 
 def details(ledger: Ledger, assertion_ids: Ids | Positions | Sequence[int] | None = None) -> pa.RecordBatch:

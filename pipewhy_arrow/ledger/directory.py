@@ -14,7 +14,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import NULL_ID, NodeKind, ReadState
 from pipewhy_arrow.schema.errors import NotFoundError
-from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.text import listing
 
 
 class Directory:
@@ -22,14 +22,14 @@ class Directory:
 
     def __init__(self, nodes: Nodes, snapshot: Snapshot) -> None:
         self._nodes, self._snapshot = nodes, snapshot
-        self._ids = list(snapshot.by_dataset)
+        self._ids = list(snapshot.records)
         self._index = NameIndex(nodes.names(self._ids).to_pylist())
         self._names = dict(zip(self._ids, self._index.names, strict=True))
         self._canonical = canonical_ids(nodes.ledger)
         others = [(id_, name) for id_, _, name in nodes.other_names(self._canonical) if id_ in self._names]
         self._other_ids, self._others = [id_ for id_, _ in others], NameIndex([name for _, name in others])
         self._current = set(snapshot.in_state(ReadState.COMPLETE, ReadState.ERROR).tolist())
-        self._current |= {id_ for id_, row in snapshot.by_dataset.items() if row["in_lineage"]}
+        self._current |= {id_ for id_, row in snapshot.records.items() if row.in_lineage}
 
     def matches(self, text: str) -> list[int]:
         """The datasets that a name could mean. An alias or a former name counts if no present one fits."""

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.kernels.csr import build_csr, slots_of
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.rows import find_rows, first_equal
+from pipewhy_arrow.kernels.traverse import build_csr, slots_of
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.lineage.index import LineageIndex

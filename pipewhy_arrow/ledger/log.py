@@ -15,10 +15,10 @@ from pipewhy_arrow.ledger.governance.eraser import Eraser, Erasure
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.declare import I64, IDS, TEXT, U64, Column, TableSpec
 from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.schema.listing import code_names
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES, TEXTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.records import COMMITS
+from pipewhy_arrow.schema.text import code_names
 
 _NULL_ID: Final = pa.scalar(NULL_ID, U64)
 

@@ -1,15 +1,27 @@
-"""Keep each version of a model's logic once, and read it back."""
+"""Keep each version of a model's logic once, with the plan that assertions cite, and read it back."""
 
-from collections.abc import Sequence
-from typing import Any, Final
+from collections.abc import Mapping, Sequence
+from typing import Any, Final, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipewhy_arrow.ledger.log import Draft, Ledger
-from pipewhy_arrow.ledger.payload import Logic
+from pipewhy_arrow.ledger.payload import Logic, Model
+from pipewhy_arrow.ledger.statement_rules import ELEMENTS
 from pipewhy_arrow.schema.codes import LogicOrigin
+from pipewhy_arrow.schema.declare import U64
+from pipewhy_arrow.schema.ledger_codes import Reproducibility, RunOutcome
 from pipewhy_arrow.schema.tables.ledger import LOGIC
 
 _TEXTS: Final = ("code", "sql", "dialect", "parser", "code_digest", "config_digest", "sql_digest")
 _FLAGS: Final = ("volatile", "stateful", "opaque")
+
+_UNCAPTURED: Final = {
+    "volatile": "the clock or chance",
+    "stateful": "its own earlier rows",
+    "opaque": "inputs that the lineage may not list",
+}
 
 
 def keep_logic(draft: Draft, versions: Sequence[Logic]) -> list[int]:
@@ -23,3 +35,39 @@ def read_logic(ledger: Ledger, logic_id: int) -> Logic:
     row = ledger.row(LOGIC, logic_id)
     texts: dict[str, Any] = {name: ledger.text(row[f"{name}_id"]) for name in _TEXTS}
     return Logic(LogicOrigin(row["origin"]), **texts, **{name: row[name] for name in _FLAGS})
+
+
+class Plan(NamedTuple):
+    """The fields are columns of a statement."""
+
+    activity: str | None
+    plan: str
+    run: str | None
+    outcome: RunOutcome | None
+    reproducibility: Reproducibility
+    uncaptured: list[str]
+
+
+def plan_of(model: Model, logic: Logic) -> Plan:
+    """Logic can show that it is not reproducible. That it is, only its author can say."""
+    uncaptured = [factor for flag, factor in _UNCAPTURED.items() if getattr(logic, flag)]
+    varies = logic.volatile or model.rendered_anew
+    partly = Reproducibility.PARTIAL if uncaptured else Reproducibility.UNKNOWN
+    return Plan(
+        model.node.master.value if model.node.master else None,
+        f"{logic.origin.name.lower()}:{logic.code_digest}:{logic.config_digest}".rstrip(":"),
+        model.build,
+        RunOutcome.COMPLETE if model.build else None,
+        Reproducibility.NOT_REPRODUCIBLE if varies else partly,
+        uncaptured,
+    )
+
+
+def plan_columns(plans: Mapping[int, Plan], dataset_ids: pa.Array) -> dict[str, pa.Array]:
+    """The plan of each of these datasets, as statement columns; null for one that has none."""
+    places = pc.index_in(dataset_ids, pa.array(list(plans), U64))
+    columns = {
+        name: pa.array([plan[at] for plan in plans.values()], ELEMENTS[name].type).take(places)
+        for at, name in enumerate(Plan._fields)
+    }
+    return columns | {"logic": columns["plan"]}

@@ -11,8 +11,8 @@ from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.kernels.rows import number_rows
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
-from pipewhy_arrow.schema.listing import code_names
 from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES
+from pipewhy_arrow.schema.text import code_names
 
 Binding = tuple[int, BindingScheme, str, str | None, str]
 """An artifact, a scheme, a namespace, an environment and a name."""

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipewhy_arrow.schema.build_codes import Unbuilt
-from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin, NodeKind, Relation
+from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin, NodeKind, Relation, Unbuilt
 from pipewhy_arrow.schema.metadata import Limitation
 
 

@@ -10,13 +10,11 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.shared_rows import number
-from pipewhy_arrow.schema.assertion_codes import RunOutcome
 from pipewhy_arrow.schema.codes import NULL_ID, CaptureMethod
 from pipewhy_arrow.schema.declare import I64, TEXT, U64
-from pipewhy_arrow.schema.event_codes import DatasetRole, EventKind
+from pipewhy_arrow.schema.ledger_codes import DatasetRole, EventKind, RunOutcome
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
-from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES, RUNS
-from pipewhy_arrow.schema.tables.ledger_events import EVENT_DATASETS, EVENTS
+from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES, EVENT_DATASETS, EVENTS, RUNS
 
 _UNKNOWN_TIME: Final = -(2**63)
 """Sorts an event with no known time before all the others."""

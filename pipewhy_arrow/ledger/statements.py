@@ -24,9 +24,9 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.shared_rows import Columns, number, share, stored
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS, Refusals, check
 from pipewhy_arrow.ledger.states import origin_ids, states
-from pipewhy_arrow.schema.assertion_codes import Confidence, Precedence, TimeGap
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, DependencyMode, Level, Relation
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64
+from pipewhy_arrow.schema.ledger_codes import Confidence, Precedence, TimeGap
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSFORMS
 from pipewhy_arrow.schema.tables.ledger_assertions import ACTIVITIES, CIRCUMSTANCES, DERIVATIONS, PLANS, RUNS

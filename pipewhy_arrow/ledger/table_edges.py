@@ -12,7 +12,9 @@ from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.ledger.states import active
-from pipewhy_arrow.schema.codes import Level
+from pipewhy_arrow.schema.codes import (
+    Level,
+)
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES
 
@@ -35,6 +37,14 @@ def datasets_at(ledger: Ledger, assertion_ids: Ids | Positions) -> Pairs:
     return sources, targets
 
 
+def stranded(ledger: Ledger, before: Pairs) -> Positions:
+    """The standing column assertions between tables that were joined ``before``, and no longer are."""
+    stands = active(ledger)
+    rows = np.flatnonzero(stands & (ledger.column(ASSERTIONS, "level") == Level.COLUMN.value))
+    ends = datasets_at(ledger, rows)
+    return rows[(find_rows(before, ends) >= 0) & (find_rows(table_pairs(ledger, stands), ends) < 0)]
+
+
 def imply_table_edges(draft: Draft, assertion_ids: Ids, origin: str, at_ns: int) -> None:
     """Assert that a table reads another, where only these assertions about their columns say so."""
     ids = assertion_ids[draft.column(ASSERTIONS, "level").take(assertion_ids) == Level.COLUMN.value]
@@ -49,11 +59,3 @@ def imply_table_edges(draft: Draft, assertion_ids: Ids, origin: str, at_ns: int)
     ends = {"source_id": sources[lacking].astype(np.uint64), "target_id": targets[lacking].astype(np.uint64)}
     implied = pa.record_batch(ends | {name: stated[name] for name in _SHARED})
     assert_statements(draft, implied, origin, at_ns, reinstate=True)
-
-
-def stranded(ledger: Ledger, before: Pairs) -> Positions:
-    """The standing column assertions between tables that were joined ``before``, and no longer are."""
-    stands = active(ledger)
-    rows = np.flatnonzero(stands & (ledger.column(ASSERTIONS, "level") == Level.COLUMN.value))
-    ends = datasets_at(ledger, rows)
-    return rows[(find_rows(before, ends) >= 0) & (find_rows(table_pairs(ledger, stands), ends) < 0)]

@@ -15,11 +15,11 @@ from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.shared_rows import Columns, number
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS, Refusals
-from pipewhy_arrow.schema.assertion_codes import Known
 from pipewhy_arrow.schema.declare import I64, TEXT, TEXTS, TIME, U64, Column
 from pipewhy_arrow.schema.errors import InvalidInputError, RuleError
-from pipewhy_arrow.schema.listing import listing
-from pipewhy_arrow.schema.moments import as_microseconds
+from pipewhy_arrow.schema.ledger_codes import Known
+from pipewhy_arrow.schema.text import listing
+from pipewhy_arrow.schema.times import as_microseconds
 
 ENDS: Final = ("source", "target")
 FIELDS: Final = (*(f"{end}{part}" for end in ENDS for part in ("", "_column", "_namespace")), *ELEMENTS)

@@ -8,12 +8,13 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.schema.check_codes import CheckStatus, NumericReason
+from pipewhy_arrow.schema.arguments import as_uint64
+from pipewhy_arrow.schema.contract_codes import CheckStatus, NumericReason
 from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.numbers import as_uint64
 from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.checks import NUMERIC_CHECK
+from pipewhy_arrow.schema.tables.lineage import NUMERIC_CHECK
 
 CENT_DIGITS: Final = 2
 """A dollar is ten to this power of cents."""
@@ -27,7 +28,8 @@ _STATUS_OF: Final = {
     NumericReason.UNSUPPORTED_TYPE: CheckStatus.INCOMPARABLE,
 }
 _VALUES_ONLY: Final = Limitation(
-    "VALUES_ONLY", "Two amounts were compared. Nothing shows which rows or snapshot they are from."
+    LimitationCode.VALUES_ONLY,
+    "Two amounts were compared. Nothing shows which rows or snapshot they are from.",
 )
 
 

@@ -6,31 +6,91 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Final, Protocol
 
+import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.capture.observations import ObservationContext
-from pipewhy_arrow.lineage.context import LineageContext
+from pipewhy_arrow.capture.content import STATUS_OF, compare_content
+from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
 from pipewhy_arrow.lineage.evidence import Evidence
-from pipewhy_arrow.lineage.transform_rule import TransformRule
-from pipewhy_arrow.schema.arguments import as_tuple
-from pipewhy_arrow.schema.check_codes import CheckReason, CheckStatus, RetainedReason
-from pipewhy_arrow.schema.codes import Reason, Relation, Status
-from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError
+from pipewhy_arrow.lineage.graph import LineageContext, LineageGraph
+from pipewhy_arrow.schema.arguments import as_id, as_tuple, as_uint64, require_text, require_type
+from pipewhy_arrow.schema.codes import NULL_ID, Reason, Relation, Status
+from pipewhy_arrow.schema.contract_codes import CheckReason, CheckStatus, RetainedReason
+from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError, NotFoundError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.checks import CHECKS
+from pipewhy_arrow.schema.tables.lineage import CHECKS
 
 # Metadata is copied with every slice of a batch, so it must stay small.
 _LISTED_CHECKS: Final = 1000
 
 _LOCAL: Final = Limitation(
-    "CHECK_IS_LOCAL",
+    LimitationCode.CHECK_IS_LOCAL,
     "A check is about the captured data at an edge's two ends. It shows no run and no cause.",
 )
-_NO_EVIDENCE: Final = Limitation("EVIDENCE_UNAVAILABLE", "Some edges were checked without their evidence.")
-_NO_RULE: Final = Limitation("RULE_UNAVAILABLE", "Some transforms were checked without their rule.")
-_OTHER_RULE: Final = Limitation("RULE_UNSUPPORTED", "Only the rule cents_to_dollars_v1 can be checked.")
-_CHECKS_CUT: Final = Limitation("CHECKS_CUT", f"The context lists only the first {_LISTED_CHECKS} checks.")
+_NO_EVIDENCE: Final = Limitation(
+    LimitationCode.EVIDENCE_UNAVAILABLE, "Some edges were checked without their evidence."
+)
+_NO_RULE: Final = Limitation(
+    LimitationCode.RULE_UNAVAILABLE, "Some transforms were checked without their rule."
+)
+_OTHER_RULE: Final = Limitation(
+    LimitationCode.RULE_UNSUPPORTED, "Only the rule cents_to_dollars_v1 can be checked."
+)
+_CHECKS_CUT: Final = Limitation(
+    LimitationCode.CHECKS_CUT, f"The context lists only the first {_LISTED_CHECKS} checks."
+)
+
+# Of all the reasons that apply to a check, the first one here is its answer.
+_PRECEDENCE: Final = {
+    CheckReason.EVIDENCE_MISMATCH: CheckStatus.INCOMPARABLE,
+    CheckReason.EVIDENCE_VERSION_MISMATCH: CheckStatus.INCOMPARABLE,
+    CheckReason.SNAPSHOT_MISMATCH: CheckStatus.INCOMPARABLE,
+    CheckReason.RELATION_UNSUPPORTED: CheckStatus.INCOMPARABLE,
+    CheckReason.DATA_INCOMPARABLE: CheckStatus.INCOMPARABLE,
+    CheckReason.EVIDENCE_UNAVAILABLE: CheckStatus.UNKNOWN,
+    CheckReason.EVIDENCE_INCOMPLETE: CheckStatus.UNKNOWN,
+    CheckReason.DATA_UNKNOWN: CheckStatus.UNKNOWN,
+    CheckReason.DIFFERENT: CheckStatus.FAIL,
+    CheckReason.MATCH: CheckStatus.PASS,
+}
+
+
+@dataclass(frozen=True)
+class TransformRule:
+    """The definition of a transform ID, in one version of the declarations.
+
+    The defaults are the one definition that can be checked: both ends have the same keys, and each
+    amount in cents is 100 times the one in dollars. Any other is valid, but INCOMPARABLE.
+    """
+
+    transform_id: int
+    source_version: str
+    name: str = "cents_to_dollars_v1"
+    key_field_id: int = 0
+    amount_field_id: int = 1
+    factor: int = 100
+    source_unit: str = "cents"
+    target_unit: str = "dollars"
+
+    def __post_init__(self) -> None:
+        for name in ("source_version", "name", "source_unit", "target_unit"):
+            require_text(name, getattr(self, name))
+        for name in ("transform_id", "key_field_id", "amount_field_id"):
+            object.__setattr__(self, name, as_id(name, getattr(self, name)))
+        object.__setattr__(self, "factor", as_uint64("factor", self.factor, least=1))
+        if self.key_field_id == self.amount_field_id:
+            raise InvalidInputError(
+                f"key_field_id and amount_field_id are both {self.key_field_id}.", "Use two fields."
+            )
+
+    @property
+    def supported(self) -> bool:
+        return self == TransformRule(self.transform_id, self.source_version)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: str(value) for name, value in vars(self).items()} | {"supported": self.supported}
 
 
 @dataclass(frozen=True)
@@ -158,3 +218,71 @@ def checks_limitations(checks: Sequence[EdgeCheck]) -> tuple[Limitation, ...]:
 
 def _cells(check: EdgeCheck) -> dict[str, Any]:
     return {name: getattr(check, name) for name in CHECKS.schema.names if name not in ("check_index", "rule")}
+
+
+class SelectedEdge:
+    """An edge, and the observations of its ends. Raises ``NotFoundError`` if the graph lacks it."""
+
+    def __init__(self, graph: LineageGraph, observations: ArtifactObservations, edge_id: int) -> None:
+        require_type("graph", graph, LineageGraph)
+        require_type("observations", observations, ArtifactObservations)
+        self.edge_id = as_id("edge_id", edge_id)
+        found = np.flatnonzero(graph.columns["edge_id"] == np.uint64(self.edge_id))
+        if not len(found):
+            raise NotFoundError(f"Edge {self.edge_id} is not in the graph.", "Use an edge_id from its edges.")
+        edge = {name: int(values[found[0]]) for name, values in graph.columns.items()}
+        self.source_id, self.target_id = edge["source_id"], edge["target_id"]
+        self.evidence_id, self.transform_id = edge["evidence_id"], edge["transform_id"]
+        self.relation = Relation(edge["relation"])
+        self._graph, self._observations = graph.context, observations
+
+        data = observations.context
+        self.in_scope = (self._graph.namespace, self._graph.scope) == (data.namespace, data.scope)
+        if self.in_scope:
+            self._rows = observations.rows(np.array([self.source_id, self.target_id], np.uint64))
+            _, reasons = compare_content(observations, self._rows[:1], observations, self._rows[1:])
+            self.content_reason = Reason(int(reasons[0]))
+        else:
+            # The same number is another artifact there.
+            self._rows, self.content_reason = np.full(2, -1, np.int64), Reason.CONTEXT_MISMATCH
+
+    def conclude(self, findings: Iterable[CheckReason], evidence: Evidence | None) -> EdgeCheck:
+        """The check, from what was found about the edge and its data, and from the evidence."""
+        reasons = {*findings, *self._doubts(evidence)}
+        reason = next(reason for reason in _PRECEDENCE if reason in reasons)
+        source, target = self._rows.tolist()
+        ids, times = (self._observations.columns[name] for name in ("observation_id", "observed_at_ns"))
+        return EdgeCheck(
+            graph_context=self._graph,
+            data_context=self._observations.context,
+            edge_id=self.edge_id,
+            source_id=self.source_id,
+            target_id=self.target_id,
+            relation=self.relation,
+            evidence_id=self.evidence_id,
+            transform_id=self.transform_id,
+            source_observation_id=NULL_ID if source < 0 else int(ids[source]),
+            target_observation_id=NULL_ID if target < 0 else int(ids[target]),
+            source_observed_at_ns=None if source < 0 else int(times[source]),
+            target_observed_at_ns=None if target < 0 else int(times[target]),
+            status=_PRECEDENCE[reason],
+            reason=reason,
+            content_status=STATUS_OF[self.content_reason],
+            content_reason=self.content_reason,
+            evidence=evidence,
+        )
+
+    def _doubts(self, evidence: Evidence | None) -> list[CheckReason]:
+        snapshot_id = self._observations.context.snapshot_id
+        holds = {
+            CheckReason.SNAPSHOT_MISMATCH: self._graph.snapshot_id not in (None, snapshot_id),
+            CheckReason.DATA_INCOMPARABLE: not self.in_scope,
+            CheckReason.EVIDENCE_UNAVAILABLE: evidence is None,
+        }
+        if evidence is not None:
+            require_type("evidence", evidence, Evidence)
+            versions = (None, self._graph.source_version)
+            holds[CheckReason.EVIDENCE_MISMATCH] = evidence.evidence_id != self.evidence_id
+            holds[CheckReason.EVIDENCE_VERSION_MISMATCH] = evidence.source_version not in versions
+            holds[CheckReason.EVIDENCE_INCOMPLETE] = not evidence.complete
+        return [reason for reason, found in holds.items() if found]

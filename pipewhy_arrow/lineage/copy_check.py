@@ -6,12 +6,11 @@ from typing import Final
 from pipewhy_arrow.capture.content import STATUS_OF
 from pipewhy_arrow.capture.copies import CopyEnds
 from pipewhy_arrow.capture.observations import ArtifactObservations
-from pipewhy_arrow.lineage.checks import EdgeCheck
+from pipewhy_arrow.lineage.checks import EdgeCheck, SelectedEdge
 from pipewhy_arrow.lineage.evidence import Evidence
 from pipewhy_arrow.lineage.graph import LineageGraph
-from pipewhy_arrow.lineage.selected_edge import SelectedEdge
-from pipewhy_arrow.schema.check_codes import CheckReason
 from pipewhy_arrow.schema.codes import Relation, Status
+from pipewhy_arrow.schema.contract_codes import CheckReason
 
 _FINDING: Final = {
     Status.SAME: CheckReason.MATCH,

@@ -13,21 +13,30 @@ from pipewhy_arrow.schema.arguments import (
     as_id,
     as_texts,
     as_tuple,
+    as_uint64,
     require_text,
     require_type,
     sorted_unique,
 )
-from pipewhy_arrow.schema.check_codes import EvidenceKind
+from pipewhy_arrow.schema.contract_codes import EvidenceKind
 from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.numbers import as_uint64
 from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.checks import EVIDENCE
+from pipewhy_arrow.schema.tables.lineage import EVIDENCE
 
-_DECLARED: Final = Limitation("EVIDENCE_DECLARED", "Some evidence states intent, not an operation that ran.")
-_REPORTED: Final = Limitation("EVIDENCE_REPORTED", "Observed evidence is taken on its producer's word.")
-_INCOMPLETE: Final = Limitation("EVIDENCE_INCOMPLETE", "Some evidence is incomplete: see its diagnostics.")
-_UNTIMED: Final = Limitation("EVIDENCE_TIME_UNKNOWN", "Some evidence has no time on a known clock.")
+_DECLARED: Final = Limitation(
+    LimitationCode.EVIDENCE_DECLARED, "Some evidence states intent, not an operation that ran."
+)
+_REPORTED: Final = Limitation(
+    LimitationCode.EVIDENCE_REPORTED, "Observed evidence is taken on its producer's word."
+)
+_INCOMPLETE: Final = Limitation(
+    LimitationCode.EVIDENCE_INCOMPLETE, "Some evidence is incomplete: see its diagnostics."
+)
+_UNTIMED: Final = Limitation(
+    LimitationCode.EVIDENCE_TIME_UNKNOWN, "Some evidence has no time on a known clock."
+)
 
 
 @dataclass(frozen=True)

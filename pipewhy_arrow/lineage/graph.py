@@ -2,18 +2,80 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, lookup, lookup_each
-from pipewhy_arrow.lineage.context import LineageContext
-from pipewhy_arrow.schema.arguments import IdsLike, as_ids, refuse_null_id, require_type, sorted_unique
-from pipewhy_arrow.schema.codes import NULL_ID, Relation
+from pipewhy_arrow.schema.arguments import (
+    IdsLike,
+    as_code,
+    as_ids,
+    as_texts,
+    refuse_null_id,
+    require_text,
+    require_type,
+    sorted_unique,
+)
+from pipewhy_arrow.schema.codes import NULL_ID, Coverage, Relation
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError
-from pipewhy_arrow.schema.readonly import Columns, integer_columns, read_only
-from pipewhy_arrow.schema.result import ArrowResult
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.result import ArrowResult, Columns, integer_columns, read_only
 from pipewhy_arrow.schema.tables.lineage import EDGES
+
+
+@dataclass(frozen=True)
+class LineageContext:
+    """The identity of a graph. Its artifact IDs mean something only in this namespace and scope.
+
+    ``source_version`` is the version of the declarations, never of the data. ``coverage`` says
+    whether all edges in the scope are listed: a complete graph has no ``failures``, and any other
+    has at least one. A ``snapshot_id`` ties the graph to one set of observations.
+    """
+
+    namespace: str
+    source_version: str
+    scope: str
+    coverage: Coverage
+    failures: tuple[str, ...] = ()
+    snapshot_id: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("namespace", "source_version", "scope"):
+            require_text(name, getattr(self, name))
+        if self.snapshot_id is not None:
+            require_text("snapshot_id", self.snapshot_id)
+        object.__setattr__(self, "coverage", as_code("coverage", self.coverage, Coverage))
+        object.__setattr__(self, "failures", as_texts("failures", self.failures))
+        if self.complete and self.failures:
+            raise InvalidInputError(
+                "coverage is COMPLETE_WITHIN_SCOPE, but there are failures.", "Use Coverage.PARTIAL."
+            )
+        if not self.complete and not self.failures:
+            raise InvalidInputError(
+                f"coverage is {self.coverage.name}, but failures is empty.", "Say there what is missing."
+            )
+
+    @property
+    def complete(self) -> bool:
+        return self.coverage is Coverage.COMPLETE_WITHIN_SCOPE
+
+    @property
+    def limitations(self) -> tuple[Limitation, ...]:
+        """What holds for everything that is computed on the graph."""
+        unverified = Limitation(
+            LimitationCode.EDGES_UNVERIFIED,
+            "An edge records a dependency. It does not show that data moved along it.",
+        )
+        if self.complete:
+            return (unverified,)
+        missing = f"The lineage may lack edges: {'; '.join(self.failures)}"
+        return unverified, Limitation(LimitationCode.GRAPH_INCOMPLETE, missing)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "coverage": self.coverage.name, "failures": list(self.failures)}
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

@@ -12,26 +12,30 @@ from pipewhy_arrow.capture.compare import Comparison
 from pipewhy_arrow.kernels.ids import Ids, distinct, lookup
 from pipewhy_arrow.kernels.traverse import reach
 from pipewhy_arrow.lineage.candidates import DivergenceResult
-from pipewhy_arrow.lineage.context import LineageContext
+from pipewhy_arrow.lineage.graph import LineageContext
 from pipewhy_arrow.lineage.index import ALL_RELATIONS, LineageIndex, as_relations
 from pipewhy_arrow.schema.arguments import IdsLike, as_ids, require_type
 from pipewhy_arrow.schema.codes import ImpactFlags, Reason, Relation, Status
 from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.readonly import Columns, read_only, read_only_columns
-from pipewhy_arrow.schema.result import ArrowResult
+from pipewhy_arrow.schema.result import ArrowResult, Columns, read_only, read_only_columns
 from pipewhy_arrow.schema.tables.lineage import IMPACT
 
 # Metadata is copied with every slice of a batch, so it must stay small.
 _LISTED_STARTS: Final = 1000
 
 _EXPOSURE_ONLY: Final = Limitation(
-    "EXPOSURE_ONLY", "Being downstream, even with a change, does not show what caused that change."
+    LimitationCode.EXPOSURE_ONLY,
+    "Being downstream, even with a change, does not show what caused that change.",
 )
 _NOT_OBSERVED: Final = Limitation(
-    "NOT_OBSERVED", "No observations were compared, so it is unknown whether anything downstream changed."
+    LimitationCode.NOT_OBSERVED,
+    "No observations were compared, so it is unknown whether anything downstream changed.",
 )
-_STARTS_CUT: Final = Limitation("STARTS_CUT", f"The context lists only the first {_LISTED_STARTS} starts.")
+_STARTS_CUT: Final = Limitation(
+    LimitationCode.STARTS_CUT, f"The context lists only the first {_LISTED_STARTS} starts."
+)
 
 
 @dataclass(frozen=True, eq=False)

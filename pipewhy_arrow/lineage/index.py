@@ -9,15 +9,14 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from pipewhy_arrow.kernels.csr import build_csr, keep_slots
 from pipewhy_arrow.kernels.ids import Positions
 from pipewhy_arrow.kernels.threads import on_each
+from pipewhy_arrow.kernels.traverse import build_csr, keep_slots
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.arguments import as_code, as_tuple, require_type
 from pipewhy_arrow.schema.codes import NULL_ID, Direction, Relation
 from pipewhy_arrow.schema.declare import TableSpec
-from pipewhy_arrow.schema.readonly import read_only
-from pipewhy_arrow.schema.result import ArrowResult
+from pipewhy_arrow.schema.result import ArrowResult, read_only
 from pipewhy_arrow.schema.tables.lineage import CSR_EDGES, CSR_OFFSETS
 
 ALL_RELATIONS: Final = tuple(Relation)

@@ -6,17 +6,16 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from pipewhy_arrow.capture.buffers import integers, items
 from pipewhy_arrow.capture.content import Codes, first_that_fits
-from pipewhy_arrow.capture.layout import decoded
-from pipewhy_arrow.capture.retained_records import RetainedRecords
+from pipewhy_arrow.capture.layout import decoded, integers, items
+from pipewhy_arrow.capture.snapshot import RetainedRecords
 from pipewhy_arrow.capture.types import value_type
 from pipewhy_arrow.kernels.ids import Mask, Positions
-from pipewhy_arrow.kernels.pairing import pair_by_key
+from pipewhy_arrow.kernels.rows import pair_by_key
 from pipewhy_arrow.kernels.wide_integers import equal_when_scaled, limbs_of
 from pipewhy_arrow.lineage.cents import CENT_DIGITS
-from pipewhy_arrow.schema.check_codes import CheckStatus, RowReason
-from pipewhy_arrow.schema.readonly import Columns, read_only_columns
+from pipewhy_arrow.schema.contract_codes import CheckStatus, RowReason
+from pipewhy_arrow.schema.result import Columns, read_only_columns
 
 _STATUS_OF: Final = {
     RowReason.MATCH: CheckStatus.PASS,

@@ -6,14 +6,13 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from pipewhy_arrow.kernels.ids import Ids
-from pipewhy_arrow.kernels.traverse import reach
-from pipewhy_arrow.lineage.context import LineageContext
+from pipewhy_arrow.kernels.ids import Ids, Positions
+from pipewhy_arrow.kernels.traverse import hops, reach
+from pipewhy_arrow.lineage.graph import LineageContext
 from pipewhy_arrow.lineage.index import ALL_RELATIONS, LineageIndex, as_relations
-from pipewhy_arrow.schema.arguments import as_code, as_id, require_type
+from pipewhy_arrow.schema.arguments import IdsLike, as_code, as_id, as_ids, require_type
 from pipewhy_arrow.schema.codes import Direction, Relation
-from pipewhy_arrow.schema.readonly import read_only
-from pipewhy_arrow.schema.result import ArrowResult
+from pipewhy_arrow.schema.result import ArrowResult, read_only
 from pipewhy_arrow.schema.tables.lineage import REACHABLE
 
 
@@ -63,3 +62,15 @@ def reachable(
     reached[start] = include_self
     artifact_ids = read_only(index.graph.sorted_ids[reached])
     return Reachability(index.graph.context, start_id, direction, relations, include_self, artifact_ids)
+
+
+def depths(
+    index: LineageIndex, start_ids: IdsLike, direction: Direction | str = Direction.FORWARD
+) -> Positions:
+    """The fewest edges from any start, by vertex position: 0 for a start, -1 where no path leads.
+
+    Raises ``NotFoundError`` if the graph lacks a start.
+    """
+    require_type("index", index, LineageIndex)
+    starts = index.graph.positions(as_ids("start_ids", start_ids))
+    return read_only(hops(*index.adjacency(direction).along(), starts))

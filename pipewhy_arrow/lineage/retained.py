@@ -7,18 +7,17 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
 from pipewhy_arrow.capture.observe import dataset_state, unsupported_policy
-from pipewhy_arrow.capture.retained_records import RetainedRecords, SnapshotMetadata
-from pipewhy_arrow.capture.settings import CaptureSettings
+from pipewhy_arrow.capture.snapshot import RetainedRecords, SnapshotMetadata
 from pipewhy_arrow.capture.stream import stream_of
-from pipewhy_arrow.schema.arguments import as_id, require_type
-from pipewhy_arrow.schema.check_codes import CheckStatus, RetainedReason
+from pipewhy_arrow.schema.arguments import as_id, as_uint64, require_type
 from pipewhy_arrow.schema.codes import NULL_ID, Level, Mode, ReadState, Retention
+from pipewhy_arrow.schema.contract_codes import CheckStatus, RetainedReason
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.numbers import as_uint64
 from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.checks import RETAINED_CHECK
+from pipewhy_arrow.schema.tables.lineage import RETAINED_CHECK
 
 RECORD_LIMIT: Final = 65_536
 WORD_LIMIT: Final = 1_048_576

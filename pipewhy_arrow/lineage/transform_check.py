@@ -8,20 +8,17 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.observations import ArtifactObservations
-from pipewhy_arrow.capture.retained_records import RetainedRecords
-from pipewhy_arrow.lineage.checks import EdgeCheck
+from pipewhy_arrow.capture.snapshot import RetainedRecords
+from pipewhy_arrow.lineage.checks import EdgeCheck, SelectedEdge, TransformRule
 from pipewhy_arrow.lineage.evidence import Evidence
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.lineage.keyed_rows import judge_rows, row_columns
 from pipewhy_arrow.lineage.retained import RECORD_LIMIT, WORD_LIMIT, RetainedCheck, check_retained_records
-from pipewhy_arrow.lineage.selected_edge import SelectedEdge
-from pipewhy_arrow.lineage.transform_rule import TransformRule
 from pipewhy_arrow.schema.arguments import require_type
-from pipewhy_arrow.schema.check_codes import CheckReason, CheckStatus
 from pipewhy_arrow.schema.codes import Relation
-from pipewhy_arrow.schema.readonly import Columns
-from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.schema.tables.checks import TRANSFORM_ROWS
+from pipewhy_arrow.schema.contract_codes import CheckReason, CheckStatus
+from pipewhy_arrow.schema.result import ArrowResult, Columns
+from pipewhy_arrow.schema.tables.lineage import TRANSFORM_ROWS
 
 # The first of these statuses that any row has decides for the whole table.
 _FINDING: Final = {

@@ -6,8 +6,8 @@ and an edit there would go unseen.
 
 from sqlglot import Dialect, exp
 
-from pipewhy_arrow.logic.digest import digest
 from pipewhy_arrow.logic.inputs import file_path, folded
+from pipewhy_arrow.logic.script import digest
 
 
 def tree_digest(tree: exp.Expr, dialect: Dialect) -> str:

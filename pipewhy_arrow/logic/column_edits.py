@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Final
 
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.column_lineage import ColumnLineage
 from pipewhy_arrow.logic.compare import governing
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.script import ColumnLineage
 from pipewhy_arrow.logic.words import rewritten, words
 from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.limits import SQL_STATEMENT

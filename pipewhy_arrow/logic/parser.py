@@ -1,23 +1,50 @@
 """Parse each text once, and keep the result."""
 
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from difflib import get_close_matches
 from functools import cache, cached_property
 from typing import Final, TypeVar
 
 import msgspec
 
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.column_lineage import ColumnLineage, Question
-from pipewhy_arrow.logic.digest import digest
-from pipewhy_arrow.logic.script import Script
+from pipewhy_arrow.logic.script import ColumnLineage, Question, Script, digest
 from pipewhy_arrow.logic.template import Template, outline, read_template
 from pipewhy_arrow.schema.codes import LogicOrigin
+from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.schema.limits import SQL_STATEMENT
+
+COMMON: Final = frozenset(
+    {"athena", "bigquery", "clickhouse", "databricks", "doris", "duckdb", "fabric", "hive", "materialize"}
+    | {"mysql", "oracle", "postgres", "presto", "redshift", "risingwave", "snowflake", "spark", "sqlite"}
+    | {"starrocks", "teradata", "trino", "tsql"}
+)
+"""Dialects that are accepted without the cost of importing sqlglot."""
+
+_OF_ADAPTER: Final = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
 
 _REVISION: Final = 4
 """Raise this whenever the same text would give another ``Script`` or ``ColumnLineage``."""
 
 _Result = TypeVar("_Result", Script, Template, ColumnLineage)
+
+
+def check_dialect(name: str) -> None:
+    """Raise ``ConfigError``, with the nearest name, unless sqlglot has this dialect."""
+    if name in COMMON:
+        return
+    from sqlglot.dialects.dialect import Dialects
+
+    known = sorted(dialect.value for dialect in Dialects if dialect.value)
+    if name not in known:
+        nearest = get_close_matches(name.lower(), known, n=1)
+        hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Use one of: {', '.join(known)}."
+        raise ConfigError(f"There is no SQL dialect named {name!r}.", hint)
+
+
+def adapter_dialect(adapter: str) -> str:
+    """The dialect of a dbt adapter, or "" (sqlglot's own, which is lenient) if it is not known."""
+    return adapter if adapter in COMMON else _OF_ADAPTER.get(adapter, "")
 
 
 class Parser:

@@ -1,8 +1,8 @@
 """The logic record of plain SQL, where what was written is what runs."""
 
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.digest import digest
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.script import digest
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.codes import LogicOrigin
 

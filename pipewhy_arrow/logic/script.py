@@ -1,10 +1,18 @@
 """What parsing finds in SQL, as plain records that can be cached and read without sqlglot."""
 
 from enum import StrEnum
+from hashlib import sha256
 
 import msgspec
 
-from pipewhy_arrow.logic.digest import digest
+
+def digest(*values: object) -> str:
+    """Hex digest of JSON values. Their order and framing matter; the order of a dict's keys does not.
+
+    >>> digest("ab", "c") == digest("a", "bc")
+    False
+    """
+    return sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:32]
 
 
 class Name(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -93,3 +101,51 @@ class Script(msgspec.Struct, frozen=True):
     def opaque(self) -> bool:
         """Whether it may read more than ``inputs``."""
         return not self.parsed or any(statement.hidden for statement in self.statements)
+
+
+class Question(msgspec.Struct, frozen=True):
+    """The SQL that builds one dataset, with its live ``columns`` and those of each of its ``inputs``.
+
+    SQL that is ``merged`` gives rows that something else merges into the table, as dbt does for an
+    incremental model. If such a dataset has no ``name``, a table that is no input is taken to be it.
+    """
+
+    sql: str
+    dialect: str
+    name: str | None
+    columns: tuple[str, ...]
+    inputs: tuple[tuple[str, tuple[str, ...]], ...]
+    merged: bool = False
+
+
+class Inputs(msgspec.Struct, frozen=True, array_like=True):
+    """What something depends on. The columns of all inputs are numbered in a row, from 0.
+
+    ``form`` is equal for two versions of the SQL that compute it in the same way.
+    """
+
+    form: str = ""
+    direct: tuple[int, ...] = ()
+    indirect: tuple[int, ...] = ()
+    volatile: bool = False
+    resolved: bool = True
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it is one input column as it stands, whose form is its name and not a digest."""
+        return self.form.startswith("(")
+
+
+class ColumnLineage(msgspec.Struct, frozen=True):
+    """The inputs of each live column (None if the SQL does not make it), and of the choice of rows.
+
+    ``tables`` are the positions of the inputs that the SQL names. ``order`` is the form of a final
+    ORDER BY. If there is a ``problem``, nothing else is known.
+    """
+
+    columns: tuple[Inputs | None, ...] = ()
+    rows: Inputs = Inputs()
+    order: str = ""
+    tables: tuple[int, ...] = ()
+    monotone: bool = False
+    problem: str | None = None

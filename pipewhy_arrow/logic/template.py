@@ -8,7 +8,7 @@ from typing import Final
 
 import msgspec
 
-from pipewhy_arrow.logic.digest import digest
+from pipewhy_arrow.logic.script import digest
 from pipewhy_arrow.logic.words import BLOCK_TAG, VALUE_TAG, uses_clock_or_chance, words
 
 PLACEHOLDER: Final = "__jinja__"

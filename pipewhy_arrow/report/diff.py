@@ -6,13 +6,14 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.capture.diff import Rows, edits_between
-from pipewhy_arrow.capture.diff_table import CHANGES
-from pipewhy_arrow.explain.samples import edit_lines, row_lines
-from pipewhy_arrow.report.cells import texts
-from pipewhy_arrow.report.prose import Page
-from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.diff.cell_text import texts
+from pipewhy_arrow.diff.row_diff import Rows, edits_between
+from pipewhy_arrow.diff.samples import edit_lines, row_lines
+from pipewhy_arrow.diff.table import CHANGES
+from pipewhy_arrow.report.text import Page
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.text import counted, listing
 
 _SHOWN: Final = 10
 _STYLES: Final = {"modified": "yellow", "removed": "red", "added": "green"}
@@ -29,7 +30,7 @@ def diff_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
         yield from page.paragraph(text, f"  {label:<16}")
 
     # A --limit is the reader's own choice of how many rows to see.
-    limited = any(limitation.code == "ROWS_LIMITED" for limitation in metadata.limitations)
+    limited = any(limitation.code == LimitationCode.ROWS_LIMITED for limitation in metadata.limitations)
     most = batch.num_rows if limited else _SHOWN
     start, left_out = 0, 0
     for change in CHANGES:

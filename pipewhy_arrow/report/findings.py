@@ -1,13 +1,14 @@
-"""Findings for the terminal: the answer first, then what is around it."""
+"""Findings for the terminal and as a pull request comment: the answer first, then what is around it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 import pyarrow as pa
 
 from pipewhy_arrow.report.findings_entry import Note
 from pipewhy_arrow.report.findings_outline import outline
-from pipewhy_arrow.report.prose import Page
+from pipewhy_arrow.report.text import Page, for_markdown, for_terminal
 
 _LEAD: Final = "  {:<20}  "
 
@@ -33,3 +34,36 @@ def findings_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 def _note(note: Note, indent: str, page: Page) -> list[str]:
     lead = _LEAD.format(indent + note.label)
     return page.verbatim(note.lines, lead) if note.lines else page.paragraph(note.text, lead)
+
+
+def findings_markdown(batch: pa.RecordBatch) -> Iterator[str]:
+    """The lines of a comment that says what the terminal's answer says."""
+    answer = outline(batch)
+    yield f"### {for_markdown(answer.headline)}"
+    for entry in answer.entries:
+        yield from ["", " · ".join([f"**{for_markdown(entry.name)}**", *map(for_markdown, entry.facts)])]
+        yield from _items(entry.notes)
+    if answer.entries and answer.around:
+        yield from ["", "Also:"]
+    yield from _items(answer.around)
+    if answer.command:
+        yield from ["", "Next:", "", *_fenced([answer.command], "sh")]
+    if answer.limitations:
+        yield from ["", "Limits: " + " ".join(for_markdown(each.message) for each in answer.limitations)]
+
+
+def _items(notes: Sequence[Note]) -> Iterator[str]:
+    if notes:
+        yield ""
+    for note in notes:
+        yield f"- {for_markdown(note.label)}: {for_markdown(note.text)}".rstrip()
+        if note.lines:
+            yield from (f"  {line}" for line in _fenced(note.lines, note.language))
+
+
+def _fenced(lines: Sequence[str], language: str) -> list[str]:
+    """A fence longer than any run of backticks inside it, which nothing there can close."""
+    lines = [for_terminal(line) for line in lines]
+    longest = max((len(run) for line in lines for run in re.findall("`+", line)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return [fence + language, *lines, fence]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from pipewhy_arrow.schema.codes import Role
-from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.schema.text import counted, listing
 
 Row = Mapping[str, Any]
 

@@ -9,10 +9,10 @@ from typing import Any, Final
 import pyarrow as pa
 
 from pipewhy_arrow.report.findings_entry import Entry, Note, Row, entry, incident, label, of_team, step_note
-from pipewhy_arrow.schema.build_codes import Unbuilt
-from pipewhy_arrow.schema.codes import Role, Status
-from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.schema.codes import Role, Status, Unbuilt
+from pipewhy_arrow.schema.limitation_codes import UNBUILT_CODES, LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.text import counted, listing
 
 _MOST_ENTRIES: Final = 3
 _MOST_NOTE_LINES: Final = 8
@@ -22,9 +22,9 @@ _LIST_WIDTH: Final = 76
 _NOUNS: Final = {Role.ENTRY_POINT: "entry point", Role.POSSIBLE_ENTRY_POINT: "possible entry point"}
 _UNDECIDED: Final = (Status.UNKNOWN.name, Status.INCOMPARABLE.name)
 _MARKS: Final = {"DELAYED": "delayed", "STALE": "stale", "RESTORED": "restored", "SCHEMA_CHANGED": "schema"}
-_UNBUILT: Final = {kind.limitation: f"{kind.lower()} models" for kind in Unbuilt}
+_UNBUILT: Final[dict[str, str]] = {UNBUILT_CODES[kind]: f"{kind.lower()} models" for kind in Unbuilt}
 # True of nearly every answer, so on a quiet day they give way to the limits that are not.
-_STANDING: Final = ("LINEAGE_DECLARED", "FINGERPRINTS_PROBABILISTIC")
+_STANDING: Final = (LimitationCode.LINEAGE_DECLARED, LimitationCode.FINGERPRINTS_PROBABILISTIC)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def outline(batch: pa.RecordBatch) -> Outline:
     if unresolved := context.get("open_incidents"):
         around.append(Note("unresolved incidents", _fitted([str(number) for number in unresolved])))
     if not found:
-        limitations = [each for each in limitations if each.code != "ORDER_UNKNOWN"]
+        limitations = [each for each in limitations if each.code != LimitationCode.ORDER_UNKNOWN]
         limitations = [each for each in limitations if each.code not in _STANDING] or limitations
     entries = _entries(alarming[:_MOST_ENTRIES], context, crowded=bool(folded))
     return Outline(

@@ -7,15 +7,30 @@ from typing import BinaryIO, Final
 import msgspec
 import pyarrow as pa
 
-from pipewhy_arrow.report.cells import distinct_names, is_number, json_values, texts
-from pipewhy_arrow.report.escape import for_spreadsheet
-from pipewhy_arrow.report.markdown_table import markdown_table
+from pipewhy_arrow.diff.cell_text import distinct_names, is_number, json_values, texts
 from pipewhy_arrow.report.names import FORMATS
+from pipewhy_arrow.report.text import for_markdown, for_spreadsheet
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError
 from pipewhy_arrow.schema.metadata import read_metadata
 
 _ROWS_AT_ONCE: Final = 16_384
 _NEEDS_QUOTES: Final = re.compile(r'[",;\t\r\n]|\A\Z')
+
+
+def markdown_table(batch: pa.RecordBatch) -> str:
+    """Return a GitHub-style table, and the limitations as a list under it. A null is *NULL*."""
+    columns = [
+        [
+            for_markdown(field.name),
+            "---:" if is_number(field.type) else "---",
+            *("*NULL*" if text is None else for_markdown(text) for text in texts(column)),
+        ]
+        for field, column in zip(batch.schema, batch.columns, strict=True)
+    ]
+    lines = [f"| {' | '.join(row)} |" for row in zip(*columns, strict=True)]
+    if limitations := read_metadata(batch.schema).limitations:
+        lines += ["", "Limits:", "", *(f"- {for_markdown(each.message)}" for each in limitations)]
+    return "".join(f"{line}\n" for line in lines)
 
 
 def write(

@@ -6,8 +6,9 @@ from typing import Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.report.prose import Page
 from pipewhy_arrow.report.table import table_lines
+from pipewhy_arrow.report.text import Page
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import read_metadata
 
 _UNITS: Final = ("kB", "MB", "GB", "TB")
@@ -60,7 +61,7 @@ def check_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 
 def gc_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     metadata = read_metadata(batch.schema)
-    dry = any(each.code == "DRY_RUN" for each in metadata.limitations)
+    dry = any(each.code == LimitationCode.DRY_RUN for each in metadata.limitations)
     freed = size(metadata.context["bytes_freed"])
     yield page.styled(f"{'Would free' if dry else 'Freed'} {freed}.", "bold")
     for row in batch.to_pylist():
@@ -97,7 +98,7 @@ def _list(batch: pa.RecordBatch, page: Page, columns: Mapping[str, pa.Array], em
     shown = {name: _plain(column) for name, column in columns.items() if column.null_count < len(column)}
     if shown:
         yield from table_lines(pa.record_batch(shown), page.width, page.colour, null="")
-    elif not any(each.code == "ROWS_LIMITED" for each in limitations):
+    elif not any(each.code == LimitationCode.ROWS_LIMITED for each in limitations):
         yield page.styled(empty, "bold")
     yield from page.limits(limitations)
 

@@ -6,12 +6,12 @@ from typing import BinaryIO, Final
 import pyarrow as pa
 
 from pipewhy_arrow.report.formats import write
-from pipewhy_arrow.report.prose import Page
+from pipewhy_arrow.report.text import Page
 from pipewhy_arrow.schema.metadata import read_metadata
 
 # By name, so that a command loads only what its own result needs.
 _PROSE: Final = {
-    "coverage_report": "coverage:coverage_lines",
+    "coverage_report": "commands:coverage_lines",
     "checked_edges": "lists:check_lines",
     "exposure": "lists:impact_lines",
     "gc": "lists:gc_lines",
@@ -20,11 +20,11 @@ _PROSE: Final = {
     "trace": "lists:trace_lines",
     "diff": "diff:diff_lines",
     "findings": "findings:findings_lines",
-    "incident_events": "incidents:incident_lines",
-    "exchanged_files": "parcel:parcel_lines",
-    "scan": "scan:scan_lines",
-    "init": "init:init_lines",
-    "verify": "verify:verify_lines",
+    "incident_events": "commands:incident_lines",
+    "exchanged_files": "commands:package_lines",
+    "scan": "commands:scan_lines",
+    "init": "commands:init_lines",
+    "verify": "commands:verify_lines",
 }
 
 
@@ -33,7 +33,7 @@ def render(batch: pa.RecordBatch, format: str, out: BinaryIO, *, width: int | No
     if format == "table" and kind in _PROSE:
         lines = resolve_name(f"{__package__}.{_PROSE[kind]}")(batch, Page(width, colour))
     elif format == "markdown" and kind == "findings":
-        lines = resolve_name(f"{__package__}.findings_markdown:findings_markdown")(batch)
+        lines = resolve_name(f"{__package__}.findings:findings_markdown")(batch)
     else:
         write(batch, format, out, width=width, colour=colour)
         return

@@ -13,8 +13,8 @@ import pyarrow as pa
 from rich.cells import cell_len
 from rich.style import Style
 
-from pipewhy_arrow.report.cells import is_number, texts
-from pipewhy_arrow.report.escape import for_terminal
+from pipewhy_arrow.diff.cell_text import is_number, texts
+from pipewhy_arrow.report.text import for_terminal
 from pipewhy_arrow.schema.metadata import read_metadata
 
 _GAP: Final = "  "

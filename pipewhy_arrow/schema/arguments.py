@@ -1,6 +1,6 @@
 """Checks on what a caller hands to the library. Each names the argument or the row at fault."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from enum import Enum, StrEnum
 from typing import Any, Final, TypeAlias, TypeVar
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError, RuleError
-from pipewhy_arrow.schema.readonly import read_only
+from pipewhy_arrow.schema.result import read_only
 
 IdsLike: TypeAlias = npt.NDArray[np.uint64] | pa.Array | Iterable[int]
 
@@ -131,3 +131,58 @@ def named_code(name: str, written: str, codes: type[_Word]) -> _Word:
     except ValueError:
         known = ", ".join(code.lower().replace("_", "-") for code in codes)
         raise RuleError("vocabulary", f"{name} cannot be {written!r}.", f"It can be {known}.") from None
+
+
+def as_uint64(name: str, value: object, least: int = 0, bits: int = 64) -> int:
+    """``value`` as a Python integer from ``least`` to 2^bits - 1. ``True`` and ``1.0`` do not pass for 1."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise InvalidTypeError(f"{name} must be an integer, not {type(value).__name__}.")
+    if not least <= int(value) < 2**bits:
+        raise InvalidInputError(f"{name} is out of range.", f"Use {least} to 2^{bits} - 1.")
+    return int(value)
+
+
+def as_flat(name: str, values: Any, bits: int = 64) -> npt.NDArray[Any]:
+    """A read-only array. One that is contiguous and of the right type, numpy or Arrow, is not copied."""
+    dtype = np.dtype(f"uint{bits}")
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        if values.type != pa.from_numpy_dtype(dtype):
+            raise InvalidTypeError(f"{name} has the type {values.type}.", f"Cast it to {dtype}.")
+        if values.null_count:
+            raise InvalidInputError(f"{name} is null in row {values.is_null().index(True).as_py()}.")
+        return read_only(values.to_numpy())
+    if isinstance(values, bytes | bytearray | memoryview):
+        values = np.asarray(memoryview(values))
+    if not isinstance(values, np.ndarray):
+        items = enumerate(as_tuple(name, values))
+        values = np.array([as_uint64(f"{name}[{row}]", item, bits=bits) for row, item in items], dtype)
+    if values.dtype != dtype:
+        raise InvalidTypeError(f"{name} has the dtype {values.dtype}.", f"Cast it to {dtype}.")
+    if values.ndim != 1:
+        raise InvalidInputError(f"{name} has {values.ndim} dimensions.", "Pass a flat array.")
+    if np.ma.is_masked(values):
+        raise InvalidInputError(f"{name} is null in row {np.ma.getmaskarray(values).argmax()}.")
+    return read_only(np.require(np.asarray(values), requirements=["C", "A"]))
+
+
+def require_names(name: str, found: Mapping[str, Any], names: Collection[str]) -> None:
+    """Refuse a mapping that has any other keys than exactly ``names``."""
+    require_type(name, found, Mapping)
+    hint = f"It needs exactly {list(names)}."
+    if missing := [each for each in names if each not in found]:
+        raise InvalidInputError(f"{name} lacks {missing}.", hint)
+    if unknown := [each for each in found if each not in names]:
+        raise InvalidInputError(f"{name} has the unknown fields {unknown}.", hint)
+
+
+def flat_columns(prefix: str, arrays: Mapping[str, Any]) -> dict[str, npt.NDArray[np.uint64]]:
+    """uint64 columns of one length. An error calls a column by ``prefix`` and its name."""
+    columns = {name: as_flat(prefix + name, values) for name, values in arrays.items()}
+    first = next(iter(columns))
+    for name, values in columns.items():
+        if len(values) != len(columns[first]):
+            raise InvalidInputError(
+                f"{prefix}{name} has {len(values)} rows, but {prefix}{first} has {len(columns[first])}.",
+                "Pass columns of one length.",
+            )
+    return columns

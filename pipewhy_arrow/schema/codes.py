@@ -270,3 +270,12 @@ class IncidentAction(StrEnum):
     ACKNOWLEDGED = "ACKNOWLEDGED"
     RESOLVED = "RESOLVED"
     REOPENED = "REOPENED"
+
+
+class Unbuilt(StrEnum):
+    FAILED = "FAILED"
+    SKIPPED = "SKIPPED"
+
+    @property
+    def phrase(self) -> str:
+        return f"{self.value.lower()} in the last dbt run"

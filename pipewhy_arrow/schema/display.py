@@ -10,9 +10,8 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.schema.listing import counted
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.schema.quoting import visible
+from pipewhy_arrow.schema.text import counted, visible
 from pipewhy_arrow.schema.times import time_texts
 
 ROWS: Final = 20

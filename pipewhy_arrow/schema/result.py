@@ -1,12 +1,42 @@
 """What all results share: a RecordBatch, its metadata, and the Arrow PyCapsule interface."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
-from pipewhy_arrow.schema.metadata import Limitation, Metadata, read_metadata
+from pipewhy_arrow.schema.codes import Outcome
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import Limitation, Metadata, read_metadata, with_metadata
+
+Columns = Mapping[str, npt.NDArray[Any]]
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+def read_only(array: npt.NDArray[_Scalar]) -> npt.NDArray[_Scalar]:
+    """A view that cannot be made writable again. ``array`` keeps its own flags."""
+    return np.asarray(array.data.toreadonly()).view(array.dtype)
+
+
+def read_only_columns(**columns: npt.NDArray[Any]) -> Columns:
+    return MappingProxyType({name: read_only(values) for name, values in columns.items()})
+
+
+def integer_columns(batch: pa.RecordBatch) -> Columns:
+    """The integer columns of ``batch``. A null reads as 0; only a column with nulls is copied."""
+    return read_only_columns(
+        **{
+            name: (values.fill_null(0) if values.null_count else values).to_numpy()
+            for name, values in zip(batch.schema.names, batch.columns, strict=True)
+            if pa.types.is_integer(values.type)
+        }
+    )
 
 
 class ArrowResult:
@@ -62,3 +92,22 @@ class Result(ArrowResult):
     """A result that is one table."""
 
     batch: pa.RecordBatch
+
+
+@dataclass(frozen=True, eq=False)
+class Answer(Result):
+    """A table, and the exit code that the command line gives with it."""
+
+    exit_code: Outcome = Outcome.CLEAR
+
+    def head(self, rows: int) -> "Answer":
+        """The first rows, with all the metadata and a limitation that says how many were cut."""
+        if rows >= self.batch.num_rows:
+            return self
+        metadata = self.metadata
+        cut = Limitation(
+            LimitationCode.ROWS_LIMITED, f"Only the first {rows:,} of {self.batch.num_rows:,} rows are shown."
+        )
+        batch: pa.RecordBatch = self.batch.slice(0, rows)
+        limitations = [*metadata.limitations, cut]
+        return Answer(with_metadata(batch, metadata.kind, metadata.context, limitations), self.exit_code)

@@ -1,15 +1,19 @@
-"""Dates, times and intervals as ISO 8601 text, over their whole range.
-
-``datetime`` has neither nanoseconds nor years past 9999, so this works on the stored integers.
-"""
+"""Times as ISO 8601 text over their whole range, and times as users and files give them."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.schema.errors import RuleError
+
 _DIGITS: Final = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+
+EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
+_FIRST: Final = datetime.min.replace(tzinfo=UTC)
+_LAST: Final = datetime.max.replace(tzinfo=UTC)
 
 
 def time_texts(array: pa.Array) -> list[str | None]:
@@ -65,3 +69,27 @@ def _instants(ticks: pa.Array, kind: pa.DataType) -> list[str | None]:
     texts[numbers <= -largest] = "-infinity"
     texts[ticks.is_null().to_numpy(zero_copy_only=False)] = None
     return list(texts)
+
+
+def as_microseconds(name: str, moment: str | datetime) -> int:
+    """Microseconds since the Unix epoch. A time with no offset is refused, never taken for UTC.
+
+    >>> as_microseconds("at", "1970-01-01T01:00:01+01:00")
+    1000000
+    """
+    try:
+        parsed = moment if isinstance(moment, datetime) else datetime.fromisoformat(moment.strip().upper())
+    except (ValueError, AttributeError):
+        raise RuleError(
+            "timestamp", f"{name} is {moment!r}, not a time.", "Write it as 2026-01-31T09:00:00Z."
+        ) from None
+    if parsed.tzinfo is None:
+        written = parsed.isoformat()
+        raise RuleError(
+            "timestamp",
+            f"{name} is {written}, which has no zone offset.",
+            f"Add one, as in {written}Z or {written}+01:00.",
+        )
+    if not _FIRST <= parsed <= _LAST:
+        raise RuleError("timestamp", f"{name} is outside the years 1 to 9999 in UTC.", "Correct it.")
+    return (parsed - EPOCH) // timedelta(microseconds=1)

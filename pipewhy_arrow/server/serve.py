@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.schema.errors import ConfigError, missing_extra
-from pipewhy_arrow.workspace.importers.inbox import Inbox
+from pipewhy_arrow.server.inbox import Inbox
 
 _GRACE_SECONDS: Final = 10
 

@@ -1,8 +1,4 @@
-"""Act on Ctrl-C while the main thread is deep inside a library.
-
-Python handles a signal only between its own instructions, but it tells a socket at once, and a thread
-can listen there.
-"""
+"""Act on Ctrl-C while the main thread is deep inside a library."""
 
 import signal
 import socket

@@ -9,12 +9,11 @@ from typing import Final
 from urllib.parse import urlsplit
 
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
-from pipewhy_arrow.sources.dataset import SourceDataset
-from pipewhy_arrow.sources.file_types import SUPPORTED, is_data_file, is_duckdb_file
-from pipewhy_arrow.sources.files import file_dataset
-from pipewhy_arrow.sources.folder import list_file, list_folder
-from pipewhy_arrow.sources.lakes import is_iceberg_metadata, lake_dataset, local_lake_kind
-from pipewhy_arrow.sources.options import SourceOptions
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+from pipewhy_arrow.sources.files.data_file import SUPPORTED, is_data_file, is_duckdb_file
+from pipewhy_arrow.sources.files.folder import list_file, list_folder
+from pipewhy_arrow.sources.files.union import file_dataset
+from pipewhy_arrow.sources.lakes.folders import is_iceberg_metadata, lake_dataset, local_lake_kind
 
 _Opened = AbstractContextManager[list[SourceDataset]]
 
@@ -59,19 +58,19 @@ def is_wanted(name: str, include: Sequence[str], exclude: Sequence[str]) -> bool
 def _dispatch(uri: str, root: Path, options: SourceOptions) -> _Opened:
     scheme = uri.partition("://")[0].lower() if "://" in uri else None
     if options.driver:
-        from pipewhy_arrow.sources.adbc import open_adbc
+        from pipewhy_arrow.sources.databases.adbc import open_adbc
 
         return open_adbc(uri, options)
     if scheme in ("postgresql", "postgres"):
-        from pipewhy_arrow.sources.postgres import open_postgres
+        from pipewhy_arrow.sources.databases.postgres import open_postgres
 
         return open_postgres(uri, options)
     if scheme == "s3":
-        from pipewhy_arrow.sources.s3 import open_s3
+        from pipewhy_arrow.sources.files.s3 import open_s3
 
         return open_s3(uri, options)
     if scheme == "iceberg":
-        from pipewhy_arrow.sources.iceberg import catalog_datasets
+        from pipewhy_arrow.sources.lakes.iceberg import catalog_datasets
 
         return nullcontext(
             catalog_datasets(
@@ -128,12 +127,12 @@ def _choose(written: Path, root: Path, options: SourceOptions) -> _Opened:
         return nullcontext([file_dataset(list_file(path), options)])
 
     if not is_duckdb_file(path):
-        from pipewhy_arrow.sources.sqlite import is_sqlite_file, open_sqlite
+        from pipewhy_arrow.sources.databases.sqlite import is_sqlite_file, open_sqlite
 
         if is_sqlite_file(path):
             return open_sqlite(path, options)
 
-    from pipewhy_arrow.sources.duckdb_file import open_duckdb
+    from pipewhy_arrow.sources.databases.duckdb import open_duckdb
 
     return open_duckdb(path, root)
 

@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 import pyarrow as pa
 
-from pipewhy_arrow.capture.captured import CapturedTable
+from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings, Partitioning, merge_tables
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.merge import merge_tables
 from pipewhy_arrow.capture.profiles import STRICT
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.sketch import Sketch, Sketcher
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.codes import Mode

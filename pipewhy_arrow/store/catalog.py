@@ -4,7 +4,10 @@ It has a rollback journal. A write-ahead log would let a commit pass a reader, b
 on a read-only disk, or shared over a network.
 """
 
+import logging
+import math
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,10 +16,16 @@ from typing import Final
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED
 from pipewhy_arrow.store.layout import check_format
-from pipewhy_arrow.store.waiting import connect, in_turn
 
 UNSYNCED: Final = "The change was recorded, but a power cut could still undo it. Check the disk."
 _DAMAGE: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+_SLICE_SECONDS: Final = 0.1
+"""SQLite's own wait does not see Ctrl-C, so it is kept short and repeated."""
+
+NOTICE_SECONDS: Final = 2.0
+
+_LOG: Final = logging.getLogger("pipewhy")
 
 
 @contextmanager
@@ -110,3 +119,30 @@ def _hint(code: int, write: bool) -> str:
     if code == sqlite3.SQLITE_IOERR_DIR_FSYNC:
         return UNSYNCED
     return f"{CHECK_DISK} {NOT_RECORDED}"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """A connection for ``in_turn``, which starts no transaction by itself."""
+    return sqlite3.connect(path, timeout=_SLICE_SECONDS, isolation_level=None)
+
+
+def in_turn(connection: sqlite3.Connection, statement: str, until: float = math.inf) -> None:
+    """Run a statement that needs a lock. A lock ends with its process, so the wait needs no limit.
+
+    Previous the monotonic time ``until``, it raises SQLite's own error.
+    """
+    notice_at = time.monotonic() + NOTICE_SECONDS
+    while True:
+        try:
+            connection.execute(statement).fetchall()
+            return
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() >= until:
+                raise
+        if time.monotonic() >= notice_at:
+            _LOG.warning("Waiting for another command that is using the store. Ctrl-C stops this one.")
+            notice_at = math.inf
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY

@@ -9,12 +9,12 @@ from functools import partial
 import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import StoreError
-from pipewhy_arrow.schema.tables.verify import StorePart
-from pipewhy_arrow.store.files import Files
+from pipewhy_arrow.schema.tables.workspace import StorePart
+from pipewhy_arrow.store.artifacts import PARTS
+from pipewhy_arrow.store.files import Files, is_sound
 from pipewhy_arrow.store.inventory import uses
 from pipewhy_arrow.store.reader import DamagedEntry, Reader
 from pipewhy_arrow.store.scan_cache import is_intact
-from pipewhy_arrow.store.soundness import is_sound
 from pipewhy_arrow.store.store import Store
 
 
@@ -53,7 +53,7 @@ def find_damaged(reader: Reader, suspects: Collection[str]) -> Damaged:
 
     return Damaged(
         entries | set(map(int, owners(StorePart.SNAPSHOT))),
-        owners(StorePart.ROWS, StorePart.SKETCH),
+        owners(*PARTS),
         owners(StorePart.RESULT, StorePart.IMPORT),
         slots | owners(StorePart.CACHE),
     )

@@ -1,19 +1,19 @@
-"""Free what the store no longer needs. It is safe beside a scan."""
+"""Remove what the store no longer needs, or work out what that would free."""
 
 import shutil
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.schema.errors import StoreError
-from pipewhy_arrow.store.catalog import vacuum
-from pipewhy_arrow.store.contents import catalog_bytes
-from pipewhy_arrow.store.files import NOT_RECORDED, writing
+from pipewhy_arrow.store.catalog import copied, vacuum
+from pipewhy_arrow.store.files import NOT_RECORDED, Files, Staging, writing
+from pipewhy_arrow.store.inventory import catalog_bytes
 from pipewhy_arrow.store.layout import REFERENCED
 from pipewhy_arrow.store.leases import is_abandoned
-from pipewhy_arrow.store.rehearsal import rehearsal
 from pipewhy_arrow.store.store import STAGING_PREFIX, Store
 from pipewhy_arrow.store.writer import Writer
 
@@ -24,6 +24,31 @@ WAIT_SECONDS: Final = 30
 """How long gc waits for running commands. New ones wait behind it meanwhile, so this is kept short."""
 
 _PARTLY_DONE: Final = "What gc had finished stays done. Run it again for the rest."
+
+
+class _Unpublished(Staging):
+    def publish(self, digest: str, files: Files) -> int:
+        return files.path(digest).stat().st_size
+
+
+class _Overlaid(Files):
+    def __init__(self, folder: Path, staged: Path) -> None:
+        super().__init__(folder)
+        self._staged = staged
+
+    def path(self, digest: str) -> Path:
+        return self._staged / digest if (self._staged / digest).exists() else super().path(digest)
+
+
+@contextmanager
+def rehearsal(store: Store) -> Iterator[Writer]:
+    """A writer whose catalog is in memory, and whose new files stay in a temporary folder."""
+    with (
+        writing(Path(tempfile.gettempdir())),
+        tempfile.TemporaryDirectory(prefix="pipewhy-") as name,
+        copied(store.catalog_path) as catalog,
+    ):
+        yield Writer(catalog, _Overlaid(store.files.folder, Path(name)), _Unpublished(Path(name)))
 
 
 @dataclass

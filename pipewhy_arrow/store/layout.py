@@ -8,8 +8,6 @@ from typing import Final
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 
 FORMAT_VERSION: Final = 1
-SKETCH_PREFIX: Final = "sketch-"
-"""Starts the keys in ``retained_rows`` that name a sketch."""
 
 # An index is a second copy, against which SQLite's own check notices damage to a row.
 _TABLES: Final = (

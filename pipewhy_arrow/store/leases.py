@@ -1,7 +1,4 @@
-"""Tell what a running command is using: its staging folder, and the files that it may still read.
-
-The locks are SQLite's, which work on every platform and end with the process that holds them.
-"""
+"""Locks that last as long as their process."""
 
 import os
 import sqlite3
@@ -12,8 +9,7 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import quote_from_bytes
 
-from pipewhy_arrow.store.catalog import begin_reading, reporting
-from pipewhy_arrow.store.waiting import connect, in_turn, is_busy
+from pipewhy_arrow.store.catalog import begin_reading, connect, in_turn, is_busy, reporting
 
 _LEASE: Final = "lease"
 _STARTING_SECONDS: Final = 60

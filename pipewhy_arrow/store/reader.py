@@ -1,10 +1,10 @@
-"""Read what the catalog has committed."""
+"""Read what the catalog has committed, and what ``gc`` removed on purpose."""
 
 import sqlite3
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Final
 
-import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
@@ -14,13 +14,12 @@ from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import Coverage
 from pipewhy_arrow.schema.errors import DamageError
-from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
-from pipewhy_arrow.store.files import Files
-from pipewhy_arrow.store.pages import join_pages
-from pipewhy_arrow.store.soundness import SoundContents, checksum, is_sound
+from pipewhy_arrow.store.artifacts import keys_held_by
+from pipewhy_arrow.store.files import Files, SoundContents, checksum, is_sound
 
 ENTRY_COLUMNS: Final = ", ".join(field.name for field in fields(SnapshotEntry))
 RESULT: Final = "result"
@@ -28,6 +27,32 @@ INCIDENTS: Final = "incidents"
 LOST_SCANS: Final = "lost scans"
 IMPORTED: Final = "imported "
 """Starts the owner of each imported bundle's or archive's tables."""
+
+
+def page_name(kind: str, first_row: int) -> str:
+    """The name of a page among its owner's ``live_tables``. A table that is stored whole is one page."""
+    return f"{kind} {first_row}" if first_row else kind
+
+
+def pages_of(files: Mapping[str, str], kind: str) -> dict[int, str]:
+    """The digests of one table among an owner's files, by ascending first row."""
+    names = ((name.partition(" "), digest) for name, digest in files.items())
+    return dict(sorted((int(row or 0), digest) for (own, _, row), digest in names if own == kind))
+
+
+def join_pages(tables: Mapping[str, pa.RecordBatch]) -> dict[str, pa.RecordBatch]:
+    """An owner's tables, each of them whole. The metadata is that of its last page."""
+    pages: dict[str, dict[int, pa.RecordBatch]] = {}
+    for name, table in tables.items():
+        kind, _, row = name.partition(" ")
+        pages.setdefault(kind, {})[int(row or 0)] = table
+    return {kind: _joined([own[row] for row in sorted(own)]) for kind, own in pages.items()}
+
+
+def _joined(pages: list[pa.RecordBatch]) -> pa.RecordBatch:
+    if len(pages) == 1:
+        return pages[0]
+    return pa.concat_batches(pages).replace_schema_metadata(pages[-1].schema.metadata)
 
 
 @dataclass(frozen=True)
@@ -48,6 +73,24 @@ def _entry(stored: int, *values: Any) -> SnapshotEntry:
     return SnapshotEntry(*values) if checksum(*values) == stored else DamagedEntry(values[0], None, *[0] * 5)
 
 
+def read_snapshot(
+    files: Files, number: int, entry: SnapshotEntry | None, digests: tuple[str, str] | None
+) -> Snapshot:
+    """Read the files that the catalog lists for a scan. Raises ``DamageError`` unless all is as written."""
+    if entry is None or digests is None:
+        raise _damaged(files, f"it lacks scan {number}")
+    if isinstance(entry, DamagedEntry):
+        raise _damaged(files, f"its entry for scan {number} does not match its checksum")
+    observations, datasets = map(files.read_batch, digests)
+    stored = read_metadata(observations.schema).context["data"]
+    context = ObservationContext(**stored | {"coverage": Coverage[stored["coverage"]]})
+    return Snapshot(entry, ArtifactObservations(context, observations), datasets)
+
+
+def _damaged(files: Files, how: str) -> DamageError:
+    return DamageError(f"The catalog {files.folder.with_name('catalog.sqlite')} is damaged: {how}.")
+
+
 class Reader:
     """The store as of one transaction."""
 
@@ -60,12 +103,9 @@ class Reader:
         """Query a small table, once SQLite has compared it with its indexes. A lost row would go unseen."""
         if table not in self._checked:
             if self.catalog.execute(f"PRAGMA integrity_check({table})").fetchone() != ("ok",):
-                raise self._damaged(f"its table {table} fails SQLite's check")
+                raise _damaged(self.files, f"its table {table} fails SQLite's check")
             self._checked.add(table)
         return self.catalog.execute(f"SELECT {columns} FROM {table} {rest}", values)
-
-    def _damaged(self, how: str) -> DamageError:
-        return DamageError(f"The catalog {self.files.folder.with_name('catalog.sqlite')} is damaged: {how}.")
 
     @property
     def namespace(self) -> str:
@@ -81,54 +121,6 @@ class Reader:
         """The digests of each snapshot's observations and datasets."""
         rows = self._select("number, observations, datasets", "snapshots", "ORDER BY number")
         return {number: (observations, datasets) for number, observations, datasets in rows}
-
-    def snapshot(self, number: int) -> Snapshot:
-        """Raises ``DamageError`` unless all of it is as it was written."""
-        columns = f"observations, datasets, checksum, {ENTRY_COLUMNS}"
-        if (row := self._select(columns, "snapshots", "WHERE number = ?", number).fetchone()) is None:
-            raise self._damaged(f"it lacks scan {number}")
-        observations, datasets, entry = row[0], row[1], _entry(*row[2:])
-        if isinstance(entry, DamagedEntry):
-            raise self._damaged(f"its entry for scan {number} does not match its checksum")
-        batch = self.files.read_batch(observations)
-        stored = read_metadata(batch.schema).context["data"]
-        context = ObservationContext(**stored | {"coverage": Coverage[stored["coverage"]]})
-        return Snapshot(entry, ArtifactObservations(context, batch), self.files.read_batch(datasets))
-
-    def latest_snapshot(self) -> Snapshot | None:
-        (number,) = self._select("max(number)", "snapshots").fetchone()
-        return None if number is None else self.snapshot(number)
-
-    def last_sound_snapshot(self) -> Snapshot | None:
-        """What a scan carries on from, so that damage never stops one.
-
-        A dataset whose last read is in a damaged snapshot counts as never read.
-        """
-        entries = reversed(self.entries())
-        last = next(filter(None, (self._unless_damaged(entry.number) for entry in entries)), None)
-        if last is None:
-            return None
-        read_in = last.datasets["read_in"].to_numpy()
-        lost = [n for n in set(read_in.tolist()) - {0, last.number} if not self._unless_damaged(n)]
-        if not lost:
-            return last
-        place = last.datasets.schema.get_field_index("read_in")
-        known = pa.array(np.where(np.isin(read_in, lost), 0, read_in))
-        return replace(last, datasets=last.datasets.set_column(place, last.datasets.field(place), known))
-
-    def _unless_damaged(self, number: int) -> Snapshot | None:
-        try:
-            return self.snapshot(number)
-        except DamageError:
-            return None
-
-    def passed_over(self, sound: Snapshot | None) -> list[Limitation]:
-        """A note for each snapshot after the last sound one."""
-        query = "SELECT number FROM snapshots WHERE number > ? ORDER BY number"
-        return [
-            Limitation("SNAPSHOT_DAMAGED", f"Scan {n} is damaged, and was passed over. Run `pipewhy verify`.")
-            for (n,) in self.catalog.execute(query, [sound.number if sound else 0])
-        ]
 
     def lost_scans(self) -> pa.RecordBatch:
         """The ``snapshots`` rows of the scans that only a restored archive tells of."""
@@ -180,7 +172,7 @@ class Reader:
         if not self.catalog.execute(
             "SELECT 1 FROM dropped_rows WHERE content_key = ?", [content_key]
         ).fetchone():
-            raise self._damaged("it does not list what a scan retained")
+            raise _damaged(self.files, "it does not list what a scan retained")
 
     def latest_result(self) -> StoredResult | None:
         """None also once ``gc`` has dropped it."""
@@ -222,3 +214,39 @@ class Reader:
         """The entries that match their checksum."""
         rows = self.catalog.execute("SELECT key, CAST(value AS BLOB), checksum FROM parse_cache")
         return {key: value for key, value, stored in rows if checksum(key, value) == stored}
+
+
+def scan_rows(entries: Sequence[SnapshotEntry]) -> pa.RecordBatch:
+    """The ``snapshots`` rows of these entries, which is all that stays of a deleted snapshot."""
+    rows = [
+        {
+            "snapshot": entry.number,
+            "label": entry.label,
+            "started_at": entry.started_at_ns // 1000,
+            "finished_at": entry.finished_at_ns // 1000,
+            "datasets": entry.datasets_read,
+            "unread": entry.datasets_unread,
+            "ledger_position": entry.ledger_position,
+        }
+        for entry in entries
+    ]
+    return SNAPSHOTS.from_rows(rows)
+
+
+def removed_snapshots(reader: Reader) -> dict[int, int]:
+    """When each deleted snapshot's scan had finished, in nanoseconds, by ascending number."""
+    return dict(reader.catalog.execute("SELECT number, finished_at_ns FROM removed_snapshots ORDER BY 1"))
+
+
+def dropped_keys(reader: Reader) -> set[str]:
+    """The keys of the rows and sketches that were dropped, and have not been retained again."""
+    return {key for (key,) in reader.catalog.execute("SELECT content_key FROM dropped_rows")}
+
+
+def was_dropped(reader: Reader, snapshot: Snapshot, artifact_id: int) -> bool:
+    """Whether a scan kept rows or a sketch of a dataset that are gone now."""
+    query, keys = (
+        "SELECT 1 FROM dropped_rows WHERE content_key = ?",
+        keys_held_by(snapshot.record(artifact_id)),
+    )
+    return any(reader.catalog.execute(query, [key]).fetchone() for key in keys)

@@ -11,6 +11,7 @@ from pipewhy_arrow.capture.captured import CapturedTable
 from pipewhy_arrow.capture.fingerprint import ALGORITHM_ID
 from pipewhy_arrow.capture.layout import without_dictionaries
 from pipewhy_arrow.capture.profiles import TYPES_MARK
+from pipewhy_arrow.store.artifacts import Staged
 from pipewhy_arrow.store.files import StagedFile, Staging
 
 # Most tables are unchanged, which shows only at their end. Up to this size, they cost no write.
@@ -59,21 +60,22 @@ class RowKeeper:
             if self._held_bytes > _HELD_BYTES:
                 self._write_held()
 
-    def finish(self, key: str, stored: Container[str], schema: pa.Schema) -> list[str]:
-        """Stage the rows and return the files' digests; none if this content is ``stored``.
-
-        ``schema`` is what the file of a table with no rows gets.
-        """
-        if key in stored:
+    def finish(self, table: CapturedTable, read: pa.Schema, stored: Container[str]) -> Staged:
+        """Stage the rows, unless this content is ``stored``. ``read`` is the schema of the source's table."""
+        if (key := content_key(table)) in stored:
             self.discard()
-            return []
+            return Staged(key)
         if not self._held and self._file is None:
+            fields = zip(read, table.columns, strict=True)
+            schema = pa.schema(
+                [field.with_name(column.name) for field, column in fields if not column.ignored]
+            )
             self._held.append(
                 pa.RecordBatch.from_arrays([pa.nulls(0, f.type) for f in schema], schema=schema)
             )
         self._write_held()
         self._close()
-        return self._digests
+        return Staged(key, self._digests)
 
     def discard(self) -> None:
         self._held.clear()

@@ -12,6 +12,7 @@ from pipewhy_arrow.kernels.mix import Words
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.store.files import Files, Staging
+from pipewhy_arrow.store.retained import content_key
 
 SLOT_PREFIX: Final = "cache-"
 CHECKSUM_BYTES: Final = 32
@@ -50,6 +51,11 @@ class LastRead(msgspec.Struct, frozen=True, array_like=True):
     notes: tuple[Limitation, ...]
     source_notes: tuple[Limitation, ...]
     states: tuple[FileState, ...]
+
+    @property
+    def artifact_keys(self) -> list[str]:
+        """The keys of what that read kept."""
+        return list(filter(None, [content_key(self.table) if self.has_rows else None, self.sketch_key]))
 
     @property
     def files(self) -> set[str]:

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.sketch import SKETCH_ID, Repeats, Sketch
 from pipewhy_arrow.kernels import iblt
-from pipewhy_arrow.store.layout import SKETCH_PREFIX
+from pipewhy_arrow.store.artifacts import SKETCH
 from pipewhy_arrow.store.store import Store
 
 
 def sketch_key(content_key: str, key: Sequence[str]) -> str:
     """Names the sketch of one content under one key."""
     return (
-        SKETCH_PREFIX
+        SKETCH.prefix
         + hashlib.sha256(msgspec.json.encode([SKETCH_ID, content_key, sorted(key)])).hexdigest()[:32]
     )
 

@@ -1,24 +1,27 @@
 """Add to the store, within one transaction."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import astuple, replace
 from typing import Final
 
+import msgspec
 import pyarrow as pa
 
 from pipewhy_arrow.capture.snapshot import Snapshot, SnapshotEntry
 from pipewhy_arrow.incidents.log import IncidentLog
-from pipewhy_arrow.ledger.governance.erased_tables import erase_table
+from pipewhy_arrow.ledger.governance.erased_tables import erase_field, erase_json, erase_table
 from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Draft
+from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.ledger import TEXTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
-from pipewhy_arrow.store.erasure import clean_rows, clean_table, is_clean
-from pipewhy_arrow.store.files import Files, Staging
-from pipewhy_arrow.store.layout import REFERENCED, SKETCH_PREFIX
+from pipewhy_arrow.store.artifacts import Staged, kind_of
+from pipewhy_arrow.store.files import RESTORE, Files, Staging, checksum, is_sound
+from pipewhy_arrow.store.layout import REFERENCED
 from pipewhy_arrow.store.reader import (
     ENTRY_COLUMNS,
     IMPORTED,
@@ -27,10 +30,9 @@ from pipewhy_arrow.store.reader import (
     RESULT,
     Reader,
     StoredResult,
+    scan_rows,
 )
-from pipewhy_arrow.store.removed import scan_rows
 from pipewhy_arrow.store.scan_cache import CHECKSUM_BYTES, LastRead, decode, encode, slot_of
-from pipewhy_arrow.store.soundness import checksum, is_sound
 
 _WITH_TEXT: Final = (RESULT, INCIDENTS, LOST_SCANS, IMPORTED)
 """How the owners start whose tables can hold a name."""
@@ -39,6 +41,42 @@ _MERGE_AT: Final = 4
 """The fewest segments of a ledger table that are worth joining."""
 _SMALL_BYTES: Final = 2**16
 """A segment up to this size is quicker to write again than to go on opening."""
+
+
+def clean_table(files: Files, staging: Staging, digest: str, erase: Eraser) -> str:
+    """Stage a clean copy of one of PipeWhy's own tables. Returns ``digest`` if it is clean already."""
+    batch = files.read_batch(digest)
+    clean = erase_table(batch, erase)
+    return digest if clean.equals(batch, check_metadata=True) else staging.put(clean)
+
+
+def clean_rows(files: Files, staging: Staging, digest: str, erase: Eraser) -> str:
+    """The same for retained rows, a batch at a time. Their columns are renamed; their values stay."""
+    path = files.path(digest)
+    try:
+        with pa.OSFile(os.fsencode(path)) as file:
+            reader = pa.ipc.open_file(file)
+            schema = pa.schema([erase_field(field, erase) for field in reader.schema])
+            if schema.equals(reader.schema.remove_metadata(), check_metadata=True):
+                return digest
+            # A copy gets a digest of its own, which would hide any damage.
+            files.check(digest)
+            copy = staging.open(schema)
+            for number in range(reader.num_record_batches):
+                columns = zip(reader.get_batch(number).columns, schema.types, strict=True)
+                arrays = [values if values.type == to else values.view(to) for values, to in columns]
+                copy.write(pa.RecordBatch.from_arrays(arrays, schema=schema))
+    except (OSError, pa.ArrowInvalid) as error:
+        raise StoreError(f"Cannot read the stored file {path}: {error}.", RESTORE) from error
+    return copy.finish()
+
+
+def is_clean(parsed: bytes, erase: Eraser) -> bool:
+    """Whether an entry of the parse cache may be kept."""
+    if not erase:
+        return True
+    value = msgspec.json.decode(parsed)
+    return bool(erase_json(value, erase, codes=()) == value)
 
 
 class Writer(Reader):
@@ -75,30 +113,34 @@ class Writer(Reader):
         table = f"snapshots ({ENTRY_COLUMNS}, observations, datasets, checksum)"
         self._insert(table, *astuple(entry), *digests, checksum(*astuple(entry)))
 
-    def add_retained(self, content_key: str, staged: Sequence[str]) -> None:
-        """Commit staged rows, unless that content is there already and undamaged."""
-        if staged and not self.has_sound(content_key):
-            self.released |= set(self.retained_files(content_key))
-            for table in ("retained_rows", "dropped_rows"):
-                self.catalog.execute(f"DELETE FROM {table} WHERE content_key = ?", [content_key])
-            for part, digest in enumerate(staged):
-                self._insert("retained_rows", content_key, part, self._publish(digest))
-            if self._erase and not content_key.startswith(SKETCH_PREFIX):
-                self.released |= self._clean(
-                    "retained_rows", "digest", clean_rows, "content_key = ?", content_key
-                )
-
-    def join_retained(self, content_key: str, parts: Sequence[tuple[str, Sequence[str]]]) -> None:
-        """Commit a content that is made of others, each staged or stored. They share their files."""
-        if not self.has_sound(content_key):
-            for key, staged in parts:
-                self.add_retained(key, staged)
-            files = [self.retained_files(key) for key, _ in parts]
-            if all(files):
-                self.add_retained(content_key, [file for own in files for file in own])
-            else:
+    def add_artifact(self, staged: Staged) -> None:
+        """Commit an artifact, unless it is there already and undamaged."""
+        if not (staged.files or staged.parts) or self.has_sound(staged.key):
+            return
+        key, digests = staged.key, staged.files
+        if staged.parts:
+            for part in staged.parts:
+                self.add_artifact(part)
+            files = [self.retained_files(part.key) for part in staged.parts]
+            if not all(files):
                 # A gc took a part while the scan was reading. The rest would pass for the whole.
-                self.drop_retained([content_key])
+                self.drop_retained([key])
+                return
+            if self.has_sound(key):
+                return
+            digests = [digest for own in files for digest in own]
+        self.released |= set(self.retained_files(key))
+        for table in ("retained_rows", "dropped_rows"):
+            self.catalog.execute(f"DELETE FROM {table} WHERE content_key = ?", [key])
+        for place, digest in enumerate(digests):
+            self._insert("retained_rows", key, place, self._publish(digest))
+        if self._erase:
+            self.released |= self._clean_artifact(key)
+
+    def _clean_artifact(self, key: str) -> set[str]:
+        if not kind_of(key).names_columns:
+            return set()
+        return self._clean("retained_rows", "digest", clean_rows, "content_key = ?", key)
 
     def drop_retained(self, keys: Collection[str]) -> None:
         """Let go of these rows and sketches, and record that it was meant."""
@@ -219,9 +261,8 @@ class Writer(Reader):
         old |= self._clean("snapshots", "datasets", clean_table)
         for start in _WITH_TEXT:
             old |= self._clean("live_tables", "digest", clean_table, "owner GLOB ?", f"{start}*")
-        old |= self._clean(
-            "retained_rows", "digest", clean_rows, "content_key NOT LIKE ?", f"{SKETCH_PREFIX}%"
-        )
+        for key in sorted(self.content_keys()):
+            old |= self._clean_artifact(key)
         erased = [replace(e, label=self._erase(e.label)) for e in self.entries() if e.label]
         self.catalog.executemany(
             "UPDATE snapshots SET label = ?, checksum = ? WHERE number = ?",

@@ -1,1 +1,8 @@
-"""The use cases and the config: the only place where I/O meets analysis."""
+"""``Workspace``, and one thin module for each command.
+
+The command line and users' programs call it. Commands never import each other: what two of them share
+lives in a package below.
+
+``workspace`` has the class, with a method for each command. Every other module is the command of its
+name; ``init`` and ``lineage`` are folders.
+"""

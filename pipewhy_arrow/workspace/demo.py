@@ -8,16 +8,16 @@ from typing import Final
 import duckdb
 
 from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.sources.duckdb_engine import CONFIG
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.scan.scan import scan
-from pipewhy_arrow.workspace.why.why import why
 
 _PROJECT: Final = Path(__file__).with_name("demo_project")
 _FAULT: Final = "UPDATE raw_payments SET amount = amount * 100 WHERE id = 4"
 
 
-def demo(root: Path, narrate: Callable[[str], None] = lambda step: None) -> Answer:
+def demo(
+    root: Path, narrate: Callable[[str], None], scan: Callable[[str], Answer], why: Callable[[], Answer]
+) -> Answer:
     """Fill a new or empty folder, and return its findings. The exit code is 0, since they were meant."""
     try:
         if root.exists() and any(root.iterdir()):
@@ -30,13 +30,13 @@ def demo(root: Path, narrate: Callable[[str], None] = lambda step: None) -> Answ
         ) from error
 
     _run_pipeline(root, (root / "load.sql").read_text(encoding="utf-8"))
-    built = scan(root, "good")
+    built = scan("good")
     narrate(f"1. Built a DuckDB pipeline of {built.batch.num_rows} tables and views, and scanned it.")
     _run_pipeline(root, _FAULT)
-    scan(root, "bad")
+    scan("bad")
     narrate("2. Multiplied one payment by 100, rebuilt with no error, and scanned again.")
     narrate("3. pipewhy why\n")
-    return Answer(why(root).batch)
+    return Answer(why().batch)
 
 
 def _run_pipeline(root: Path, first: str) -> None:

@@ -6,25 +6,52 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Final
 
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.config.sections import GcSection
+from pipewhy_arrow.config.values import nanoseconds
+from pipewhy_arrow.history.retention import Fate, Limit, Policy, prune, prune_damaged
 from pipewhy_arrow.schema.codes import Outcome
-from pipewhy_arrow.schema.listing import counted
+from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.tables.exchange import COLLECTED
+from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.tables.workspace import COLLECTED
+from pipewhy_arrow.schema.text import counted
 from pipewhy_arrow.store.damaged import find_damaged, suspect_files
 from pipewhy_arrow.store.garbage import Collected, collect, foresee
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.store.writer import Writer
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.config.file import load_config
-from pipewhy_arrow.workspace.retention.policy import policy_of
-from pipewhy_arrow.workspace.retention.prune import Fate, prune, prune_damaged
 
-_DRY_RUN: Final = Limitation("DRY_RUN", "Nothing was changed. This is what gc would do now.")
+_DRY_RUN: Final = Limitation(LimitationCode.DRY_RUN, "Nothing was changed. This is what gc would do now.")
 _IN_USE: Final = Limitation(
-    "STORE_IN_USE",
+    LimitationCode.STORE_IN_USE,
     "Another command is still using the store, so no scans, rows or files were removed, and erased text "
     "may still be on the disk. Run gc again.",
 )
+
+
+def policy_of(section: GcSection, **given: int | str | None) -> Policy:
+    """Each value that is given replaces the section's. Raises ``InvalidInputError`` for a bad one."""
+    values = {key: getattr(section, key) if value is None else value for key, value in given.items()}
+    limits = {key: _limit(key, value) for key, value in values.items() if value is not None}
+    rows = limits.pop("keep_rows", None)
+    return Policy(tuple(limits.values()), rows)
+
+
+def _limit(key: str, value: int | str) -> Limit:
+    flag, text = key.replace("_", "-"), str(value)
+    is_count = text.isascii() and text.isdecimal() and len(text) < 19 and int(text) > 0
+    if is_count and key != "keep_within":
+        return Limit(f"{flag} {text}", count=int(text))
+    count, span = "a number of snapshots, from 1", "a length of time with its unit, such as 36h, 90d or 12w"
+    wanted = {"keep_last": count, "keep_within": span}.get(key, f"{count}, or {span}")
+    refusal = InvalidInputError(f"--{flag} cannot be {value!r}.", f"Give {wanted}.")
+    if key == "keep_last":
+        raise refusal
+    try:
+        return Limit(f"{flag} {text}", span_ns=nanoseconds(text))
+    except ConfigError:
+        raise refusal from None
 
 
 def gc(
@@ -81,6 +108,8 @@ def _runs(fates: Sequence[Fate]) -> Iterator[dict[str, Any]]:
 def _left(done: Collected) -> Iterator[Limitation]:
     if done.folders_in_use:
         folders = counted(done.folders_in_use, "staging folder")
-        yield Limitation("STAGING_IN_USE", f"Left {folders} that a running command may be using.")
+        yield Limitation(
+            LimitationCode.STAGING_IN_USE, f"Left {folders} that a running command may be using."
+        )
     if not done.alone:
         yield _IN_USE

@@ -7,23 +7,32 @@ from typing import Any, Final
 
 from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.errors import DamageError
-from pipewhy_arrow.schema.listing import counted
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.tables.verify import DAMAGE, StorePart
+from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.tables.workspace import DAMAGE, StorePart
+from pipewhy_arrow.schema.text import counted
 from pipewhy_arrow.store.damaged import damaged_files
 from pipewhy_arrow.store.inventory import Use, uses
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.damage.catalog import row_faults, structure_faults
-from pipewhy_arrow.workspace.damage.effects import Holders, described, holders_of
-from pipewhy_arrow.workspace.damage.fault import Fault
-from pipewhy_arrow.workspace.damage.tables import TableChecks
+from pipewhy_arrow.store.verify.faults import (
+    Fault,
+    Holders,
+    described,
+    holders_of,
+    row_faults,
+    structure_faults,
+)
+from pipewhy_arrow.store.verify.tables import TableChecks
 
 _CATALOG_ONLY: Final = Limitation(
-    "FILES_UNCHECKED", "The files were not checked, since the catalog that lists them is damaged."
+    LimitationCode.FILES_UNCHECKED,
+    "The files were not checked, since the catalog that lists them is damaged.",
 )
-_NO_LEDGER: Final = Limitation("REFERENCES_UNCHECKED", "References to the ledger were not checked.")
+_NO_LEDGER: Final = Limitation(
+    LimitationCode.REFERENCES_UNCHECKED, "References to the ledger were not checked."
+)
 
 
 def verify(root: Path) -> Answer:
@@ -57,7 +66,7 @@ def _checked(store: Store, reader: Reader) -> Answer:
     if checks.erased_documents:
         documents = counted(len(checks.erased_documents), "ledger document")
         message = f"Text was redacted from {documents}. A digest cannot be checked after that."
-        limitations.append(Limitation("DIGESTS_UNCHECKED", message))
+        limitations.append(Limitation(LimitationCode.DIGESTS_UNCHECKED, message))
     return _answer(store, faults, holders_of(reader, checks.ledger, faults), context, limitations)
 
 

@@ -1,38 +1,36 @@
-"""A workspace from Python: one method for each command."""
+"""A workspace from Python: one method for each command.
+
+The command line calls these methods and nothing else. Each imports its command's module only when it
+is called, so that a command loads only the libraries that it needs.
+"""
 
 from __future__ import annotations
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Final
 
-from pipewhy_arrow.workspace.api.assertions import AssertionsMethods
-from pipewhy_arrow.workspace.api.assurance import AssuranceMethods
-from pipewhy_arrow.workspace.api.exchange import ExchangeMethods
-from pipewhy_arrow.workspace.api.governance import GovernanceMethods
-from pipewhy_arrow.workspace.api.identity import IdentityMethods
-from pipewhy_arrow.workspace.api.maintenance import MaintenanceMethods
-from pipewhy_arrow.workspace.api.sharing import SharingMethods, folders
+from pipewhy_arrow.config.file import find_root
+from pipewhy_arrow.config.sections import CONFIG_NAME
+from pipewhy_arrow.schema.errors import ConfigError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
     from datetime import datetime
 
-    from pipewhy_arrow.workspace.answer import Answer
-    from pipewhy_arrow.workspace.api.sharing import Folder
-    from pipewhy_arrow.workspace.scan.sources import ScanProgress
+    import duckdb
+
+    from pipewhy_arrow.scan.read import ScanProgress
+    from pipewhy_arrow.schema.result import Answer
+    from pipewhy_arrow.workspace.lineage.export import Exported
+
+    Folder = str | os.PathLike[str]
+
+WORKSPACE_VARIABLE: Final = "PIPEWHY_WORKSPACE"
 
 
-# Each method imports its own use case, so that a command loads only the libraries that it needs.
-class Workspace(
-    AssertionsMethods,
-    AssuranceMethods,
-    ExchangeMethods,
-    GovernanceMethods,
-    IdentityMethods,
-    MaintenanceMethods,
-    SharingMethods,
-):
+class Workspace:
     """A folder with a ``pipewhy.toml``, and the store beside it.
 
     With no ``path``, it is the folder in ``PIPEWHY_WORKSPACE``, or else the nearest one at or above
@@ -40,15 +38,43 @@ class Workspace(
     Arrow RecordBatch, and raises a ``PipeWhyError`` for bad input.
     """
 
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        given = os.environ.get(WORKSPACE_VARIABLE) or None if path is None else path
+        self._search = given is None
+        self._path = Path(given or "").expanduser().absolute()
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self._path)!r})"
+
+    @property
+    def root(self) -> Path:
+        """The folder that holds the config. Raises ``ConfigError`` if there is none."""
+        if self._search:
+            return find_root(self._path)
+        if not os.path.isfile(self._path / CONFIG_NAME):  # noqa: PTH113 (pathlib's raises on a denied folder)
+            raise ConfigError(
+                f"There is no {CONFIG_NAME} in {self._path}.", "Check the path, or run `pipewhy init` there."
+            )
+        return self._path
+
+    def _in_use(self) -> AbstractContextManager[None]:
+        """For a command that reads files after the view that named them has ended."""
+        from pipewhy_arrow.store.store import Store
+
+        return Store(self.root).in_use()
+
+    # Start and investigate
+
     def demo(self, *, narrate: Callable[[str], None] = lambda step: None) -> Answer:
         """Build a small pipeline in this new or empty folder, break it, and return its findings."""
         from pipewhy_arrow.workspace.demo import demo
 
-        return demo(self._path, narrate)
+        inside = Workspace(self._path)
+        return demo(self._path, narrate, inside.scan, inside.why)
 
     def init(self, path: str | os.PathLike[str] | None = None) -> Answer:
         """Write a config from what is found at ``path``, by default in this folder."""
-        from pipewhy_arrow.workspace.answer import Answer
+        from pipewhy_arrow.schema.result import Answer
         from pipewhy_arrow.workspace.init.init import init
 
         return Answer(init(self._path, None if path is None else Path(path).absolute()).batch)
@@ -67,7 +93,7 @@ class Workspace(
         ``__arrow_c_stream__``, or with ``pipewhy_capture``. A later scan that is not given one
         records it as not selected.
         """
-        from pipewhy_arrow.workspace.scan.scan import scan
+        from pipewhy_arrow.workspace.scan import scan
 
         with self._in_use():
             return scan(self.root, label, on_progress, select, tables)
@@ -95,10 +121,10 @@ class Workspace(
         With ``fail_on="open"``, the exit code is also 1 while an incident is unresolved.
         ``against`` are other teams' bundles, in which the search goes on from our sources.
         """
-        from pipewhy_arrow.workspace.why.why import why
+        from pipewhy_arrow.workspace.why import why
 
         with self._in_use():
-            return why(self.root, node, before, after, record, fail_on, folders(against))
+            return why(self.root, node, before, after, record, fail_on, _folders(against))
 
     def diff(
         self,
@@ -114,7 +140,7 @@ class Workspace(
 
         With ``against``, the other side is a sketch in that bundle.
         """
-        from pipewhy_arrow.workspace.diff.diff import diff
+        from pipewhy_arrow.workspace.diff import diff
 
         theirs = None if against is None else Path(against)
         with self._in_use():
@@ -134,7 +160,7 @@ class Workspace(
 
     def check(self) -> Answer:
         """Check every copy and transform edge against the last scan."""
-        from pipewhy_arrow.workspace.why.check import check
+        from pipewhy_arrow.workspace.check import check
 
         with self._in_use():
             return check(self.root)
@@ -189,7 +215,7 @@ class Workspace(
         lineage and the names are those that were recorded, and valid, at that time. With ``version``,
         assertions that pin other versions than the path leads to are left out.
         """
-        from pipewhy_arrow.workspace.lineage.trace import TraceOptions, trace
+        from pipewhy_arrow.workspace.trace import TraceOptions, trace
 
         return trace(self.root, node, TraceOptions(up, depth, granularity, as_of, version, min_confidence))
 
@@ -201,6 +227,303 @@ class Workspace(
         With ``drop``, ``rename`` or ``retype``, the node is one column, each row says what that
         change would mean, and an impact statement is issued.
         """
-        from pipewhy_arrow.workspace.lineage.impact import impact
+        from pipewhy_arrow.workspace.impact import impact
 
         return impact(self.root, nodes, drop, rename, retype)
+
+    # Sharing
+
+    def export(
+        self,
+        folder: Folder,
+        *,
+        format: str = "arrow",
+        select: Sequence[str] = (),
+        redaction: str = "public",
+        values: bool = False,
+        sketches: bool = False,
+        team: str | None = None,
+    ) -> Answer:
+        """Write the latest ``why`` and its evidence as a bundle, and list the files.
+
+        With ``format`` "parquet" or "duckdb", the files are the bundle's views, for other tools.
+        The answer's limitations say what was left out.
+        """
+        from pipewhy_arrow.bundles.gather import Request
+        from pipewhy_arrow.workspace.export import export
+
+        request = Request(select, redaction, values, sketches, team)
+        with self._in_use():
+            return export(self.root, Path(folder), format, request, self._why_unrecorded)
+
+    def import_(self, folder: Folder) -> Answer:
+        """Take in a bundle or restore an archive, whole or not at all, and list its files."""
+        from pipewhy_arrow.workspace.import_ import import_package
+
+        return import_package(self.root, Path(folder))
+
+    def archive_incidents(self, folder: Folder, *, team: str | None = None) -> Answer:
+        """Write the registries and the incidents as Parquet, and list the files."""
+        from pipewhy_arrow.workspace.archive import archive
+
+        return archive(self.root, Path(folder), team)
+
+    def report(self, output: Folder = "why.html", *, values: bool = True) -> Answer:
+        """Write the latest ``why`` as one HTML file that works offline, and return its findings."""
+        from pipewhy_arrow.workspace.report import report
+
+        with self._in_use():
+            return report(self.root, Path(output), values, self._why_unrecorded)
+
+    def sql(self, query: str, *, from_: Folder | Sequence[Folder] = ()) -> Answer:
+        """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives."""
+        from pipewhy_arrow.sources.duckdb_engine import interruptible
+        from pipewhy_arrow.workspace.sql import sql
+
+        given = _folders(from_)
+        with interruptible(), nullcontext() if given else self._in_use():
+            return sql(given or self.root, query)
+
+    def connect(self, *, from_: Folder | Sequence[Folder] = ()) -> duckdb.DuckDBPyConnection:
+        """A DuckDB connection in memory, with the views and macros. It cannot change the store."""
+        from pipewhy_arrow.workspace.sql import connect
+
+        return connect(_folders(from_) or self.root)
+
+    def _why_unrecorded(self) -> Answer:
+        return self.why(record=False)
+
+    # The store
+
+    def gc(
+        self,
+        *,
+        keep_last: int | None = None,
+        keep_within: str | None = None,
+        keep_rows: int | str | None = None,
+        drop_damaged: bool = False,
+        dry_run: bool = False,
+    ) -> Answer:
+        """Delete old snapshots and rows, erased text and unused files, and say what that freed.
+
+        Each ``keep_`` value replaces that of ``[gc]``. With none in either place, every snapshot stays.
+        ``drop_damaged`` also deletes the snapshots, rows, result and imports that ``verify`` finds damaged.
+        """
+        from pipewhy_arrow.workspace.gc import gc
+
+        return gc(self.root, keep_last, keep_within, keep_rows, drop_damaged, dry_run)
+
+    def verify(self) -> Answer:
+        """Check the whole store, and list what is damaged and what that affects. It changes nothing."""
+        from pipewhy_arrow.workspace.verify import verify
+
+        return verify(self.root)
+
+    # The ``pipewhy lineage`` commands
+
+    def lineage_import(self, *paths: str | os.PathLike[str]) -> Answer:
+        """Take lineage from files, _folders or globs, in one transaction. A rejected record is a row.
+
+        Raises if a path is missing, or if a file that is named holds no lineage.
+        """
+        from pipewhy_arrow.importers.files import import_files
+
+        return import_files(self.root, paths)
+
+    def lineage_export(
+        self,
+        *nodes: str,
+        profile: str = "arrow",
+        as_of: str | datetime | None = None,
+        redaction: str = "public",
+    ) -> Exported:
+        """Issue a payload of the lineage through ``nodes``, or of all. Its bytes are the answer's ``data``.
+
+        What is classified above the ``redaction`` level is withheld, and marked so.
+        """
+        from pipewhy_arrow.workspace.lineage.export import lineage_export
+
+        return lineage_export(self.root, nodes, profile, as_of, redaction)
+
+    def lineage_dispose(
+        self,
+        *nodes: str,
+        assertions: Sequence[int] = (),
+        mode: str = "tombstone",
+        trigger: str = "retention-expiry",
+        reason: str,
+        role: str,
+    ) -> Answer:
+        """Dispose of nodes and assertions, and list the holders downstream.
+
+        ``"tombstone"`` moves the assertions, and all those at the nodes, to TOMBSTONED from now on.
+        ``"redact"`` changes no state, and erases their text at every position. Raises ``RuleError``
+        while an obligation keeps them, unless ``trigger`` is ``"lawful-erasure"``.
+        """
+        from pipewhy_arrow.workspace.lineage.dispose import lineage_dispose
+
+        return lineage_dispose(self.root, nodes, assertions, mode, trigger, reason, role)
+
+    def lineage_assert(
+        self,
+        source: str | None = None,
+        target: str | None = None,
+        *,
+        file: str | os.PathLike[str] | None = None,
+        **fields: Any,
+    ) -> Answer:
+        """State that ``target`` is made from ``source``, or state every row of ``file``, in one transaction.
+
+        ``fields`` are elements, such as ``confidence="high"``; with a file, they fill its blanks. The
+        answer has each statement's verdict. A single statement that is refused raises ``RuleError``.
+        """
+        from pipewhy_arrow.workspace.lineage.assertions import assert_lineage
+
+        return assert_lineage(
+            self.root, _with_ends(source, target, fields), None if file is None else Path(file)
+        )
+
+    def lineage_supersede(
+        self,
+        assertion_id: int,
+        source: str | None = None,
+        target: str | None = None,
+        *,
+        reason: str,
+        agent: str | None = None,
+        **fields: Any,
+    ) -> Answer:
+        """Replace an assertion with one that has these ends or ``fields``, and is otherwise the same.
+
+        ``agent`` defaults to the login name. Raises ``RuleError`` for a tombstone.
+        """
+        from pipewhy_arrow.workspace.lineage.assertions import supersede
+
+        return supersede(self.root, assertion_id, _with_ends(source, target, fields), reason, agent)
+
+    def lineage_retract(
+        self, *assertion_ids: int, edge: tuple[str, str] | None = None, reason: str, agent: str | None = None
+    ) -> Answer:
+        """Withdraw these assertions, or all those of an ``edge``: a source and a target by name."""
+        from pipewhy_arrow.workspace.lineage.assertions import retract
+
+        return retract(self.root, assertion_ids, edge, reason, agent)
+
+    def lineage_resolve(self, name: str | None = None, *, namespace: str | None = None) -> Answer:
+        """The node of a master ID or a name, with the evidence. With no name, every unresolved reference."""
+        from pipewhy_arrow.workspace.lineage.identity import resolve
+
+        return resolve(self.root, name, namespace)
+
+    def lineage_alias(self, node: str, name: str, *, namespace: str | None = None) -> Answer:
+        """Let another name select a dataset."""
+        from pipewhy_arrow.workspace.lineage.identity import alias
+
+        return alias(self.root, node, name, namespace)
+
+    def lineage_rename(self, old: str, new: str, *, reason: str | None = None) -> Answer:
+        """Declare a rename of a table or a column. It is a stitch, so it can be reversed."""
+        from pipewhy_arrow.workspace.lineage.identity import rename
+
+        return rename(self.root, old, new, reason)
+
+    def lineage_stitch(
+        self, node: str, other: str, *, relation: str = "same", reason: str | None = None
+    ) -> Answer:
+        """Relate two nodes. Of two that are the same, a scanned one stands for both, and else ``other``."""
+        from pipewhy_arrow.workspace.lineage.identity import stitch_nodes
+
+        return stitch_nodes(self.root, node, other, relation, reason)
+
+    def lineage_unstitch(self, stitch_id: int, *, reason: str | None = None) -> Answer:
+        """Reverse a stitch or a rename, and record the nodes that are left with no edge."""
+        from pipewhy_arrow.workspace.lineage.identity import unstitch_nodes
+
+        return unstitch_nodes(self.root, stitch_id, reason)
+
+    def lineage_describe(
+        self,
+        node: str,
+        *,
+        master_id: str | None = None,
+        level: str | None = None,
+        dataset_ref: str | None = None,
+        field_id: str | None = None,
+        field_path: str | None = None,
+        collection: str | None = None,
+        members: Sequence[str] = (),
+    ) -> Answer:
+        """Add to what is known of a dataset or a column. What is not given stays as it was."""
+        from pipewhy_arrow.workspace.lineage.identity import describe
+
+        of_dataset = {
+            "master_id": master_id,
+            "level": level,
+            "dataset_ref": dataset_ref,
+            "collection": collection,
+        }
+        given = of_dataset | {"field_id": field_id, "field_path": field_path}
+        return describe(self.root, node, [members] if isinstance(members, str) else members, given)
+
+    def lineage_validate(self, file: str | os.PathLike[str] | None = None) -> Answer:
+        """List the violations, hold what breaks a blocking rule, and issue a validation report.
+
+        With a ``file``, list only that file's violations. That needs no workspace, and changes none.
+        """
+        if file is not None:
+            from pipewhy_arrow.workspace.lineage.validate import validate_file
+
+            return validate_file(Path(file).expanduser())
+
+        from pipewhy_arrow.workspace.lineage.validate import validate
+
+        return validate(self.root)
+
+    def lineage_waive(self, *assertion_ids: int, role: str, reason: str) -> Answer:
+        """Waive the blocking rules that these assertions break now, and release those that are held."""
+        from pipewhy_arrow.workspace.lineage.validate import waive
+
+        return waive(self.root, assertion_ids, role, reason)
+
+    def lineage_declare(
+        self,
+        kind: str | None = None,
+        name: str | None = None,
+        settings: Mapping[str, str | Sequence[str]] | None = None,
+        *,
+        withdraw: bool = False,
+    ) -> Answer:
+        """Make or withdraw a declaration, with the keys of its config section. With no name, list them."""
+        from pipewhy_arrow.workspace.lineage.declare import declare
+
+        return declare(self.root, kind, name, settings or {}, withdraw)
+
+    def lineage_attest(
+        self,
+        subject: str,
+        outcome: str,
+        *,
+        role: str | None = None,
+        note: str | None = None,
+        evidence: Sequence[str] = (),
+    ) -> Answer:
+        """Record that a steward has confirmed, qualified or rejected a perimeter's or a dataset's lineage."""
+        from pipewhy_arrow.workspace.lineage.attest import lineage_attest
+
+        evidence = [evidence] if isinstance(evidence, str) else evidence
+        return lineage_attest(self.root, subject, outcome, role, note, evidence)
+
+    def lineage_coverage(self, perimeter: str | None = None) -> Answer:
+        """Measure each perimeter, or one, and bring its register of gaps up to date."""
+        from pipewhy_arrow.workspace.lineage.coverage import coverage
+
+        return coverage(self.root, perimeter)
+
+
+def _folders(given: Folder | Sequence[Folder]) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
+
+
+def _with_ends(source: str | None, target: str | None, fields: dict[str, Any]) -> dict[str, Any]:
+    given = {"source": source, "target": target, **fields}
+    return {name: value for name, value in given.items() if value is not None}

@@ -11,8 +11,8 @@ import time
 import uuid
 from pathlib import Path
 
-from pipewhy_arrow.workspace.importers.openlineage import take
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
+from pipewhy_arrow.history.ledger import edit_ledger
+from pipewhy_arrow.importers.openlineage import take
 from tests.bench.measure import row
 
 PRODUCER = "https://github.com/OpenLineage/OpenLineage/tree/1.23.0/integration/spark"

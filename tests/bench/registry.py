@@ -8,11 +8,10 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext, unread_rows
 from pipewhy_arrow.incidents.identities import incident_observations
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import IncidentPolicy
 from pipewhy_arrow.incidents.registry import IncidentRegistry
 from pipewhy_arrow.lineage.candidates import divergence_candidates
-from pipewhy_arrow.lineage.ranking import rank_earliest
-from pipewhy_arrow.lineage.windows import ObservationWindows
+from pipewhy_arrow.lineage.ranking import ObservationWindows, rank_earliest
 from pipewhy_arrow.schema.codes import ReadState
 from tests.bench.measure import row
 from tests.lineage.graphs import index_of

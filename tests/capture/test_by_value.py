@@ -8,10 +8,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.cells import hash_cells
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.profiles import LOGICAL
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import InvalidInputError

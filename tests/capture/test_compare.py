@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.compare import compare
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.observations import ArtifactObservations, observation_rows
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage, Level, Mode, ReadState, Reason, Status
 from tests.capture.observed import data_context, observed, row

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.layout import without_dictionaries
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import BATCH_ROWS, TableStream, stream_of
 from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError

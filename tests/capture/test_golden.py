@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.cells import hash_cells
 from pipewhy_arrow.capture.fingerprint import ALGORITHM_ID, PROFILE_ID, SCHEMA_ID, fingerprint
-from pipewhy_arrow.capture.settings import CaptureSettings
 from pipewhy_arrow.schema.codes import Mode
 from tests.capture import twin
 from tests.capture.layouts import build, scattered

@@ -6,8 +6,7 @@ import pytest
 
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.key_inference import infer_key
-from pipewhy_arrow.capture.sample import sampled
-from pipewhy_arrow.capture.stream import TableStream, stream_of
+from pipewhy_arrow.capture.stream import TableStream, sampled, stream_of
 from pipewhy_arrow.capture.types import canonical_type
 
 CASES = json.loads((Path(__file__).parents[2] / "fixtures/keys/inference.json").read_bytes())

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipewhy_arrow.capture import stacks
+from pipewhy_arrow.capture import totals as stacks
+from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.cells import hash_cells
-from pipewhy_arrow.capture.diff import RowDiff
-from pipewhy_arrow.capture.diff_side import side_of
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.settings import CaptureSettings
 from pipewhy_arrow.capture.stream import stream_of
+from pipewhy_arrow.diff.row_diff import RowDiff
+from pipewhy_arrow.diff.side import side_of
 from pipewhy_arrow.schema.codes import Mode
 from tests.capture import twin
 

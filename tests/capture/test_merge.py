@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipewhy_arrow import PipeWhyError
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning, merge_tables
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.merge import merge_tables
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.codes import Mode
 

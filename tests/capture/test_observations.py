@@ -2,9 +2,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.observations import ArtifactObservations, observation_rows, unread_rows
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.codes import NULL_ID, Level, Mode, ReadState
 from pipewhy_arrow.schema.errors import InvalidInputError

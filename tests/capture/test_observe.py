@@ -5,7 +5,7 @@ import pytest
 
 from pipewhy_arrow.capture.compare import compare
 from pipewhy_arrow.capture.observe import observe
-from pipewhy_arrow.capture.retained_records import SnapshotMetadata
+from pipewhy_arrow.capture.snapshot import SnapshotMetadata
 from pipewhy_arrow.schema.codes import Retention, Status
 from pipewhy_arrow.schema.errors import InvalidInputError
 from tests.capture.observed import data_context

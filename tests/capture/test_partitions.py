@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipewhy_arrow.capture.captured import MAX_PARTITIONS, CaptureSettings, Partitioning
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.partitions import MAX_PARTITIONS
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import InvalidInputError

@@ -6,11 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.settings import CaptureSettings
 from pipewhy_arrow.capture.sketch import SKETCH_ID, Sketcher
-from pipewhy_arrow.capture.sketch_decode import decode
 from pipewhy_arrow.capture.stream import stream_of
+from pipewhy_arrow.diff.sketches import decode
 from tests.capture import sketch_twin
 from tests.capture.layouts import scattered
 

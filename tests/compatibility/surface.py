@@ -15,9 +15,9 @@ import msgspec
 import pipewhy_arrow
 from docs.build_reference import declarations
 from pipewhy_arrow.cli.main import main
+from pipewhy_arrow.config.sections import Config
 from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.server.app import application
-from pipewhy_arrow.workspace.config.sections import Config
 
 PINNED = Path(__file__).parents[2] / "fixtures/public_surface.txt"
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pipewhy_arrow.workspace.query.views import RESULT_TABLES
+from pipewhy_arrow.history.views import RESULT_TABLES
 from tests.pipelines import RECORDING, Pipeline, pipewhy, roles_of, rows_of
 
 EDGES = """

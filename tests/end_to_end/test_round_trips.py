@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.report.formats import write
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.schema.result import Answer
 from tests.contract.analysis import analyse, capture
 from tests.contract.consumer import fixture
 

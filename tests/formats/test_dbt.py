@@ -3,7 +3,7 @@ from hashlib import sha256
 
 import pytest
 
-from pipewhy_arrow.formats.dbt import read_manifest
+from pipewhy_arrow.formats.dbt.manifest import read_manifest
 from pipewhy_arrow.logic.compare import LogicChange, compare_logic
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.codes import NodeKind

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from pipewhy_arrow.formats.dbt_profile import DbtTarget, DuckdbFile, read_project, read_target
+from pipewhy_arrow.formats.dbt.profile import DbtTarget, DuckdbFile, read_project, read_target
 from pipewhy_arrow.schema.errors import FormatError
 from tests.formats.dbt_projects import isolate, write_project
 

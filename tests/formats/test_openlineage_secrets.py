@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pipewhy_arrow.formats.openlineage.facets import FacetReader
-from pipewhy_arrow.schema.event_codes import Weakness
+from pipewhy_arrow.schema.ledger_codes import Weakness
 
 CASES = json.loads((Path(__file__).parents[2] / "fixtures/openlineage/secrets.json").read_text())
 

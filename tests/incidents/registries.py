@@ -1,7 +1,7 @@
 """Registries filled through the public functions."""
 
 from pipewhy_arrow.incidents.identities import incident_observations
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import IncidentPolicy
 from pipewhy_arrow.incidents.registry import IncidentRegistry
 from tests.lineage.timed import ranked
 

@@ -3,8 +3,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipewhy_arrow.incidents.dictionary import KeyDictionary
-from pipewhy_arrow.incidents.pieces import KEY
+from pipewhy_arrow.incidents.dictionary import KEY, KeyDictionary
 
 # Zero bytes at the end add nothing to a hash, so many of these texts share one.
 TEXTS = st.lists(st.text("aé\0", max_size=3), max_size=8)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipewhy_arrow.incidents.identities import incident_observations
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import IncidentPolicy
 from pipewhy_arrow.incidents.registry import IncidentRegistry
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError
 from tests.incidents.naive import keys_of

@@ -6,7 +6,7 @@ import pytest
 
 from pipewhy_arrow.incidents import paged
 from pipewhy_arrow.incidents.identities import incident_observations
-from pipewhy_arrow.store.pages import join_pages, page_name
+from pipewhy_arrow.store.reader import join_pages, page_name
 from tests.incidents.registries import EMPTY, POLICY, tables
 from tests.lineage.timed import ranked
 

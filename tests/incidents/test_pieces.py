@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipewhy_arrow.incidents.pieces import KEY, Pieces
+from pipewhy_arrow.incidents.dictionary import KEY, Pieces
 
 
 @pytest.mark.parametrize("count", [0, 5, 8192, 8193, 20_000])

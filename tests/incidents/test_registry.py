@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipewhy_arrow.incidents.identities import incident_observations
-from pipewhy_arrow.incidents.policy import IncidentPolicy
+from pipewhy_arrow.incidents.keys import IncidentPolicy
 from pipewhy_arrow.incidents.registry import IncidentRegistry
 from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.contract_codes import IncidentFlags
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.incident_codes import IncidentFlags
 from pipewhy_arrow.schema.metadata import read_metadata
 from tests.incidents.naive import NaiveRegistry, keys_of
 from tests.incidents.registries import EMPTY, POLICY, REGISTRY_ID, register, state, tables

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipewhy_arrow.kernels.csr import build_csr, keep_slots, neighbours_of
+from pipewhy_arrow.kernels.traverse import build_csr, keep_slots, neighbours_of
 from tests.kernels.naive_graphs import digraphs, rows, successors
 
 

@@ -8,8 +8,8 @@ import pytest
 from pipewhy_arrow.ledger.identity.conventions import join_datasets
 from pipewhy_arrow.ledger.identity.places import record_places
 from pipewhy_arrow.ledger.identity.references import resolve_references
+from pipewhy_arrow.ledger.identity.report import unstitch
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
-from pipewhy_arrow.ledger.identity.unstitching import unstitch
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import bind
 from pipewhy_arrow.ledger.payload import MasterId, Reference

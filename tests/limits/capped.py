@@ -20,12 +20,9 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         *("pytest", "pyarrow.parquet", "pandas", "prov.model", "rdflib", "sqlglot.dialects.duckdb"),
-        *(
-            f"pipewhy_arrow.workspace.importers.{name}"
-            for name in ("arrow", "dbt", "openlineage", "prov", "sql")
-        ),
-        *(f"pipewhy_arrow.workspace.{name}" for name in ("lineage.assert_lineage", "scan.scan", "why.why")),
-        *("pipewhy_arrow.cli.main", "pipewhy_arrow.report.render", "pipewhy_arrow.workspace.sharing.intake"),
+        *(f"pipewhy_arrow.importers.{name}" for name in ("arrow", "dbt", "openlineage", "prov", "sql")),
+        *(f"pipewhy_arrow.workspace.{name}" for name in ("lineage.assertions", "scan", "why")),
+        *("pipewhy_arrow.cli.main", "pipewhy_arrow.report.render", "pipewhy_arrow.workspace.import_"),
     ]
 )
 

@@ -8,9 +8,9 @@ from functools import partial
 
 import pyarrow as pa
 
-from pipewhy_arrow.formats.dbt_profile import read_project
-from pipewhy_arrow.logic.column_lineage import Question
+from pipewhy_arrow.formats.dbt.profile import read_project
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.script import Question
 from pipewhy_arrow.schema import limits
 from pipewhy_arrow.schema.errors import PipeWhyError
 from tests.limits.readers import batch_at, encoded, manifest_of, saved, signed
@@ -197,7 +197,7 @@ for name, limit, words, content in [
 def endless_bad_events(folder, samples):
     from pipewhy_arrow.formats.openlineage.events import EventReader
     from pipewhy_arrow.formats.openlineage.files import split_events
-    from pipewhy_arrow.workspace.importers.openlineage import _read
+    from pipewhy_arrow.importers.openlineage import _read
 
     path = saved(folder / "input", gzip.compress(EVENT) + gzip.compress(b"x\n" * MIB) * 100)
     return 1, _read(EventReader(), path, split_events(path))[-1].reason
@@ -231,7 +231,7 @@ for name, limit, sql in [
 def _request(body, encoding, folder, samples):
     from starlette.exceptions import HTTPException
 
-    from pipewhy_arrow.server.body import decompress, split_batch
+    from pipewhy_arrow.server.app import decompress, split_batch
 
     try:
         return 200, str(len(split_batch(decompress(body(), encoding))))
@@ -271,18 +271,18 @@ def packed_export(folder, samples):
     return command(folder, "lineage", "import", "input")
 
 
-@case(limits.PARCEL_MANIFEST, 2, "manifest.json")
+@case(limits.PACKAGE_MANIFEST, 2, "manifest.json")
 def large_manifest_of_a_bundle(folder, samples):
-    sparse(folder / "manifest.json", "{", limits.PARCEL_MANIFEST)
+    sparse(folder / "manifest.json", "{", limits.PACKAGE_MANIFEST)
     return command(folder, "import", folder)
 
 
-@case(limits.PARCEL, 2, "bundle")
+@case(limits.PACKAGE, 2, "bundle")
 def large_bundle(folder, samples):
     bundle = shutil.copytree(samples / "bundle", folder / "bundle")
     manifest = json.loads((bundle / "manifest.json").read_bytes())
     manifest["files"][0]["bytes"] = (
-        sparse(bundle / manifest["files"][0]["file"], "", limits.PARCEL).stat().st_size
+        sparse(bundle / manifest["files"][0]["file"], "", limits.PACKAGE).stat().st_size
     )
     saved(bundle / "manifest.json", json.dumps(manifest))
     return command(folder, "import", bundle)
@@ -304,19 +304,19 @@ def _nested(batch):
 for name, limit, words, change in [
     (
         "packed",
-        limits.PARCEL,
+        limits.PACKAGE,
         "findings.arrow",
-        lambda b: compressed(with_long_text(b, "dataset"), limits.PARCEL),
+        lambda b: compressed(with_long_text(b, "dataset"), limits.PACKAGE),
     ),
     ("nested", None, "findings.arrow: its columns", _nested),
 ]:
     CASES[f"{name} bundle"] = (limit, 2, words, partial(_findings, change))
 
 
-@case(limits.PARCEL, 2, "nodes.parquet")
+@case(limits.PACKAGE, 2, "nodes.parquet")
 def repetitive_archive(folder, samples):
     archive = shutil.copytree(samples / "archive", folder / "archive")
-    names, batch = repeated(limits.PARCEL, MIB // 2), batch_at(archive / "nodes.parquet")
+    names, batch = repeated(limits.PACKAGE, MIB // 2), batch_at(archive / "nodes.parquet")
     rows = batch.take(names.indices).set_column(batch.schema.get_field_index("name"), "name", names)
     signed(archive, "nodes.parquet", encoded(rows, ".parquet", store_schema=False), rows=len(rows))
     return command(folder, "import", archive)

@@ -15,8 +15,10 @@ import pyarrow.parquet as pq
 import yaml
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.formats.dbt_keys import read_dbt_keys
-from pipewhy_arrow.formats.dbt_profile import read_project, read_target
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.config.values import nanoseconds
+from pipewhy_arrow.formats.dbt.keys import read_dbt_keys
+from pipewhy_arrow.formats.dbt.profile import read_project, read_target
 from pipewhy_arrow.formats.sniff import sniff
 from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.ledger.exchange.emission import content_digest
@@ -27,10 +29,8 @@ from pipewhy_arrow.logic.record import sql_logic
 from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.errors import PipeWhyError
 from pipewhy_arrow.sources.listing import open_source
-from pipewhy_arrow.workspace.config.durations import nanoseconds
-from pipewhy_arrow.workspace.config.file import load_config
+from tests.bundles import teams
 from tests.limits.mutations import damaged, table, text, tree
-from tests.workspace.sharing import teams
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 COLUMNS = {
@@ -321,40 +321,42 @@ def arrow_profile(rng, folder, samples):
     workspace(folder).lineage_import(folder)
 
 
-def _changed_parcel(rng, original, folder):
-    parcel = shutil.copytree(original, folder / "parcel")
-    manifest, roll = json.loads((parcel / "manifest.json").read_bytes()), rng.random()
+def _changed_package(rng, original, folder):
+    package = shutil.copytree(original, folder / "package")
+    manifest, roll = json.loads((package / "manifest.json").read_bytes()), rng.random()
     if roll < 0.15:
         files = manifest.pop("files") if roll < 0.12 else None
-        saved(parcel / "manifest.json", json.dumps(tree(rng, manifest) | ({"files": files} if files else {})))
-        return parcel
-    path = parcel / rng.choice([entry["file"] for entry in manifest["files"] if entry["rows"]])
+        saved(
+            package / "manifest.json", json.dumps(tree(rng, manifest) | ({"files": files} if files else {}))
+        )
+        return package
+    path = package / rng.choice([entry["file"] for entry in manifest["files"] if entry["rows"]])
     batch = (_with_other_metadata if roll < 0.35 else table)(rng, batch_at(path))
     try:
         data = encoded(batch, path.suffix)
     except pa.ArrowInvalid:  # Parquet cannot hold a null in a required column.
         data = damaged(rng, path.read_bytes())
-    signed(parcel, path.name, damaged(rng, data) if roll > 0.9 else data, rows=batch.num_rows)
-    return parcel
+    signed(package, path.name, damaged(rng, data) if roll > 0.9 else data, rows=batch.num_rows)
+    return package
 
 
 def bundle(rng, folder, samples):
-    parcel = _changed_parcel(rng, samples / "bundle", folder)
+    package = _changed_package(rng, samples / "bundle", folder)
     ours = Workspace(shutil.copytree(samples / "finance", folder / "finance"))
-    ours.why(against=parcel, record=False)
+    ours.why(against=package, record=False)
     rng.choice(
         [
-            lambda: ours.sql("FROM findings", from_=parcel),
-            lambda: ours.import_(parcel),
-            lambda: ours.diff("feed", "mart", against=parcel),
+            lambda: ours.sql("FROM findings", from_=package),
+            lambda: ours.import_(package),
+            lambda: ours.diff("feed", "mart", against=package),
         ]
     )()
 
 
 def archive(rng, folder, samples):
-    parcel, ours = _changed_parcel(rng, samples / "archive", folder), workspace(folder)
-    ours.import_(parcel)
+    package, ours = _changed_package(rng, samples / "archive", folder), workspace(folder)
+    ours.import_(package)
     ours.incidents()
     ours.show_incident(1)
     if rng.random() < 0.2:
-        ours.sql("FROM incidents", from_=parcel)
+        ours.sql("FROM incidents", from_=package)

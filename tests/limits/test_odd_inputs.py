@@ -6,14 +6,14 @@ import pyarrow as pa
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.formats.dbt_artifacts import load_manifest
-from pipewhy_arrow.formats.dbt_profile import read_project
+from pipewhy_arrow.config.variables import public_uri
+from pipewhy_arrow.formats.dbt.artifacts import load_manifest
+from pipewhy_arrow.formats.dbt.profile import read_project
 from pipewhy_arrow.formats.openlineage.secrets import public_name, public_text
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.errors import FormatError
-from pipewhy_arrow.workspace.config.variables import public_uri
 from tests.limits.capped import capped
 from tests.limits.readers import batch_at, encoded, manifest_of, saved, with_its_digest, workspace
 

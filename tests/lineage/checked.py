@@ -5,11 +5,11 @@ from decimal import Decimal
 import pyarrow as pa
 
 from pipewhy_arrow.capture.observe import observe
+from pipewhy_arrow.lineage.checks import TransformRule
 from pipewhy_arrow.lineage.evidence import Evidence
 from pipewhy_arrow.lineage.transform_check import check_transform
-from pipewhy_arrow.lineage.transform_rule import TransformRule
-from pipewhy_arrow.schema.check_codes import EvidenceKind
 from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.contract_codes import EvidenceKind
 from tests.capture.observed import data_context
 from tests.lineage.graphs import EVIDENCE, TRANSFORM, index_of
 

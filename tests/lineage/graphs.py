@@ -2,8 +2,7 @@
 
 from hypothesis import strategies as st
 
-from pipewhy_arrow.lineage.context import LineageContext
-from pipewhy_arrow.lineage.graph import LineageGraph
+from pipewhy_arrow.lineage.graph import LineageContext, LineageGraph
 from pipewhy_arrow.lineage.index import LineageIndex
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage
 from pipewhy_arrow.schema.tables.lineage import EDGES

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipewhy_arrow.lineage.depths import depths
+from pipewhy_arrow.lineage.reachable import depths
 from pipewhy_arrow.schema.errors import NotFoundError
 from tests.lineage.graphs import graphs, index_of, walk
 

@@ -2,7 +2,7 @@ import pytest
 
 from pipewhy_arrow.lineage.evidence import evidence_batch
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.tables.checks import EVIDENCE
+from pipewhy_arrow.schema.tables.lineage import EVIDENCE
 from tests.lineage.checked import INCOMPLETE, evidence
 from tests.schema.frozen import limitation_codes
 

@@ -2,11 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipewhy_arrow.lineage.ranking import rank_earliest
-from pipewhy_arrow.lineage.windows import ObservationWindows
+from pipewhy_arrow.lineage.ranking import ObservationWindows, rank_earliest
 from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.contract_codes import RankingStatus, TimingReason
 from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.incident_codes import RankingStatus, TimingReason
 from tests.lineage.graphs import IDS
 from tests.lineage.timed import AFTER_ID, LAST, MISSING, UNTIMED, changed, ranked, timings, window_columns
 from tests.schema.frozen import assert_frozen, assert_table, limitation_codes

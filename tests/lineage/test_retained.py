@@ -3,11 +3,11 @@ from dataclasses import replace
 import pyarrow as pa
 import pytest
 
+from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.observations import ArtifactObservations, observation_rows
 from pipewhy_arrow.capture.observe import observe
-from pipewhy_arrow.capture.retained_records import RetainedRecords, SnapshotMetadata
-from pipewhy_arrow.capture.settings import CaptureSettings
+from pipewhy_arrow.capture.snapshot import RetainedRecords, SnapshotMetadata
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.lineage.retained import check_retained_records
 from pipewhy_arrow.schema.codes import Mode, ReadState, Retention

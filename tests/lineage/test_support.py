@@ -11,7 +11,7 @@ from pipewhy_arrow.lineage.copy_check import check_copy
 from pipewhy_arrow.lineage.transform_check import check_transform
 from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.schema.tables.checks import CHECKS
+from pipewhy_arrow.schema.tables.lineage import CHECKS
 from tests.capture.observed import data_context, observed, row
 from tests.lineage.checked import CENTS, DOLLARS, EDGE, RULE, evidence, one_edge
 from tests.lineage.graphs import graphs, index_of

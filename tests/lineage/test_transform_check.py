@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipewhy_arrow.capture.observe import observe
-from pipewhy_arrow.schema.check_codes import CheckStatus, RowReason
 from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.contract_codes import CheckStatus, RowReason
 from pipewhy_arrow.schema.errors import InvalidInputError
 from tests.capture.observed import data_context
 from tests.lineage.checked import (

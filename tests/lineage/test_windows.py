@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipewhy_arrow.lineage.windows import ObservationWindows
+from pipewhy_arrow.lineage.ranking import ObservationWindows
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.errors import InvalidInputError
 from tests.lineage.timed import LAST, window_columns

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from pipewhy_arrow.lineage.candidates import divergence_candidates
 from pipewhy_arrow.lineage.copy_check import check_copy
-from pipewhy_arrow.lineage.ranking import rank_earliest
-from pipewhy_arrow.lineage.windows import ObservationWindows
+from pipewhy_arrow.lineage.ranking import ObservationWindows, rank_earliest
 from pipewhy_arrow.schema.codes import NULL_ID
 from tests.capture.observed import observed, row
 from tests.lineage.graphs import index_of

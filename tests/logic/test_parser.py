@@ -6,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlglot import Dialect
 
-from pipewhy_arrow.logic.dialects import COMMON, check_dialect
-from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.parser import COMMON, Parser, check_dialect
 from pipewhy_arrow.schema.errors import ConfigError
 from tests.logic.cases import load
 
 WARM = """
 import dbm.dumb, sys
-from pipewhy_arrow.logic.dialects import check_dialect
+from pipewhy_arrow.logic.parser import check_dialect
 from pipewhy_arrow.logic.parser import Parser
 check_dialect("duckdb")
 with dbm.dumb.open(sys.argv[1]) as cache:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pipewhy_arrow.workspace.config.file import load_config
+from pipewhy_arrow.config.file import load_config
 from tests.manual.pages import PAGES, ROOT, blocks, first
 from tests.manual.shell import bash
 from tests.pipelines import pipewhy, rows_of

@@ -6,8 +6,8 @@ import runpy
 import pytest
 
 import pipewhy_arrow
+from pipewhy_arrow.history.views import view_names
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
-from pipewhy_arrow.workspace.query.views import view_names
 from tests.manual.pages import FENCED, PAGES, ROOT, read
 
 

@@ -8,9 +8,9 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.cli.main import main
+from pipewhy_arrow.history.ledger import read_ledger
 from pipewhy_arrow.schema.codes import DocumentKind
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
-from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 from tests.pipelines import shop
 from tests.record_model import assertions, assurance, exchange, governance, identity
 from tests.record_model.documents import is_intact

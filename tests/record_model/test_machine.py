@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from pipewhy_arrow import Workspace
+from pipewhy_arrow.history.ledger import read_ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 from tests.ledger.past import project_as_of
 
 PAIRS = st.sampled_from([(one, other) for one in "abcd" for other in "abcd" if one != other])

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from pipewhy_arrow.report.html.page import page
-from pipewhy_arrow.schema.tables.parcels import BUNDLE_TABLES
+from pipewhy_arrow.schema.tables.bundles import BUNDLE_TABLES
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 # JavaScript's numbers cannot tell neighbouring IDs of this size apart.

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from pipewhy_arrow.report.escape import for_markdown, for_spreadsheet, for_terminal
+from pipewhy_arrow.report.text import for_markdown, for_spreadsheet, for_terminal
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()|~$&<>#!-+=.:1aé \n", "<b>", "&amp;", "[a](b)", "**", "__", "1. ", "---"]

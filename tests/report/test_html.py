@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
+from tests.bundles import teams
 from tests.pipelines import RECORDING, Pipeline, shop
 from tests.report.html_pages import written
-from tests.workspace.sharing import teams
 
 
 @pytest.fixture(scope="module")

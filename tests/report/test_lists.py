@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from pipewhy_arrow.report.prose import Page
+from pipewhy_arrow.report.text import Page
 from pipewhy_arrow.schema.metadata import Limitation
 from tests.pipelines import RECORDING, rows_of, shop
 

@@ -10,8 +10,7 @@ import pytest
 
 from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.metadata import Limitation, with_metadata
-from pipewhy_arrow.schema.result import ArrowResult
-from pipewhy_arrow.workspace.answer import Answer
+from pipewhy_arrow.schema.result import Answer, ArrowResult
 
 
 def answer(columns, names, *messages, kind="things"):

@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pipewhy_arrow.schema.readonly import integer_columns, read_only
+from pipewhy_arrow.schema.result import integer_columns, read_only
 from tests.schema.frozen import assert_frozen
 
 

@@ -8,8 +8,8 @@ import duckdb
 import pytest
 
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
-from pipewhy_arrow.sources.adbc import open_adbc
-from pipewhy_arrow.sources.options import SourceOptions
+from pipewhy_arrow.sources.databases.adbc import open_adbc
+from pipewhy_arrow.sources.dataset import SourceOptions
 from tests.services import need
 from tests.sources.reading import failure_of, rows_of
 

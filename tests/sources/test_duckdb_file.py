@@ -10,7 +10,7 @@ import pytest
 
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.schema.errors import ReadError
-from pipewhy_arrow.sources import duckdb_session
+from pipewhy_arrow.sources.databases import duckdb as duckdb_session
 from pipewhy_arrow.sources.duckdb_engine import CONFIG
 from pipewhy_arrow.sources.listing import open_source
 from tests.sources.reading import batches_of, captured, failure, failure_of, names, rows, rows_of, tables

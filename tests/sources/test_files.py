@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.sources.listing import open_source
 from tests.sources.reading import captured, failure, failure_of, rows, rows_of, write_ipc

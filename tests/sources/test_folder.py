@@ -4,7 +4,7 @@ import sys
 import pyarrow as pa
 import pytest
 
-from pipewhy_arrow.sources.folder import list_folder
+from pipewhy_arrow.sources.files.folder import list_folder
 from pipewhy_arrow.sources.listing import open_source
 from tests.sources.reading import failure, failure_of, names, rows, rows_of, tables, write_ipc
 

@@ -15,7 +15,7 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.schema.tables.snapshot import SNAPSHOT_DATASETS
+from pipewhy_arrow.schema.tables.capture import SNAPSHOT_DATASETS
 from tests.services import need
 
 ROWS = pa.table({"id": [1, 2, 3], "note": ["é", None, "c"], "amount": [10, 20, 30]})
@@ -292,7 +292,7 @@ def test_a_snapshot_from_before_versions_were_kept_is_still_read(tmp_path, delta
     earlier = [column for column in SNAPSHOT_DATASETS.columns if column.name != "version"]
     with monkeypatch.context() as patch:
         spec = TableSpec(SNAPSHOT_DATASETS.kind, "", *earlier)
-        patch.setattr("pipewhy_arrow.workspace.scan.snapshot.SNAPSHOT_DATASETS", spec)
+        patch.setattr("pipewhy_arrow.capture.snapshot.SNAPSHOT_DATASETS", spec)
         workspace.scan()
     delta.write_deltalake(tmp_path / "orders", ROWS, mode="append")
     workspace.scan()

@@ -11,8 +11,8 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.stream import BATCH_ROWS, stream_of
-from pipewhy_arrow.sources import parquet
-from pipewhy_arrow.sources.data_file import DataFile, stamp_of
+from pipewhy_arrow.sources.files import parquet
+from pipewhy_arrow.sources.files.data_file import DataFile, stamp_of
 
 ROWS = BATCH_ROWS + 10
 

@@ -3,9 +3,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow.schema.errors import ReadError
-from pipewhy_arrow.sources.files import file_dataset
-from pipewhy_arrow.sources.folder import list_folder
-from pipewhy_arrow.sources.options import SourceOptions, TextOptions
+from pipewhy_arrow.sources.dataset import SourceOptions, TextOptions
+from pipewhy_arrow.sources.files.folder import list_folder
+from pipewhy_arrow.sources.files.union import file_dataset
 from tests.sources.reading import rows_of
 
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pytest
 
 from pipewhy_arrow.schema.errors import ConfigError, PipeWhyError, ReadError
-from pipewhy_arrow.sources.options import SourceOptions
-from pipewhy_arrow.sources.postgres import open_postgres
+from pipewhy_arrow.sources.databases.postgres import open_postgres
+from pipewhy_arrow.sources.dataset import SourceOptions
 from tests.services import free_port, need
 from tests.sources.postgres_server import database, execute
 from tests.sources.reading import batches_of, failure_of, rows_of

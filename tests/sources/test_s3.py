@@ -12,8 +12,8 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.sources.dataset import SourceOptions
 from pipewhy_arrow.sources.listing import open_source
-from pipewhy_arrow.sources.options import SourceOptions
 from tests.services import AWS, free_port, need
 from tests.sources.reading import failure_of, rows_of, write_ipc
 

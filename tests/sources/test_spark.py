@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import Workspace, spark_table
+from pipewhy_arrow.capture.captured import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.fingerprint import fingerprint
-from pipewhy_arrow.capture.settings import CaptureSettings, Partitioning
 from pipewhy_arrow.capture.sketch import Sketcher
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.codes import Mode

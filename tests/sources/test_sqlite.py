@@ -5,8 +5,8 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.sources.dataset import SourceOptions
 from pipewhy_arrow.sources.listing import open_source
-from pipewhy_arrow.sources.options import SourceOptions
 from tests.pipelines import roles_of
 from tests.sources.reading import failure_of, names, rows, rows_of
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipewhy_arrow.capture.types import canonical_type
+from pipewhy_arrow.sources.dataset import SourceOptions, TextOptions
 from pipewhy_arrow.sources.listing import open_source
-from pipewhy_arrow.sources.options import SourceOptions, TextOptions
 from tests.pipelines import Pipeline
 from tests.sources.reading import failure_of, rows, rows_of
 

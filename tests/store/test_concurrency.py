@@ -13,9 +13,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.store import garbage, waiting
+from pipewhy_arrow.store import catalog as waiting
+from pipewhy_arrow.store import garbage
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.query import sql
+from pipewhy_arrow.workspace import sql
 from tests.pipelines import RECORDING
 from tests.server.test_serve import event, post, running
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from pipewhy_arrow.formats.parcel.read import read_parcel
+from pipewhy_arrow.formats.package.read import read_package
 from pipewhy_arrow.schema.errors import InvalidInputError
 from tests.pipelines import pipewhy
 
@@ -113,5 +113,5 @@ def test_an_archive_that_was_cut_short_is_finished_by_the_next(tmp_path, monkeyp
         patch.setattr(Path, "replace", failing)
         workspace.archive_incidents(folder)
     workspace.archive_incidents(folder)
-    assert read_parcel(folder).tables["incidents"]["resolved_at"].null_count == 0
+    assert read_package(folder).tables["incidents"]["resolved_at"].null_count == 0
     assert not list(folder.glob(".*"))

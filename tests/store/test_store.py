@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import Workspace
+from pipewhy_arrow.scan import read as dataset_reader
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store import retained
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.scan import dataset_reader
 from tests.pipelines import shop
 
 

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 
+from pipewhy_arrow.history.ledger import edit_ledger
 from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.statements import assert_statements
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 
 
 def day(number):

@@ -5,12 +5,12 @@ import duckdb
 import pytest
 
 from pipewhy_arrow import Workspace
+from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
 from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.ledger.states import transition
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.errors import PipeWhyError, RuleError
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 from tests.pipelines import rows_of, scanned_shop
 from tests.record_model.assertions import STATEMENTS, produce
 from tests.record_model.documents import is_intact
@@ -50,7 +50,7 @@ def test_a_column_edge_joins_its_tables_and_unsettles_the_parsed_columns(scanned
     scanned.scan()
     assert "counts" in upstream(scanned, "totals")
     opened = read_ledger(scanned.root)
-    assert not opened.scanned.by_dataset[opened.directory().one("totals")]["columns_resolved"]
+    assert not opened.scanned.records[opened.directory().one("totals")].columns_resolved
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])

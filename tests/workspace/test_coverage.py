@@ -1,7 +1,7 @@
 import pytest
 
+from pipewhy_arrow.history.ledger import read_ledger
 from pipewhy_arrow.ledger.governance.in_force import latest_coverage
-from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 from tests.pipelines import RECORDING, Pipeline, scanned_shop
 
 PERIMETER = '[[governance.perimeters]]\nname = "shop"\n'

@@ -3,11 +3,11 @@ import time
 
 import pytest
 
+from pipewhy_arrow.history.ledger import read_ledger
 from pipewhy_arrow.ledger.governance import in_force as governance
-from pipewhy_arrow.schema.governance_codes import Classification
+from pipewhy_arrow.schema.ledger_codes import Classification
 from pipewhy_arrow.schema.tables.ledger_governance import TABLES
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
-from pipewhy_arrow.workspace.lineage.ledger_access import read_ledger
 from tests.pipelines import Pipeline, rows_of, scanned_shop
 from tests.record_model.documents import is_intact
 from tests.record_model.governance import produce

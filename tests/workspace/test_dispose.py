@@ -6,9 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import Workspace
+from pipewhy_arrow.history.views import view_names
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.store.store import Store
-from pipewhy_arrow.workspace.query.views import view_names
 from tests.pipelines import RECORDING, Pipeline, rows_of, shop
 
 ORDER = {"reason": "Request 17", "role": "steward"}

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
 from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.payload import Reference
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 from tests.pipelines import Pipeline, rows_of, scanned_shop, shop
 from tests.record_model.identity import produce
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.config.variables import expand
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.sources.listing import open_source
-from pipewhy_arrow.workspace.config.file import load_config
-from pipewhy_arrow.workspace.config.variables import expand
 from pipewhy_arrow.workspace.init.init import init
 from tests.formats.dbt_projects import isolate, write_project
 

@@ -7,9 +7,9 @@ import duckdb
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.workspace.config.file import load_config
-from pipewhy_arrow.workspace.config.sections import DatasetSection
-from pipewhy_arrow.workspace.init.suggest import MOST_CSV_BYTES, MOST_TABLES
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.config.sections import DatasetSection
+from pipewhy_arrow.workspace.init.config_text import MOST_CSV_BYTES, MOST_TABLES
 from tests.formats.dbt_projects import isolate, write_project
 from tests.pipelines import pipewhy
 

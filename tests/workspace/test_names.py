@@ -6,8 +6,8 @@ import duckdb
 import pytest
 
 from pipewhy_arrow.schema.errors import ConfigError
+from tests.importers.events import event, write_events
 from tests.pipelines import Pipeline
-from tests.workspace.events import event, write_events
 
 TABLES = {
     "raw": "SELECT range AS id, range % 3 AS shop, range * {factor} AS amount FROM range(9)",

@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from pipewhy_arrow import PipeWhyError
-from pipewhy_arrow.schema.quoting import quote_text
+from pipewhy_arrow.schema.text import quote_text
 from tests.pipelines import RECORDING, shop
 
 ODD = "it's 100%_odd"

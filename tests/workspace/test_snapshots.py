@@ -4,7 +4,7 @@ import pytest
 
 from pipewhy_arrow import PipeWhyError
 from pipewhy_arrow.capture.snapshot import SnapshotEntry
-from pipewhy_arrow.workspace.snapshots import Entries, check_label, select
+from pipewhy_arrow.history.scans import Entries, check_label, select
 
 HOUR = 3600 * 10**9
 SCANS = [

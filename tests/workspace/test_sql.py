@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import PipeWhyError, Workspace
+from pipewhy_arrow.bundles.views import BUNDLE_VIEWS
+from pipewhy_arrow.history.views import add_tables, new_database
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.workspace.query.views import add_tables, new_database
-from pipewhy_arrow.workspace.sharing.shared_views import BUNDLE_VIEWS
 from tests.end_to_end.test_copy_and_transform import abc, mutate
 from tests.pipelines import RECORDING, pipewhy, rows_of, shop
 

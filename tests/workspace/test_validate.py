@@ -4,16 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
 from pipewhy_arrow.ledger.assurance.claims import claims_of
 from pipewhy_arrow.ledger.assurance.constraints import RULES
 from pipewhy_arrow.ledger.states import transition
 from pipewhy_arrow.schema.codes import AssertionState, Level, NodeKind
 from pipewhy_arrow.schema.errors import PipeWhyError
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
 from tests.pipelines import Pipeline, shop
 from tests.record_model.documents import is_intact
+from tests.scan.test_scan_columns import DbtProject
 from tests.workspace.stating import day, limits, state
-from tests.workspace.test_scan_columns import DbtProject
 
 # Each case has its edges, and the places of those that break its rule.
 CASES = {

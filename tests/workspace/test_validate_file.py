@@ -5,11 +5,11 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from pipewhy_arrow.cli.lineage_assurance import validate
-from pipewhy_arrow.formats.prov.violations import FAMILIES
+from pipewhy_arrow.cli.lineage_governance import validate
+from pipewhy_arrow.formats.prov.records import FAMILIES
 from pipewhy_arrow.schema.errors import FormatError, NotFoundError
 from pipewhy_arrow.workspace.workspace import Workspace
-from tests.workspace.test_import_prov import EX, FIXTURES, provn
+from tests.importers.test_import_prov import EX, FIXTURES, provn
 
 CASES = [line.split(" | ") for line in (FIXTURES / "constraints.txt").read_text().splitlines()[1:]]
 TURTLE = "@prefix prov: <http://www.w3.org/ns/prov#> . @prefix : <https://example.org/> .\n"

@@ -5,11 +5,11 @@ from typing import Any, Final
 import msgspec
 
 from pipewhy_arrow.formats.openlineage import shapes
-from pipewhy_arrow.formats.openlineage.envelope import STEPS, datasets_of, decoded, explained, step_of
 from pipewhy_arrow.formats.openlineage.facets import FacetReader, Facets, moment, public
 from pipewhy_arrow.formats.openlineage.mappings import FOLD_ABOVE, ColumnInput, Feed, Name, name_of
+from pipewhy_arrow.formats.openlineage.shapes import STEPS, datasets_of, decoded, explained, step_of
 from pipewhy_arrow.schema.errors import FormatError
-from pipewhy_arrow.schema.event_codes import DatasetRole, Weakness
+from pipewhy_arrow.schema.ledger_codes import DatasetRole, Weakness
 from pipewhy_arrow.schema.limits import EVENT
 
 UNNAMED_PRODUCER: Final = "unknown OpenLineage producer"

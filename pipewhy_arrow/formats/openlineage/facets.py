@@ -8,10 +8,9 @@ import msgspec
 
 from pipewhy_arrow.formats.openlineage import mappings, shapes
 from pipewhy_arrow.formats.openlineage.secrets import may_hold_secret, public_json, public_text
-from pipewhy_arrow.schema.assertion_codes import ActivityKind
 from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.schema.event_codes import Weakness
-from pipewhy_arrow.schema.moments import as_microseconds
+from pipewhy_arrow.schema.ledger_codes import ActivityKind, Weakness
+from pipewhy_arrow.schema.times import as_microseconds
 
 Holder = Literal["run", "job", "dataset"]
 _Weak = set[Weakness]

@@ -6,9 +6,8 @@ from typing import Final, NamedTuple
 
 from pipewhy_arrow.formats.openlineage import shapes
 from pipewhy_arrow.formats.openlineage.secrets import public_name, public_text
-from pipewhy_arrow.schema.assertion_codes import Known, Subtype
 from pipewhy_arrow.schema.codes import DependencyMode
-from pipewhy_arrow.schema.event_codes import Weakness
+from pipewhy_arrow.schema.ledger_codes import Known, Subtype, Weakness
 
 FOLD_ABOVE: Final = 1000
 """Indirect inputs that every column repeats become inputs of the dataset, above this many edges."""

@@ -8,8 +8,7 @@ import rdflib
 from rdflib import DCAT, DCTERMS, PROV, RDF, RDFS, XSD, Literal, URIRef
 
 from pipewhy_arrow.formats.profiles import Profile
-from pipewhy_arrow.formats.profiles.graph import Dataset, Graph, Link
-from pipewhy_arrow.formats.profiles.heading import heading_json
+from pipewhy_arrow.formats.profiles.graph import Dataset, Graph, Link, heading_json
 from pipewhy_arrow.formats.profiles.iris import TERMS, dataset_iri, own_iri
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract

@@ -7,7 +7,7 @@ from pipewhy_arrow.formats.profiles.graph import Graph
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import DependencyMode, Relation
-from pipewhy_arrow.schema.quoting import visible
+from pipewhy_arrow.schema.text import visible
 
 
 @dataclass(frozen=True)

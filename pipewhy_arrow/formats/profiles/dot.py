@@ -4,7 +4,7 @@ from typing import Final
 
 from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.formats.profiles.diagram import crosswalk, diagram
-from pipewhy_arrow.formats.profiles.heading import heading_lines
+from pipewhy_arrow.formats.profiles.graph import heading_lines
 from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.metadata import Metadata
 

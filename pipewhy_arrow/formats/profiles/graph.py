@@ -1,5 +1,6 @@
 """An extract as the text profiles see it: the assertions that hold, between datasets with lasting names."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Any, Final
 
 from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.codes import NodeKind
+from pipewhy_arrow.schema.metadata import Metadata
 
 Row = dict[str, Any]
 
@@ -117,3 +119,26 @@ class Graph:
 
 def _own_name(node: Row) -> str:
     return f"withheld-{node['artifact_id']}" if node["name"] is None else str(node["name"])
+
+
+def heading(metadata: Metadata) -> dict[str, Any]:
+    """The payload's facts, crosswalk and limitations."""
+    limits = [{"code": limit.code, "message": limit.message} for limit in metadata.limitations]
+    return {**metadata.context, "limitations": limits}
+
+
+def heading_json(metadata: Metadata) -> str:
+    return json.dumps(heading(metadata), separators=(",", ":"))
+
+
+def heading_lines(metadata: Metadata) -> list[str]:
+    """For comments. They hold none of a user's text."""
+    facts = metadata.context
+    mapped = [row for row in facts["crosswalk"]["mappings"] if row["term"]]
+    return [
+        f"PipeWhy payload {facts['sequence']} of workspace {facts['namespace']}, {facts['emitted_at']}",
+        f"Digest: {facts['content_digest']}",
+        *(f"Limit: {limit.message}" for limit in metadata.limitations),
+        *(f"Crosswalk: {row['element']} is {row['term']} ({row['fidelity'].lower()})" for row in mapped),
+        f"Lost: {' '.join(facts['lost'])}",
+    ]

@@ -11,11 +11,10 @@ from typing import Any, Final
 from urllib.parse import quote
 
 from pipewhy_arrow.formats.profiles import Profile
-from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link, Row
-from pipewhy_arrow.formats.profiles.heading import heading
+from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link, Row, heading
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract
-from pipewhy_arrow.schema.assertion_codes import Known, Subtype
+from pipewhy_arrow.schema.ledger_codes import Known, Subtype
 from pipewhy_arrow.schema.metadata import Metadata
 
 _PRODUCER: Final = "urn:pipewhy:export"

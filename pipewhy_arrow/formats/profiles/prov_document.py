@@ -9,8 +9,7 @@ from typing import Any, Final
 from prov.identifier import Namespace, QualifiedName
 from prov.model import ProvDocument
 
-from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link
-from pipewhy_arrow.formats.profiles.heading import heading_json
+from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link, heading_json
 from pipewhy_arrow.formats.profiles.iris import TERMS, Iri, dataset_iri, end_iri, given_iri, own_iri
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract

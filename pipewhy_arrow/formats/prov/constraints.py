@@ -7,8 +7,7 @@ from typing import Final
 import numpy as np
 
 from pipewhy_arrow.formats.prov.normal_form import ELEMENTS, INFLUENCES, NormalForm, Term, normalise, shown
-from pipewhy_arrow.formats.prov.records import ARGUMENTS, Document
-from pipewhy_arrow.formats.prov.violations import Violation
+from pipewhy_arrow.formats.prov.records import ARGUMENTS, Document, Violation
 from pipewhy_arrow.kernels.components import strong_components
 
 _TYPED_BY: Final = {

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Final
 
-from pipewhy_arrow.formats.prov.records import ARGUMENTS, BLANK, PROV, Record, Value
-from pipewhy_arrow.formats.prov.violations import Violation
+from pipewhy_arrow.formats.prov.records import ARGUMENTS, BLANK, PROV, Record, Value, Violation
 
 
 class Unknown:

@@ -33,6 +33,27 @@ ARGUMENTS: Final[dict[str, tuple[str, ...]]] = {
 
 Value = str | datetime
 
+FAMILIES: Final = {
+    "required-argument": "TYPING",
+    "unique-bundle": "UNIQUENESS",
+    "key-object": "UNIQUENESS",
+    "key-properties": "UNIQUENESS",
+    "unique-generation": "UNIQUENESS",
+    "unique-invalidation": "UNIQUENESS",
+    "unique-wasStartedBy": "UNIQUENESS",
+    "unique-wasEndedBy": "UNIQUENESS",
+    "unique-startTime": "UNIQUENESS",
+    "unique-endTime": "UNIQUENESS",
+    "unique-mention": "UNIQUENESS",
+    "derivation-generation-generation-ordering": "EVENT_ORDER",
+    "entity-activity-disjoint": "TYPING",
+    "membership-empty-collection": "TYPING",
+    "impossible-unspecified-derivation-generation-use": "IMPOSSIBILITY",
+    "impossible-specialization-reflexive": "IMPOSSIBILITY",
+    "impossible-property-overlap": "IMPOSSIBILITY",
+    "impossible-object-property-overlap": "IMPOSSIBILITY",
+}
+
 
 @dataclass(frozen=True)
 class Record:
@@ -67,3 +88,12 @@ class Document:
     @property
     def record_count(self) -> int:
         return sum(map(len, self.bundles.values()))
+
+
+@dataclass(frozen=True, order=True)
+class Violation:
+    """``subject`` is the name at fault, or the place in the file."""
+
+    rule: str
+    subject: str
+    problem: str

@@ -11,9 +11,9 @@ from pipewhy_arrow.ledger.governance.in_force import stewards
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.codes import DocumentKind
 from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.schema.governance_codes import Attested
-from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.ledger_codes import Attested
 from pipewhy_arrow.schema.tables.ledger_governance import ATTESTATIONS, PERIMETERS, STEWARDS
+from pipewhy_arrow.schema.text import listing
 
 
 @dataclass(frozen=True)

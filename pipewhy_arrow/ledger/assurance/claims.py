@@ -12,9 +12,9 @@ from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.rows import first_equal
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.schema.assertion_codes import Confidence
 from pipewhy_arrow.schema.codes import NodeKind
 from pipewhy_arrow.schema.declare import I64, TableSpec
+from pipewhy_arrow.schema.ledger_codes import Confidence
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, NODES
 from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES, RUNS
 

@@ -7,12 +7,12 @@ from typing import Final
 import numpy as np
 
 from pipewhy_arrow.kernels.components import strong_components
-from pipewhy_arrow.kernels.csr import build_csr
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.rows import Rows, first_equal
+from pipewhy_arrow.kernels.traverse import build_csr
 from pipewhy_arrow.ledger.assurance.claims import NO_ID, NO_NUMBER, Claims, End
-from pipewhy_arrow.schema.assurance_codes import Constraint, Severity
 from pipewhy_arrow.schema.codes import Level, NodeKind, Relation
+from pipewhy_arrow.schema.ledger_codes import Constraint, Severity
 
 PROFILE: Final = "pipewhy-constraints/1"
 

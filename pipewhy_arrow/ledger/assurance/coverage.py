@@ -1,6 +1,6 @@
 """How much of what scans saw has lineage, and where the two disagree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -9,15 +9,16 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
-from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force
+from pipewhy_arrow.ledger.exchange.documents import latest
+from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force, plain_rows, subject_pattern
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.influence import current_columns
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.lineage.graph import LineageGraph
-from pipewhy_arrow.schema.codes import NodeKind, ReadState
-from pipewhy_arrow.schema.governance_codes import GapKind, Granularity
-from pipewhy_arrow.schema.listing import counted
-from pipewhy_arrow.schema.tables.ledger_governance import NAMESPACES
+from pipewhy_arrow.schema.codes import DocumentKind, NodeKind, ReadState
+from pipewhy_arrow.schema.ledger_codes import GapKind, GapState, Granularity
+from pipewhy_arrow.schema.tables.ledger_governance import GAPS, NAMESPACES, RISKS
+from pipewhy_arrow.schema.text import counted
 
 _DENOMINATORS: Final = {
     Granularity.DATASET: "datasets that scans have found",
@@ -120,3 +121,42 @@ class Measure:
         mask = np.zeros(len(self._subjects.top), bool)
         mask[artifact_ids] = True
         return mask
+
+
+def register(ledger: Ledger, perimeter: str | None, gaps: Sequence[Gap], now: int) -> list[Row]:
+    """The rows of a new report: each of ``gaps``, then those of the last report that are now closed.
+
+    ``now`` is in microseconds. A gap whose accepted risk has lapsed is open again.
+    """
+    earlier = _unclosed(ledger, perimeter)
+    risks = sorted(in_force(ledger, RISKS).values(), key=lambda risk: -risk["until"])
+    patterns = [(subject_pattern(risk["subjects"]), risk) for risk in risks]
+    rows = []
+    for gap in sorted(gaps, key=lambda gap: (list(GapKind).index(gap.kind), gap.subject)):
+        before = earlier.pop((gap.kind, gap.subject, gap.source), None)
+        if not gap.tested and not before:
+            continue
+        risk = next((risk for pattern, risk in patterns if pattern.match(gap.subject)), None)
+        rows.append(
+            {
+                **vars(gap),
+                "perimeter": perimeter,
+                "state": GapState.ACCEPTED if risk and risk["until"] > now else GapState.OPEN,
+                "opened_at": before["opened_at"] if before else now,
+                "accepted_risk": risk and risk["name"],
+                "due_at": risk and risk["until"],
+            }
+        )
+    return rows + [row | {"state": GapState.CLOSED} for row in earlier.values()]
+
+
+def _unclosed(ledger: Ledger, perimeter: str | None) -> dict[tuple[str, str, str | None], Row]:
+    last = None if perimeter is None else latest(ledger, DocumentKind.COVERAGE_REPORT, perimeter)
+    if last is None:
+        return {}
+    rows = plain_rows(
+        ledger.read(GAPS, np.flatnonzero(ledger.column(GAPS, "document_id") == last.document_id))
+    )
+    return {
+        (row["kind"], row["subject"], row["source"]): row for row in rows if row["state"] != GapState.CLOSED
+    }

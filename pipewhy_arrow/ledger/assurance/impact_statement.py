@@ -11,8 +11,8 @@ from pipewhy_arrow.ledger.exchange.documents import Document, issue, master_iden
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.lineage.graph import LineageGraph
-from pipewhy_arrow.schema.assurance_codes import ChangeType, Effect
 from pipewhy_arrow.schema.codes import DocumentKind
+from pipewhy_arrow.schema.ledger_codes import ChangeType, Effect
 from pipewhy_arrow.schema.tables.ledger_assurance import IMPACT_STATEMENTS, REBINDINGS
 
 _ON_READERS: Final = {

@@ -14,15 +14,9 @@ from pipewhy_arrow.ledger.exchange.documents import PRODUCER, Document, issue
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.states import states, transition
-from pipewhy_arrow.schema.assurance_codes import (
-    CyclePolicy,
-    Handling,
-    NormalForm,
-    Severity,
-    ValidationOutcome,
-)
 from pipewhy_arrow.schema.codes import AssertionState, DocumentKind, NodeKind, ReadState
 from pipewhy_arrow.schema.errors import RuleError
+from pipewhy_arrow.schema.ledger_codes import CyclePolicy, Handling, NormalForm, Severity, ValidationOutcome
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
 from pipewhy_arrow.schema.tables.ledger import NODES
 from pipewhy_arrow.schema.tables.ledger_assurance import VALIDATIONS, VIOLATIONS, WAIVERS

@@ -14,7 +14,7 @@ from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.codes import DocumentKind
 from pipewhy_arrow.schema.declare import I64
-from pipewhy_arrow.schema.exchange_codes import Fidelity, PayloadPattern
+from pipewhy_arrow.schema.ledger_codes import Fidelity, PayloadPattern
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.ledger_exchange import CROSSWALK_MAPPINGS, CROSSWALKS, PAYLOADS

@@ -11,17 +11,16 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.ledger.details import details
+from pipewhy_arrow.ledger.edges import owners, related
+from pipewhy_arrow.ledger.governance.disposition import own_names
 from pipewhy_arrow.ledger.governance.in_force import perimeter_status, redaction_rules
-from pipewhy_arrow.ledger.governance.redaction import own_names
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.ledger.neighbours import owners, related
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.states import holding, states
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, BindingScheme, Direction
 from pipewhy_arrow.schema.declare import TEXT
-from pipewhy_arrow.schema.exchange_codes import Withheld
-from pipewhy_arrow.schema.governance_codes import Classification, Disclosive
+from pipewhy_arrow.schema.ledger_codes import Classification, Disclosive, Withheld
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS, IMPORTS
 from pipewhy_arrow.schema.tables.ledger_assertions import ACTIVITIES, CIRCUMSTANCES, DERIVATIONS, PLANS, RUNS
 

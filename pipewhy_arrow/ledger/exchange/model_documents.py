@@ -10,7 +10,7 @@ from pipewhy_arrow.kernels.ids import Positions
 from pipewhy_arrow.kernels.rows import find_rows
 from pipewhy_arrow.ledger.exchange.documents import PRODUCER, digest_of
 from pipewhy_arrow.ledger.log import Draft, Ledger
-from pipewhy_arrow.ledger.plans import Plan, plan_columns
+from pipewhy_arrow.ledger.logic_versions import Plan, plan_columns
 from pipewhy_arrow.ledger.shared_rows import Columns, stored
 from pipewhy_arrow.ledger.states import holding
 from pipewhy_arrow.ledger.table_edges import datasets_at

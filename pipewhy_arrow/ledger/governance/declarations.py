@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Final
 
@@ -14,9 +14,9 @@ from pipewhy_arrow.ledger.exchange.documents import issue
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, DocumentKind
-from pipewhy_arrow.schema.declare import TableSpec
-from pipewhy_arrow.schema.governance_codes import DeclaredIn
-from pipewhy_arrow.schema.tables.ledger_governance import NAMESPACES, OBLIGATIONS, PERIMETERS
+from pipewhy_arrow.schema.declare import U64, TableSpec
+from pipewhy_arrow.schema.ledger_codes import DeclaredIn
+from pipewhy_arrow.schema.tables.ledger_governance import NAMESPACES, OBLIGATIONS, OWNERS, PERIMETERS
 
 Row = dict[str, Any]
 
@@ -108,3 +108,12 @@ def subject_pattern(subjects: Sequence[str]) -> re.Pattern[str]:
     """
     forms = (f"{fnmatch.translate(subject)}|{re.escape(subject)}\\Z" for subject in subjects)
     return re.compile(rf"(?s:.*\.)?(?:{'|'.join(forms)})", re.IGNORECASE)
+
+
+def keep_owners(draft: Draft, owners: Mapping[int, str], described: Collection[int] = ()) -> None:
+    """Add a row for each dataset whose owner is new or changed, or gone if it is among the ``described``."""
+    table = draft.table(OWNERS)
+    before = dict(zip(table["artifact_id"].to_pylist(), table["owner_id"].to_pylist(), strict=True))
+    now = dict(zip(owners, draft.intern(list(owners.values())).tolist(), strict=True))
+    changed = sorted(id_ for id_ in {*described, *now} if before.get(id_) != now.get(id_))
+    draft.append(OWNERS, len(changed), artifact_id=changed, owner_id=pa.array(map(now.get, changed), U64))

@@ -14,18 +14,14 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState, BindingScheme
 from pipewhy_arrow.schema.declare import I64
-from pipewhy_arrow.schema.governance_codes import (
-    Classification,
-    Disclosive,
-    GapState,
-    PerimeterStatus,
-    World,
-)
-from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
+from pipewhy_arrow.schema.ledger_codes import Classification, Disclosive, GapState, PerimeterStatus, World
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS, IMPORTS, NODES, TRANSITIONS
 from pipewhy_arrow.schema.tables.ledger_governance import (
     CLASSIFICATIONS,
     COVERAGE,
+    DECLARATIONS,
     GAPS,
     NAMESPACES,
     OBLIGATIONS,
@@ -35,6 +31,7 @@ from pipewhy_arrow.schema.tables.ledger_governance import (
     STEWARDS,
 )
 from pipewhy_arrow.schema.tables.records import COMMITS, DOCUMENTS
+from pipewhy_arrow.schema.text import listing
 
 UNKNOWN: Final = "UNKNOWN"
 
@@ -179,3 +176,15 @@ def latest_coverage(ledger: Ledger, perimeter: str | None = None) -> CoverageRep
         int(np.count_nonzero(gaps != GapState.CLOSED.value)),
         any((ledger.column(spec, "position")[-1:] > rows[0]["position"]).any() for spec in measured),
     )
+
+
+def unused_subjects(ledger: Ledger) -> list[Limitation]:
+    """A limitation for each declaration with a subject that selects nothing, which is often a typing slip."""
+    subjects, notes = Subjects(ledger), []
+    for kind, spec in DECLARATIONS.items():
+        for name, row in in_force(ledger, spec).items():
+            written = [*row.get("subjects", ()), *row.get("opaque", ())]
+            if unused := [s for s in written if s != "*" and not subjects.select([s]).any()]:
+                message = f"In the {kind} {name!r}, no dataset is selected by {listing(unused)}."
+                notes.append(Limitation(LimitationCode.UNUSED_SUBJECT, message))
+    return notes

@@ -14,16 +14,17 @@ import numpy as np
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.ledger.identity.naming import Address, address
 from pipewhy_arrow.ledger.identity.places import Places
+from pipewhy_arrow.ledger.identity.report import unstitch
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids, holding, stitch
-from pipewhy_arrow.ledger.identity.unstitching import unstitch
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import BindingScheme, NodeKind
-from pipewhy_arrow.schema.identity_codes import MatchRule
-from pipewhy_arrow.schema.listing import counted
+from pipewhy_arrow.schema.ledger_codes import MatchRule
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.ledger import BINDINGS
 from pipewhy_arrow.schema.tables.ledger_identity import STITCHES, UNSTITCHES
+from pipewhy_arrow.schema.text import counted
 
 _IN_DOUBT: Final = "The naming conventions no longer make these two one."
 _TOLD: Final = 5
@@ -113,7 +114,7 @@ def ambiguities(ledger: Ledger) -> list[Limitation]:
                 )
     if rest := messages[_TOLD:]:
         messages[_TOLD:] = [f"`pipewhy lineage resolve` lists {counted(len(rest), 'more such name')}."]
-    return [Limitation("AMBIGUOUS_NAME", message) for message in messages]
+    return [Limitation(LimitationCode.AMBIGUOUS_NAME, message) for message in messages]
 
 
 def _is_ambiguous(found: Sequence[int], canonical: Ids) -> bool:

@@ -18,7 +18,7 @@ from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import MasterId, Reference
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
-from pipewhy_arrow.schema.identity_codes import MatchRule, UnresolvedCause
+from pipewhy_arrow.schema.ledger_codes import MatchRule, UnresolvedCause
 from pipewhy_arrow.schema.tables.ledger import BINDINGS
 from pipewhy_arrow.schema.tables.ledger_identity import STITCHES
 

@@ -10,7 +10,7 @@ from pipewhy_arrow.ledger.identity.stitching import canonical_ids, holding, stit
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes, add_bindings
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme
-from pipewhy_arrow.schema.identity_codes import MatchRule
+from pipewhy_arrow.schema.ledger_codes import MatchRule
 from pipewhy_arrow.schema.tables.ledger import BINDINGS
 from pipewhy_arrow.schema.tables.ledger_identity import STITCHES, UNSTITCHES
 

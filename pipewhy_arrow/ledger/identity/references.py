@@ -21,7 +21,7 @@ from pipewhy_arrow.ledger.nodes import Binding, Nodes, add_bindings, bind
 from pipewhy_arrow.ledger.payload import MasterId, Reference
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
 from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.schema.identity_codes import CONFIDENCE_OF, MatchRule, UnresolvedCause
+from pipewhy_arrow.schema.ledger_codes import CONFIDENCE_OF, MatchRule, UnresolvedCause
 from pipewhy_arrow.schema.tables.ledger import NODES
 from pipewhy_arrow.schema.tables.ledger_identity import RESOLUTIONS, STITCHES
 

@@ -1,4 +1,4 @@
-"""What the ledger can say of a node's identity, and of the names that found no table."""
+"""What the ledger can say of a node's identity, of names that found no node, and of a reversed stitch."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,16 +11,16 @@ from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.ledger.exchange.documents import master_identifier
 from pipewhy_arrow.ledger.identity.lookup import Identities, Match
 from pipewhy_arrow.ledger.identity.resolve import NO_NAMESPACE
-from pipewhy_arrow.ledger.identity.stitching import canonical_ids
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids, holding
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.states import active
 from pipewhy_arrow.schema.codes import NULL_ID, NodeKind
-from pipewhy_arrow.schema.errors import RuleError
-from pipewhy_arrow.schema.identity_codes import CONFIDENCE_OF, MatchRule, NodeLevel, UnresolvedCause
+from pipewhy_arrow.schema.errors import NotFoundError, RuleError
+from pipewhy_arrow.schema.ledger_codes import CONFIDENCE_OF, MatchRule, NodeLevel, UnresolvedCause
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
-from pipewhy_arrow.schema.tables.ledger_identity import IDENTITIES, NODE_DETAILS
+from pipewhy_arrow.schema.tables.ledger_identity import IDENTITIES, NODE_DETAILS, UNSTITCHES
 
 
 def unresolved(ledger: Ledger, workspace: str) -> pa.RecordBatch:
@@ -133,3 +133,25 @@ def _cause(
         return None, ()
     owner = int(known.nodes.parent_ids[id_])
     return (UnresolvedCause.NO_SUCH_COLUMN, ()) if known.is_scanned(owner) else known.cause(reference, owner)
+
+
+def unstitch(draft: Draft, stitch_id: int, reason: str | None, at_ns: int) -> int:
+    """Returns the reversal's ID. Its orphans had an edge only through the stitch."""
+    holds = holding(draft)
+    if not isinstance(stitch_id, int) or not 0 <= stitch_id < len(holds):
+        raise NotFoundError(f"There is no stitch {stitch_id}.", 'List them with: pipewhy sql "FROM stitches"')
+    if not holds[stitch_id]:
+        raise RuleError(
+            "state", f"Stitch {stitch_id} was already reversed.", "Stitch the two again if that was wrong."
+        )
+    row = {"stitch_id": stitch_id, "reason": reason, "unstitched_at": at_ns // 1000}
+    trial = Draft(draft)
+    trial.add(UNSTITCHES, [row])
+    before, after = canonical_ids(draft), canonical_ids(trial)
+
+    held = np.flatnonzero(active(draft))
+    ends = np.stack([draft.column(ASSERTIONS, end).take(held) for end in ("source_id", "target_id")])
+    moved = held[(before.take(ends) != after.take(ends)).any(axis=0)]
+    orphans = np.isin(before, before.take(ends)) & ~np.isin(after, after.take(ends))
+    found = {"assertion_ids": moved.tolist(), "orphan_ids": np.unique(after[orphans]).tolist()}
+    return int(draft.add(UNSTITCHES, [row | found])[0])

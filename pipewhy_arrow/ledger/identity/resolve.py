@@ -14,7 +14,7 @@ from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes, bind
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.schema.codes import BindingScheme, NodeKind
-from pipewhy_arrow.schema.identity_codes import MatchRule, UnresolvedCause
+from pipewhy_arrow.schema.ledger_codes import MatchRule, UnresolvedCause
 from pipewhy_arrow.schema.tables.ledger import BINDINGS
 
 NO_NAMESPACE: Final = "unresolved"

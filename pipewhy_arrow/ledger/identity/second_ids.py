@@ -12,7 +12,7 @@ from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes, add_bindings
 from pipewhy_arrow.ledger.payload import Payload, Reference
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
-from pipewhy_arrow.schema.identity_codes import MatchRule
+from pipewhy_arrow.schema.ledger_codes import MatchRule
 from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES
 
 

@@ -8,7 +8,7 @@ from pipewhy_arrow.kernels.rows import first_equal
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID
-from pipewhy_arrow.schema.identity_codes import CONFIDENCE_OF, MatchRule, NodeRelation
+from pipewhy_arrow.schema.ledger_codes import CONFIDENCE_OF, MatchRule, NodeRelation
 from pipewhy_arrow.schema.tables.ledger import NODES
 from pipewhy_arrow.schema.tables.ledger_identity import STITCHES, UNSTITCHES
 

@@ -1,11 +1,14 @@
 """From the statements that build a dataset to the inputs of its live columns."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Sequence, Set
 from dataclasses import replace
+from itertools import accumulate
+from typing import Final
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, TokenType, exp
 
-from pipewhy_arrow.logic.column_lineage import ColumnLineage, Inputs, Question
+from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.logic.columns.flow import (
     NOTHING,
     UNKNOWN,
@@ -16,13 +19,118 @@ from pipewhy_arrow.logic.columns.flow import (
     blend,
     either,
 )
-from pipewhy_arrow.logic.columns.monotone import is_monotone
+from pipewhy_arrow.logic.columns.functions import is_aggregate, is_date_part
 from pipewhy_arrow.logic.columns.queries import query, with_ctes
 from pipewhy_arrow.logic.columns.scope import Place, Walk
-from pipewhy_arrow.logic.columns.tables import Tables
-from pipewhy_arrow.logic.columns.trees import whole_tree
 from pipewhy_arrow.logic.columns.writes import written
-from pipewhy_arrow.logic.script import Action, Script, Statement
+from pipewhy_arrow.logic.script import Action, ColumnLineage, Inputs, Name, Question, Script, Statement
+from pipewhy_arrow.logic.statements import parse_tokens
+
+_MAY_LOSE_ROWS: Final = (
+    *(exp.Anonymous, exp.Window, exp.Group, exp.Having, exp.Qualify, exp.Limit, exp.Fetch, exp.Offset),
+    *(exp.TableSample, exp.Pivot, exp.Except, exp.Intersect, exp.Lateral, exp.List, exp.OnConflict),
+    *(exp.Merge, exp.Update),
+)
+_HOLDS_ROWS: Final = (exp.From, exp.Join, exp.CTE, exp.Union, exp.Subquery, exp.Create, exp.Insert, exp.Copy)
+
+
+class Tables:
+    """Input columns are numbered from 0, and the dataset's own from -1 down.
+
+    ``scratch`` holds the tables that the script has made on its way. ``own_key`` is its target.
+    """
+
+    def __init__(self, question: Question, own_key: object) -> None:
+        self._question = question
+        self._own_key = own_key
+        self._index = NameIndex([name for name, _ in question.inputs])
+        self._starts = [0, *accumulate(len(columns) for _, columns in question.inputs)]
+        self.scratch: dict[object, Rows] = {}
+        self.own = _table("", question.columns, range(-1, -1 - len(question.columns), -1))
+        self.reads_own = False
+
+    def position(self, name: Name) -> int | None:
+        """Which input a name is, if it is exactly one."""
+        if name.path is None:
+            found = self._index.matches(name.dotted, exact_case=name.exact_case)
+        else:
+            parts = re.split(r"[/\\]", name.path)
+            words = {*parts, parts[-1].partition(".")[0], parts[-1].rpartition(".")[0]} - {""}
+            found = sorted({at for word in words for at in self._index.matches(word, exact_case=True)})
+        return found[0] if len(found) == 1 else None
+
+    def read(self, name: Name) -> Rows:
+        if name.key in self.scratch:
+            return self.scratch[name.key]
+        position = None if name.key == self._own_key else self.position(name)
+        if position is None:
+            if not self._is_own(name):
+                raise UnresolvedError("reads a table that has no known columns, or no edge to it")
+            self.reads_own = True
+            return self.own
+        dataset, columns = self._question.inputs[position]
+        rows = _table(dataset, columns, range(self._starts[position], self._starts[position + 1]))
+        if name.path is None:
+            return rows
+        # Readers differ on whether, and where, the names of folders become columns.
+        is_plain = not re.search(r"=|\*.*/|\*\*", name.path)
+        return replace(rows.chosen(name.path), rest=None if is_plain else UNKNOWN)
+
+    def _is_own(self, name: Name) -> bool:
+        own = self._question.name
+        if name.key == self._own_key:
+            return True
+        return self._question.merged if own is None else bool(NameIndex([own]).matches(name.dotted))
+
+
+def _table(name: str, columns: tuple[str, ...], numbers: range) -> Rows:
+    named = zip(columns, numbers, strict=True)
+    flows = ((column.casefold(), Flow(repr((name, column)), frozenset([at]))) for column, at in named)
+    return Rows(tuple(flows), blend(name))
+
+
+def whole_tree(sql: str, dialect: Dialect, columns: Set[str]) -> exp.Expr:
+    """The tree of a statement. ``columns`` are the case-folded names that its tables have.
+
+    sqlglot drops a few arguments, and takes others for constants, as the first of ``date_trunc``.
+    ``UnresolvedError`` is raised if such an argument could be a column.
+    """
+    tokens = dialect.tokenize(sql)
+    tree, _ = parse_tokens(tokens, sql, dialect)
+    if tree is None:
+        raise UnresolvedError("could not be parsed")
+    identifiers = list(tree.find_all(exp.Identifier))
+    kept = {identifier.meta.get("start") for identifier in identifiers}
+    names = columns | {identifier.name.casefold() for identifier in identifiers}
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_argument = before.text in ("(", ",") and after.text in (",", ")")
+        is_name = token.token_type is not TokenType.STRING and token.text.casefold() in names
+        if is_argument and is_name and token.start not in kept and not _is_constant(token.text):
+            raise UnresolvedError("passes a column where a constant is expected")
+    return tree
+
+
+def _is_constant(word: str) -> bool:
+    return word.isdigit() or word.lower() in ("null", "true", "false") or is_date_part(word)
+
+
+def is_monotone(tree: exp.Expr) -> bool:
+    """True only if sure. A function that sqlglot does not know could be an aggregate."""
+    return not any(map(_may_lose_rows, tree.walk()))
+
+
+def _may_lose_rows(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Join):
+        return (
+            bool(node.side) or node.kind not in ("", "INNER", "CROSS") or node.method not in ("", "NATURAL")
+        )
+    if isinstance(node, exp.Query):
+        return node.parent is not None and (not isinstance(node.parent, _HOLDS_ROWS) or node.arg_key == "on")
+    if isinstance(node, exp.Distinct | exp.Delete | exp.Insert | exp.With):
+        return any(
+            node.args.get(part) for part in ("on", "where", "using", "alternative", "ignore", "recursive")
+        )
+    return is_aggregate(node) or isinstance(node, _MAY_LOSE_ROWS)
 
 
 def column_lineage(question: Question, script: Script) -> ColumnLineage:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntFlag
 from typing import Final
 
-from pipewhy_arrow.logic.digest import digest
+from pipewhy_arrow.logic.script import digest
 
 
 class UnresolvedError(Exception):

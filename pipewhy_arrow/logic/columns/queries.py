@@ -5,10 +5,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from pipewhy_arrow.logic.columns.flow import NOTHING, Flow, Rows, UnresolvedError, blend, grouping
-from pipewhy_arrow.logic.columns.pivots import pivoted
 from pipewhy_arrow.logic.columns.scope import Frame, Place, Scope
 from pipewhy_arrow.logic.columns.select import MODIFIERS, modified, select
-from pipewhy_arrow.logic.columns.sources import NO_SOURCE, refuse_others, source
+from pipewhy_arrow.logic.columns.sources import NO_SOURCE, pivoted, refuse_others, source
 from pipewhy_arrow.logic.columns.values import value
 from pipewhy_arrow.logic.inputs import RECURSIVE_UNASKED, folded
 from pipewhy_arrow.logic.script import Name

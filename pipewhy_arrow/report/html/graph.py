@@ -1,4 +1,4 @@
-"""The datasets and the edges between them, as the picture's script reads them."""
+"""The datasets, their roles and the edges between them, as the picture's script reads them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Final
@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.report.escape import for_terminal
 from pipewhy_arrow.report.findings_entry import Row
 from pipewhy_arrow.report.html.words import MARKS, UNKNOWN, caption, mark, plain, row_counts
-from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.report.text import for_terminal
+from pipewhy_arrow.schema.text import listing
 
 _MOST_NAMES: Final = 30
 

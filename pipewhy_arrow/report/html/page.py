@@ -12,14 +12,15 @@ import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from pipewhy_arrow.report.escape import for_terminal
 from pipewhy_arrow.report.findings_entry import Note
 from pipewhy_arrow.report.findings_outline import Outline, outline
 from pipewhy_arrow.report.html import history, words
 from pipewhy_arrow.report.html.graph import graph
 from pipewhy_arrow.report.html.rows import ChangedRows
-from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.report.text import for_terminal
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.text import counted, listing
 
 _PACKAGE: Final = "pipewhy_arrow.report.html"
 # They share one module's scope, and each uses only those before it.
@@ -76,7 +77,9 @@ def page(
 def _answer(findings: pa.RecordBatch) -> Outline:
     """That the search went on in another team belongs beside the answer, not only among the limits."""
     answer, metadata = outline(findings), read_metadata(findings.schema)
-    left_out = [each.message for each in metadata.limitations if each.code == "OTHER_TEAMS_LEFT_OUT"]
+    left_out = [
+        each.message for each in metadata.limitations if each.code == LimitationCode.OTHER_TEAMS_LEFT_OUT
+    ]
     return replace(answer, around=[*(Note("other teams", text) for text in left_out), *answer.around])
 
 

@@ -7,10 +7,10 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.capture.diff_table import CHANGES
-from pipewhy_arrow.report.cells import texts
-from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.diff.cell_text import texts
+from pipewhy_arrow.diff.table import CHANGES
 from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.text import counted, listing
 
 MOST_ROWS: Final = 10
 """Of each kind of change."""

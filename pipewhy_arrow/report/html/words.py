@@ -1,4 +1,4 @@
-"""What the report calls each role, and how it words a dataset's row counts."""
+"""What the report calls each role, and how it words a dataset's row counts. The templates use it too."""
 
 from typing import Final
 

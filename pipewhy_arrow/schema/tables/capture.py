@@ -1,7 +1,7 @@
-"""What was observed, and how two sets of observations compare."""
+"""What a scan observed, what it keeps beside that, and how two sets of observations compare."""
 
-from pipewhy_arrow.schema.codes import Level, ReadState, Reason, Status
-from pipewhy_arrow.schema.declare import TEXT, U8, U64, Column, TableSpec
+from pipewhy_arrow.schema.codes import Level, ReadState, Reason, Retention, Status
+from pipewhy_arrow.schema.declare import BOOL, I64, IDS, TEXT, TEXTS, U8, U64, Column, TableSpec
 
 ARTIFACT_OBSERVATIONS = TableSpec(
     "artifact_observations",
@@ -36,4 +36,45 @@ COMPARISON = TableSpec(
     Column("after_observation_id", U64, "The later observation, or NULL_ID."),
     Column("status", U8, "How the two compare.", codes=Status),
     Column("reason", U8, "Why.", codes=Reason),
+)
+
+
+SNAPSHOT_DATASETS = TableSpec(
+    "snapshot_datasets",
+    "One row for each dataset that a scan listed, knew from earlier scans, or found in the lineage.",
+    Column("artifact_id", U64, "The dataset. Rows are in ascending order of it."),
+    Column("state", U8, "How far the read got; NOT_SELECTED if none was tried.", codes=ReadState),
+    Column("source_id", U64, "The text of its source's uri, as the config has it, and prefix.", True),
+    Column("error_id", U64, "The text of why it could not be read.", True),
+    Column("retention", U8, "What was kept of it.", codes=Retention),
+    Column("content_key", TEXT, "Names its content when last read, and any retained rows.", True),
+    Column("key_ids", IDS, "The columns of its key."),
+    Column("key_origin", TEXT, "Where the key came from: config, constraint, dbt or inferred.", True),
+    Column("sketch_key", TEXT, "Names its sketch in the catalog.", True),
+    Column("is_view", BOOL, "It is computed on each read."),
+    Column("is_source", BOOL, "The lineage says that its data comes from outside the pipeline."),
+    Column("in_lineage", BOOL, "Some lineage mentions it."),
+    Column("logic_ids", IDS, "Its logic at this scan, from each origin that has any."),
+    Column("columns_resolved", BOOL, "Its column lineage is known. If not, every input column may matter."),
+    Column("unresolved_ids", IDS, "Its columns whose own inputs are not known, although the rest are."),
+    Column("volatile_ids", IDS, "Its columns that depend on the clock or on chance."),
+    Column("rows_volatile", BOOL, "Which rows it has depends on the clock or on chance."),
+    Column("monotone", BOOL, "If its inputs only gain rows, so does it, apart from volatile columns."),
+    Column("rendered_anew", BOOL, "dbt writes the time or ID of each run into its SQL."),
+    Column("build", TEXT, "Names the last run that is known to have rebuilt it.", True),
+    Column("unbuilt", TEXT, "FAILED or SKIPPED, if the last dbt run before this scan says so.", True),
+    Column("read_in", I64, "The last snapshot that read it or found it gone; 0 for none."),
+    Column("changed_in", I64, "The last snapshot in which it had changed; 0 for none."),
+    Column("settled_in", I64, "The last snapshot in which it was new, changed or rebuilt; 0 for none."),
+    Column("settled_logic_ids", IDS, "Its logic at that snapshot."),
+    Column(
+        "version", TEXT, "The version read, if its format has them. After a #, what tells it apart.", True
+    ),
+    Column("edge_profile", TEXT, "The other profile under which it was captured, for a copy edge.", True),
+    Column("edge_tags", IDS, "A digest for each such edge, which the edge's other end has too.", True),
+    Column("edge_type_digest", U64, "Its type digest under that profile.", True),
+    Column("edge_fingerprint", U64, "Its fingerprint under that profile.", True),
+    Column("edge_ordered_fingerprint", U64, "The same, bound to row positions; null if unordered.", True),
+    Column("edge_column_types", TEXTS, "The type of each hashed column under that profile.", True),
+    Column("edge_column_fingerprints", IDS, "The fingerprint of each, in the table's order.", True),
 )

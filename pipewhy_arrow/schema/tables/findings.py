@@ -1,7 +1,18 @@
-"""What ``why`` answers."""
+"""What ``why`` and ``diff`` answer, and the tables that a stored result adds."""
+
+from collections.abc import Iterable
+
+import msgspec
+import pyarrow as pa
 
 from pipewhy_arrow.schema.codes import Explanation, Role
 from pipewhy_arrow.schema.declare import I64, TEXT, TEXTS, U64, Column, TableSpec
+from pipewhy_arrow.schema.metadata import Metadata
+from pipewhy_arrow.schema.tables.lineage import TRANSFORM_ROWS
+
+_OWN_COLUMNS = pa.struct([])
+"""Stands for a struct of the compared table's own columns, or the null type if there are none to give."""
+
 
 FINDINGS = TableSpec(
     "findings",
@@ -34,3 +45,60 @@ FINDINGS = TableSpec(
     Column("artifact_id", U64, "Its ID."),
     Column("team", TEXT, "Set in a row from a bundle, whose names, IDs and scans are that team's.", True),
 )
+
+DIFF = TableSpec(
+    "diff",
+    "One row for each row that differs: the modified ones, then the removed, then the added.",
+    Column("change", TEXT, "modified, removed or added."),
+    Column("key", _OWN_COLUMNS, "The row's key columns; null if there is no key, or it is unknown.", True),
+    Column("columns", TEXTS, "The columns in which a modified row differs; else null, as if unknown.", True),
+    Column("old", _OWN_COLUMNS, "The whole row on the first side; null if added, or not kept.", True),
+    Column("new", _OWN_COLUMNS, "The whole row on the second side; null if removed, or not kept.", True),
+)
+
+
+CONTEXT = TableSpec(
+    "context",
+    "One row for each table of a result.",
+    Column("kind", TEXT, "The table."),
+    Column("schema_version", TEXT, "The version of its schema."),
+    Column("context", TEXT, "What it was computed from, as JSON."),
+)
+
+LIMITATIONS = TableSpec(
+    "limitations",
+    "One row for each thing that a table of a result does not show.",
+    Column("kind", TEXT, "The table."),
+    Column("code", TEXT, "A stable name for the limitation."),
+    Column("message", TEXT, "The limitation, in words."),
+)
+
+UNMATCHED_ROWS = TableSpec(
+    "unmatched_rows",
+    "The transform_rows that did not pass, of every transform check in a result.",
+    Column("edge_id", U64, "The edge that was checked."),
+    *TRANSFORM_ROWS.columns,
+)
+
+
+def context_table(tables: Iterable[Metadata]) -> pa.RecordBatch:
+    return CONTEXT.from_rows(
+        [
+            {
+                "kind": t.kind,
+                "schema_version": t.schema_version,
+                "context": msgspec.json.encode(t.context).decode(),
+            }
+            for t in tables
+        ]
+    )
+
+
+def limitations_table(tables: Iterable[Metadata]) -> pa.RecordBatch:
+    return LIMITATIONS.from_rows(
+        [
+            {"kind": table.kind, "code": limitation.code, "message": limitation.message}
+            for table in tables
+            for limitation in table.limitations
+        ]
+    )

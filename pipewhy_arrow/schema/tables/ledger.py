@@ -1,6 +1,5 @@
 """The ledger's tables. Rows are only ever appended, and a table's first column numbers its rows."""
 
-from pipewhy_arrow.schema.assertion_codes import Precedence
 from pipewhy_arrow.schema.codes import (
     AssertionState,
     BindingScheme,
@@ -12,10 +11,10 @@ from pipewhy_arrow.schema.codes import (
     Relation,
 )
 from pipewhy_arrow.schema.declare import BOOL, TEXT, TIME, U8, U64, Column, TableSpec
+from pipewhy_arrow.schema.ledger_codes import Precedence
 from pipewhy_arrow.schema.tables import (
     ledger_assertions,
     ledger_assurance,
-    ledger_events,
     ledger_exchange,
     ledger_governance,
     ledger_identity,
@@ -151,7 +150,6 @@ _AREAS = (
     ledger_governance,
     ledger_assurance,
     ledger_exchange,
-    ledger_events,
 )
 
 LEDGER_TABLES = (

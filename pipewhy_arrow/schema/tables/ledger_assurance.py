@@ -1,6 +1,7 @@
 """What validation and impact analysis report."""
 
-from pipewhy_arrow.schema.assurance_codes import (
+from pipewhy_arrow.schema.declare import I64, IDS, TEXT, TIME, U64, Column, TableSpec
+from pipewhy_arrow.schema.ledger_codes import (
     ChangeType,
     Constraint,
     CyclePolicy,
@@ -9,7 +10,6 @@ from pipewhy_arrow.schema.assurance_codes import (
     Severity,
     ValidationOutcome,
 )
-from pipewhy_arrow.schema.declare import I64, IDS, TEXT, TIME, U64, Column, TableSpec
 from pipewhy_arrow.schema.tables.records import DOCUMENT, POSITION, text
 
 VALIDATIONS = TableSpec(

@@ -1,7 +1,7 @@
 """What was exported, and what was disposed of."""
 
 from pipewhy_arrow.schema.declare import BOOL, I64, IDS, TEXT, TEXTS, TIME, U64, Column, TableSpec
-from pipewhy_arrow.schema.exchange_codes import DispositionMode, DispositionTrigger, Fidelity, PayloadPattern
+from pipewhy_arrow.schema.ledger_codes import DispositionMode, DispositionTrigger, Fidelity, PayloadPattern
 from pipewhy_arrow.schema.tables.records import DOCUMENT, POSITION, text
 
 CROSSWALK_MAPPINGS = TableSpec(

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from pipewhy_arrow.schema.declare import BOOL, I64, TEXT, TEXTS, TIME, U64, Column, TableSpec
-from pipewhy_arrow.schema.governance_codes import (
+from pipewhy_arrow.schema.ledger_codes import (
     Attested,
     Classification,
     DeclaredIn,

@@ -1,7 +1,7 @@
 """How names resolve to nodes, and which nodes are one."""
 
 from pipewhy_arrow.schema.declare import BOOL, IDS, TEXT, TEXTS, TIME, U64, Column, TableSpec
-from pipewhy_arrow.schema.identity_codes import (
+from pipewhy_arrow.schema.ledger_codes import (
     CollectionKind,
     MatchConfidence,
     MatchRule,

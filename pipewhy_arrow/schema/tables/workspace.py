@@ -1,5 +1,9 @@
 """What the workspace's own commands report."""
 
+from enum import StrEnum
+
+import pyarrow as pa
+
 from pipewhy_arrow.schema.declare import BOOL, I64, IDS, TEXT, TEXTS, TIME, U64, Column, TableSpec
 
 INIT = TableSpec(
@@ -105,4 +109,47 @@ CHECKED_EDGES = TableSpec(
     Column("rows_failed", I64, "The rows that break a transform's rule; null if rows were not judged.", True),
     Column("detail", TEXT, "What differs, or what kept it from being checked.", True),
     Column("edge_id", U64, "The edge."),
+)
+
+
+COLLECTED = TableSpec(
+    "gc",
+    "One row for each run of snapshots that a policy treats alike, and for each other step of a collection.",
+    Column("step", TEXT, "What was done."),
+    Column("count", I64, "To how many.", True),
+    Column("bytes_freed", I64, "The space that it gave back.", True),
+    Column("first_snapshot", I64, "The first of the snapshots.", True),
+    Column("last_snapshot", I64, "The last of them. All the numbers between are included.", True),
+    Column("reasons", TEXTS, "Why they are kept, or that they were damaged."),
+)
+
+
+class StorePart(StrEnum):
+    """What a stored file belongs to."""
+
+    CATALOG = "CATALOG"
+    LEDGER = "LEDGER"
+    SNAPSHOT = "SNAPSHOT"
+    ROWS = "ROWS"
+    SKETCH = "SKETCH"
+    INCIDENTS = "INCIDENTS"
+    RESULT = "RESULT"
+    IMPORT = "IMPORT"
+    CACHE = "CACHE"
+
+
+DAMAGE = TableSpec(
+    "verify",
+    "One row for each thing that is damaged, the gravest first.",
+    Column("file", TEXT, "The file, from the workspace's folder."),
+    Column("problem", TEXT, "What is wrong with it."),
+    Column(
+        "parts",
+        TEXTS,
+        "What it belongs to. Equal content is kept once, so it may be several.",
+        codes=StorePart,
+    ),
+    Column("snapshots", pa.list_(I64), "The scans whose own observations, rows or sketches it holds."),
+    Column("affects", TEXT, "What cannot be used."),
+    Column("remedy", TEXT, "What to do."),
 )

@@ -5,24 +5,24 @@ import re
 from pathlib import Path
 from typing import Final
 
-from pipewhy_arrow.report.escape import for_terminal
+from pipewhy_arrow.config.sections import CONFIG_NAME
+from pipewhy_arrow.report.text import for_terminal
 from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Result
 from pipewhy_arrow.schema.tables.workspace import INIT
-from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
+from pipewhy_arrow.workspace.init.config_text import config_text, suggest
 from pipewhy_arrow.workspace.init.search import NOT_BUILT, Found, search
-from pipewhy_arrow.workspace.init.suggest import suggest
-from pipewhy_arrow.workspace.init.text import config_text
 
 _DBT_PROJECT: Final = "dbt_project.yml"
 _ROWS_RETAINED: Final = Limitation(
-    "ROWS_RETAINED",
+    LimitationCode.ROWS_RETAINED,
     'A scan copies the rows of your tables into .pipewhy/. To stop that, set retain = "fingerprint" '
     f"in {CONFIG_NAME}.",
 )
 _NO_SOURCES: Final = Limitation(
-    "NO_SOURCES",
+    LimitationCode.NO_SOURCES,
     f"No DuckDB file or data file was found, so {CONFIG_NAME} has only an example.",
 )
 
@@ -66,7 +66,7 @@ def init(root: Path, path: Path | None = None) -> Result:
     limitations = [*found.problems, *([] if found.sources else [_NO_SOURCES]), _ROWS_RETAINED]
     if above:
         message = f"This folder is inside the project of {for_terminal(str(above))}, but is now a workspace."
-        limitations.insert(0, Limitation("INSIDE_A_PROJECT", message))
+        limitations.insert(0, Limitation(LimitationCode.INSIDE_A_PROJECT, message))
     context = {
         "config": for_terminal(str(config)),
         "suggested": [each.name for each in suggestions],

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal
 
-from pipewhy_arrow.formats.dbt_profile import DbtProject, DuckdbFile, read_project, read_target
-from pipewhy_arrow.report.cells import distinct_names
+from pipewhy_arrow.config.variables import expand
+from pipewhy_arrow.diff.cell_text import distinct_names
+from pipewhy_arrow.formats.dbt.profile import DbtProject, DuckdbFile, read_project, read_target
 from pipewhy_arrow.schema.errors import ConfigError, FormatError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.file_types import is_data_file
-from pipewhy_arrow.workspace.config.variables import expand
+from pipewhy_arrow.sources.files.data_file import is_data_file
 from pipewhy_arrow.workspace.init.folders import (
     MAX_DEPTH,
     MAX_ENTRIES,
@@ -108,9 +109,11 @@ def _add_dbt(found: Found, root: Path, top: Path) -> list[DbtProject]:
             found.items.append(Item("dbt", _uri(root, project.manifest), note))
             target = read_target(project)
         except FormatError as error:
-            found.problems.append(Limitation("DBT_DATABASE_UNKNOWN", str(error)))
+            found.problems.append(Limitation(LimitationCode.DBT_DATABASE_UNKNOWN, str(error)))
             continue
-        found.problems += [Limitation("DBT_DATABASE_UNKNOWN", problem) for problem in target.problems]
+        found.problems += [
+            Limitation(LimitationCode.DBT_DATABASE_UNKNOWN, problem) for problem in target.problems
+        ]
         for file in target.files:
             item = _dbt_database(root, folder, target.name, file)
             if all(source.uri != item.uri for source in found.sources):
@@ -154,7 +157,7 @@ def _add_folders(found: Found, root: Path, top: Path, projects: list[DbtProject]
             f"The search stops at {MAX_DEPTH} levels or {MAX_ENTRIES:,} files, and left some folders out. "
             "Add any missing [[sources]] by hand."
         )
-        found.problems.append(Limitation("SEARCH_CUT_SHORT", message))
+        found.problems.append(Limitation(LimitationCode.SEARCH_CUT_SHORT, message))
 
 
 def _as_glob(uri: str) -> str:

@@ -5,30 +5,29 @@ from pathlib import Path
 from typing import Any, Final
 
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.ledger.assurance.coverage import Gap, Measure
-from pipewhy_arrow.ledger.assurance.gap_register import register
+from pipewhy_arrow.history.edge_checks import check_edges
+from pipewhy_arrow.history.ledger import OpenLedger, edit_ledger, read_ledger
+from pipewhy_arrow.ledger.assurance.coverage import Gap, Measure, register
 from pipewhy_arrow.ledger.exchange.documents import issue
 from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force
-from pipewhy_arrow.ledger.governance.in_force import latest_coverage
+from pipewhy_arrow.ledger.governance.in_force import latest_coverage, unused_subjects
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.lineage.graph import LineageGraph
-from pipewhy_arrow.schema.check_codes import CheckStatus
 from pipewhy_arrow.schema.codes import DocumentKind, Explanation, Outcome, ReadState
+from pipewhy_arrow.schema.contract_codes import CheckStatus
 from pipewhy_arrow.schema.errors import NotFoundError
-from pipewhy_arrow.schema.governance_codes import Attested, GapKind, GapState, Granularity, World
-from pipewhy_arrow.schema.listing import counted, listing
+from pipewhy_arrow.schema.ledger_codes import Attested, GapKind, GapState, Granularity, World
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.tables.governance import COVERAGE_REPORT
+from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.ledger_governance import ATTESTATIONS, COVERAGE, GAPS, PERIMETERS
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.lineage.declare import unused_subjects
-from pipewhy_arrow.workspace.lineage.ledger_access import OpenLedger, edit_ledger, read_ledger
-from pipewhy_arrow.workspace.why.edge_checks import check_edges
+from pipewhy_arrow.schema.tables.lineage_commands import COVERAGE_REPORT
+from pipewhy_arrow.schema.text import counted, listing
 
 _NO_PERIMETER: Final = Limitation(
-    "NO_PERIMETER",
+    LimitationCode.NO_PERIMETER,
     "No perimeter is declared, so these counts claim no coverage and no report is kept. "
     "Declare one with `pipewhy lineage declare perimeter NAME`.",
 )
@@ -161,14 +160,24 @@ def _limits(perimeters: Sequence[Row], snapshot: Snapshot) -> Iterator[Limitatio
     if not perimeters:
         yield _NO_PERIMETER
     if not snapshot.number:
-        yield Limitation("NO_SCAN", "There is no scan to measure against. Run `pipewhy scan`.")
+        yield Limitation(LimitationCode.NO_SCAN, "There is no scan to measure against. Run `pipewhy scan`.")
     if unread := len(snapshot.in_state(ReadState.ERROR)):
-        yield Limitation("NOT_READ", f"The last scan failed {counted(unread, 'read')}, so totals may be low.")
+        yield Limitation(
+            LimitationCode.NOT_READ, f"The last scan failed {counted(unread, 'read')}, so totals may be low."
+        )
     for row in perimeters:
         if row["world"] == World.OPEN:
-            yield Limitation("OPEN_WORLD", f"In {row['name']}, a missing edge may just not have been seen.")
+            yield Limitation(
+                LimitationCode.OPEN_WORLD, f"In {row['name']}, a missing edge may just not have been seen."
+            )
         if row["opaque"]:
-            yield Limitation("OPAQUE", f"Opaque in {row['name']}, and not counted: {listing(row['opaque'])}.")
+            yield Limitation(
+                LimitationCode.OPAQUE, f"Opaque in {row['name']}, and not counted: {listing(row['opaque'])}."
+            )
         if row["manual_steps"]:
-            yield Limitation("MANUAL_STEPS", f"By hand in {row['name']}: {listing(row['manual_steps'])}.")
-    yield Limitation("RECORDED_BY_WHY", "An unexplained change is known only once `why` has recorded it.")
+            yield Limitation(
+                LimitationCode.MANUAL_STEPS, f"By hand in {row['name']}: {listing(row['manual_steps'])}."
+            )
+    yield Limitation(
+        LimitationCode.RECORDED_BY_WHY, "An unexplained change is known only once `why` has recorded it."
+    )

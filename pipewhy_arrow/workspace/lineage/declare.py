@@ -5,24 +5,27 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Final
 
-from pipewhy_arrow.ledger.governance.declarations import Subjects, in_force, revise
+from pipewhy_arrow.config.check import to_declaration
+from pipewhy_arrow.config.sections import CONFIG_NAME
+from pipewhy_arrow.history.declarations import declared_row
+from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
+from pipewhy_arrow.ledger.governance.declarations import in_force, revise
+from pipewhy_arrow.ledger.governance.in_force import unused_subjects
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
-from pipewhy_arrow.schema.governance_codes import DeclaredIn
-from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.ledger_codes import DeclaredIn
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.tables.governance import DECLARED
+from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.ledger_governance import DECLARATIONS
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.config.check import to_declaration
-from pipewhy_arrow.workspace.config.sections import CONFIG_NAME
-from pipewhy_arrow.workspace.lineage.declarations import declared_row
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
+from pipewhy_arrow.schema.tables.lineage_commands import DECLARED
 
 Settings = Mapping[str, str | Sequence[str]]
 
 _NO_SETTINGS: Final = ("declaration_id", "document_id", "position", "withdrawn", *DECLARED.schema.names)
-_NOT_ENFORCED: Final = Limitation("NOT_ENFORCED", "Roles and classifications are recorded, not enforced.")
+_NOT_ENFORCED: Final = Limitation(
+    LimitationCode.NOT_ENFORCED, "Roles and classifications are recorded, not enforced."
+)
 
 
 def declare(root: Path, kind: str | None, name: str | None, settings: Settings, withdraw: bool) -> Answer:
@@ -51,18 +54,6 @@ def declare(root: Path, kind: str | None, name: str | None, settings: Settings, 
         stated = {"declared_in": DeclaredIn.COMMAND, "withdrawn": withdraw}
         revise(opened.ledger, spec, row | stated, opened.now_ns)
     return _listing(opened.ledger, [kind])
-
-
-def unused_subjects(ledger: Ledger) -> list[Limitation]:
-    """A limitation for each declaration with a subject that selects nothing, which is often a typing slip."""
-    subjects, notes = Subjects(ledger), []
-    for kind, spec in DECLARATIONS.items():
-        for name, row in in_force(ledger, spec).items():
-            written = [*row.get("subjects", ()), *row.get("opaque", ())]
-            if unused := [s for s in written if s != "*" and not subjects.select([s]).any()]:
-                message = f"In the {kind} {name!r}, no dataset is selected by {listing(unused)}."
-                notes.append(Limitation("UNUSED_SUBJECT", message))
-    return notes
 
 
 def _listing(ledger: Ledger, kinds: Sequence[str]) -> Answer:

@@ -8,31 +8,35 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.history.ledger import edit_ledger
 from pipewhy_arrow.ledger.governance.disposition import Disposal, Order, dispose
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.arguments import as_id, as_tuple, named_code, require_text
 from pipewhy_arrow.schema.declare import TEXT
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
-from pipewhy_arrow.schema.exchange_codes import DispositionMode, DispositionTrigger
+from pipewhy_arrow.schema.ledger_codes import DispositionMode, DispositionTrigger
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.tables.exchange import DISPOSAL
+from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
+from pipewhy_arrow.schema.tables.lineage_commands import DISPOSAL
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger
 
 _HOLDERS: Final = Limitation(
-    "HOLDERS_KNOWN", "Only holders that the lineage names are listed. None was told."
+    LimitationCode.HOLDERS_KNOWN, "Only holders that the lineage names are listed. None was told."
 )
 _ERASED: Final = Limitation(
-    "BYTES_REMAIN",
+    LimitationCode.BYTES_REMAIN,
     "Run `pipewhy gc` to remove the erased bytes. Your own files and retained values stay as they are.",
 )
 _SHARED: Final = Limitation(
-    "NOTHING_ERASED", "No text was erased: it is gone already, or other records share it. Redact their nodes."
+    LimitationCode.NOTHING_ERASED,
+    "No text was erased: it is gone already, or other records share it. Redact their nodes.",
 )
-_OVERRIDDEN: Final = Limitation("RETENTION_OVERRIDDEN", "The erasure overrode a retention obligation.")
+_OVERRIDDEN: Final = Limitation(
+    LimitationCode.RETENTION_OVERRIDDEN, "The erasure overrode a retention obligation."
+)
 
 
 def lineage_dispose(

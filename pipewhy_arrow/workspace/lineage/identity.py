@@ -6,26 +6,26 @@ from typing import Any, Final
 
 import numpy as np
 
+from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
 from pipewhy_arrow.ledger.identity.conventions import join_columns, join_datasets
 from pipewhy_arrow.ledger.identity.lookup import Identities
 from pipewhy_arrow.ledger.identity.references import record_resolutions, resolve_references
-from pipewhy_arrow.ledger.identity.report import describe_node, identities, unresolved
+from pipewhy_arrow.ledger.identity.report import describe_node, identities, unresolved, unstitch
 from pipewhy_arrow.ledger.identity.resolve import NO_NAMESPACE, Resolution
 from pipewhy_arrow.ledger.identity.stitching import holding, stitch
-from pipewhy_arrow.ledger.identity.unstitching import unstitch
+from pipewhy_arrow.ledger.identity.user_names import column_named, dataset_named, look_up, node_named
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes, add_bindings, bind
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.schema.arguments import named_code, require_text
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind, ReadState
 from pipewhy_arrow.schema.errors import InvalidInputError, RuleError
-from pipewhy_arrow.schema.identity_codes import CollectionKind, MatchRule, NodeLevel, NodeRelation
-from pipewhy_arrow.schema.listing import listing
+from pipewhy_arrow.schema.ledger_codes import CollectionKind, MatchRule, NodeLevel, NodeRelation
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, with_metadata
+from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.ledger_identity import NODE_DETAILS, STITCHES, UNSTITCHES
-from pipewhy_arrow.workspace.answer import Answer
-from pipewhy_arrow.workspace.lineage.ledger_access import edit_ledger, read_ledger
-from pipewhy_arrow.workspace.lineage.typed_names import column_named, dataset_named, look_up, node_named
+from pipewhy_arrow.schema.text import listing
 
 _DECLARED: Final = "declared"
 """The issuer of a master ID that a person gave."""
@@ -132,7 +132,11 @@ def unstitch_nodes(root: Path, stitch_id: int, reason: str | None) -> Answer:
         draft = edit.ledger
         rows = draft.read(UNSTITCHES, [unstitch(draft, stitch_id, reason, edit.now_ns)])
         orphans = Nodes(draft).full_names(rows["orphan_ids"].flatten().to_numpy()).drop_null().to_pylist()
-        notes = [Limitation("ORPHANS", f"Left with no lineage: {listing(orphans)}.")] if orphans else []
+        notes = (
+            [Limitation(LimitationCode.ORPHANS, f"Left with no lineage: {listing(orphans)}.")]
+            if orphans
+            else []
+        )
         return Answer(with_metadata(rows, "unstitches", {}, notes))
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.formats.profiles import NAMES
-from pipewhy_arrow.workspace.demo import demo
 from tests.formats.profiles.exports import PROV_FORMS, awkward
 
 SUFFIXES = {"openlineage": "jsonl", "prov-json": "json", "prov-n": "provn", "turtle": "ttl"}
@@ -60,7 +59,7 @@ def named(end):
 @pytest.fixture(scope="module", params=["demo", "awkward"])
 def original(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    demo(root) if request.param == "demo" else awkward(root)
+    Workspace(root).demo() if request.param == "demo" else awkward(root)
     return Workspace(root)
 
 

@@ -1,0 +1,199 @@
+"""Put a bundle together in memory: the whole result, less what was not asked for or may not be shown."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Final
+
+import numpy as np
+
+from pipewhy_arrow.bundles.crossing.findings import uncrossed
+from pipewhy_arrow.bundles.editing import Tables, noted
+from pipewhy_arrow.bundles.manifests import new_manifest, team_name
+from pipewhy_arrow.bundles.narrowing import NO_REGISTRY, left_out, narrowed, narrowing_notes, selected
+from pipewhy_arrow.bundles.tables import stored_tables
+from pipewhy_arrow.bundles.values import NO_VALUES, without_values
+from pipewhy_arrow.bundles.withholding import Secrets, discreet_metadata, secrets_of, tombstoned, withheld
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.formats.package.manifest import Manifest, PackageKind
+from pipewhy_arrow.formats.package.read import Package
+from pipewhy_arrow.history.declarations import with_declarations
+from pipewhy_arrow.history.snapshots import History
+from pipewhy_arrow.kernels.ids import Mask
+from pipewhy_arrow.ledger.edges import owners
+from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.schema.arguments import as_texts, named_code, require_type
+from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.ledger_codes import Classification
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata, read_metadata
+from pipewhy_arrow.schema.tables.bundles import BUNDLE_TABLES
+from pipewhy_arrow.schema.tables.findings import FINDINGS, context_table, limitations_table
+from pipewhy_arrow.schema.text import counted
+from pipewhy_arrow.store.artifacts import KINDS
+from pipewhy_arrow.store.store import Store
+
+_GUESSABLE: Final = Limitation(
+    LimitationCode.FINGERPRINTS_GUESSABLE,
+    "A fingerprint of a few rows lets a reader confirm a guess at their values.",
+)
+_OTHER_TEAMS: Final = Limitation(
+    LimitationCode.OTHER_TEAMS_LEFT_OUT,
+    "A changed source was followed into another team's bundle. What was found there is left out, so the "
+    "source is shown as the entry point.",
+)
+_ONE_NODE: Final = Limitation(
+    LimitationCode.ONE_NODE,
+    "The latest `why` was about one node, so the findings may lack other changes, which the other tables "
+    "still show. For the whole answer, run `pipewhy why` with no node, and export again.",
+)
+_ABOUT_TABLES: Final[dict[str, tuple[str, ...]]] = {
+    LimitationCode.NO_VALUES: ("findings", "nodes", "observations", "incident_events"),
+    LimitationCode.OTHER_TEAMS_LEFT_OUT: ("findings",),
+}
+"""The tables that a limitation of the bundle bears on, where that is not all of them."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """``redaction`` is how far the reader is cleared. With no ``select``, every dataset is in."""
+
+    select: Sequence[str] = ()
+    redaction: str = "public"
+    values: bool = False
+    sketches: bool = False
+    team: str | None = None
+
+
+def gather(root: Path, request: Request, why: Callable[[], object]) -> Package:
+    """The latest ``why`` and its evidence. The manifest lists no files yet, and no export is recorded.
+
+    Raises ``InvalidInputError`` for a bad request, and ``NotFoundError`` with no scan or if a selector
+    takes nothing.
+    """
+    team, selectors = team_name(root, request.team), as_texts("select", request.select)
+    level = named_code("redaction", request.redaction, Classification)
+    require_type("values", request.values, bool)
+    require_type("sketches", request.sketches, bool)
+    _refresh_result(root, why)
+    config = load_config(root)
+    with Store(root).read_at_length() as reader:
+        result, namespace, nodes = reader.latest_result(), reader.namespace, Nodes(reader.ledger())
+        assert result is not None
+        tables, last = stored_tables(reader, result, nodes), reader.entries()[-1].number
+    foreign = len(tables["findings"]) - tables["findings"]["team"].null_count
+    tables["findings"] = uncrossed(tables["findings"])
+
+    ledger = with_declarations(nodes.ledger, config, time.time_ns())
+    kept = selected(tables, owners(ledger), selectors) if selectors else np.ones(len(nodes.kinds), np.bool_)
+    secrets = secrets_of(ledger, level, kept, [source.prefix for source in config.sources if source.prefix])
+    datasets, entry_points = left_out(tables["findings"], kept)
+    tables = _less(tables, kept, secrets, request.values)
+    tables |= _artifacts(root, request, kept, secrets)
+    counts = {
+        "datasets": datasets,
+        "entry_points": entry_points,
+        "classified_datasets": int((secrets.classified & kept & (nodes.parent_ids == NULL_ID)).sum()),
+        "tombstoned_assertions": int(tombstoned(tables["assertions"]).sum()),
+        "findings_of_other_teams": foreign,
+    }
+    context: dict[str, Any] = {
+        "result_id": result.result_id,
+        "before_snapshot": result.before_snapshot,
+        "after_snapshot": result.after_snapshot,
+        "last_snapshot": last,
+        "selection": secrets.datasets.context(list(selectors)),
+        "redaction": level.lower(),
+        "values": request.values,
+        "sketches": request.sketches,
+        "left_out": counts,
+    }
+    notes = [
+        *(narrowing_notes(datasets, entry_points) if not kept.all() else []),
+        *_withheld_notes(counts, level),
+        *[NO_VALUES] * (not request.values),
+        *[_OTHER_TEAMS] * bool(foreign),
+    ]
+    tables = {
+        name: noted(batch, *(note for note in notes if name in _ABOUT_TABLES.get(note.code, [name])))
+        for name, batch in tables.items()
+    }
+    notes = [
+        *read_metadata(tables["sketches"].schema).limitations,
+        *notes,
+        *[NO_REGISTRY] * (not kept.all()),
+        *[_older(result.after_snapshot)] * (result.after_snapshot != last),
+        *[_ONE_NODE] * bool(read_metadata(tables["findings"].schema).context.get("node")),
+        *[_GUESSABLE] * (not request.values or bool(counts["classified_datasets"])),
+    ]
+    return _described(new_manifest(PackageKind.BUNDLE, namespace, team, context, notes), tables)
+
+
+def _less(tables: Tables, kept: Mask, secrets: Secrets, values: bool) -> Tables:
+    """Rows go last, because the steps before find a node's row by its ID."""
+    bare = secrets.classified | ~kept | (not values)
+    if bare.any():
+        tables = without_values(tables, bare, secrets.owners)
+    tables = withheld(tables, secrets)
+    return tables if kept.all() else narrowed(tables, kept)
+
+
+def _artifacts(root: Path, request: Request, kept: Mask, secrets: Secrets) -> Tables:
+    """Each kind of stored artifact leaves only if asked for, and never for a classified dataset."""
+    allowed, tables = np.flatnonzero(kept & ~secrets.classified).tolist(), {}
+    for kind in KINDS:
+        if kind.shared_as and getattr(request, kind.leaves_with):
+            read = import_module(f"{__package__}.{kind.shared_as}").shared_table
+            tables[kind.shared_as] = discreet_metadata(read(root, allowed), secrets)
+        elif kind.shared_as:
+            tables[kind.shared_as] = BUNDLE_TABLES[kind.shared_as].empty()
+    return tables
+
+
+def _withheld_notes(counts: dict[str, int], level: Classification) -> list[Limitation]:
+    notes = []
+    if count := counts["classified_datasets"]:
+        message = (
+            f"Of {counted(count, 'dataset')} classified above {level.lower()}, values and sketches are "
+            "withheld, and so is the text that the classification names."
+        )
+        notes.append(Limitation(LimitationCode.WITHHELD, message))
+    if count := counts["tombstoned_assertions"]:
+        notes.append(
+            Limitation(
+                LimitationCode.WITHHELD, f"The text of {counted(count, 'tombstoned assertion')} is withheld."
+            )
+        )
+    return notes
+
+
+def _older(after: int) -> Limitation:
+    return Limitation(
+        LimitationCode.OLDER_RESULT, f"The latest `why` is of scan {after}, which is not the last scan."
+    )
+
+
+def _described(manifest: Manifest, tables: Tables) -> Package:
+    """Add ``context`` and ``limitations``, which list the bundle, every other table, and themselves."""
+    metadata = [Metadata(PackageKind.BUNDLE.value, SCHEMA_VERSION, manifest.context, manifest.limitations)]
+    listed = tables | {name: BUNDLE_TABLES[name].empty() for name in ("context", "limitations")}
+    metadata += [read_metadata(listed[name].schema) for name in BUNDLE_TABLES]
+    listed |= {"context": context_table(metadata), "limitations": limitations_table(metadata)}
+    return Package(manifest, {name: listed[name] for name in BUNDLE_TABLES})
+
+
+def _refresh_result(root: Path, why: Callable[[], object]) -> None:
+    """Run ``why``, recording no incident, if it has never run or a scan has overtaken it.
+
+    A result for which the user chose an earlier scan stays.
+    """
+    with Store(root).read() as reader:
+        last, result = History(reader, Ledger()).last, reader.latest_result()
+        if result:
+            context = read_metadata(reader.files.read(result.digests[FINDINGS.kind]).schema).context
+            if result.after_snapshot == last.number or not context["latest"]:
+                return
+    why()

@@ -1,0 +1,105 @@
+"""Open the sources that the config names, each with the options that its reader takes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Final
+
+from pipewhy_arrow.config.sections import CONFIG_NAME, SourceSection
+from pipewhy_arrow.config.variables import conceal, expand, public_uri
+from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, TextOptions
+from pipewhy_arrow.sources.listing import is_wanted, open_source
+
+LastTypes = Callable[[str], Mapping[str, str]]
+"""The type of each column that a dataset had at its last read, by its full name."""
+
+GIVEN_URI: Final = "python:tables"
+"""Stands for their source in a snapshot."""
+
+
+def source_options(section: SourceSection, last_types: LastTypes) -> SourceOptions:
+    return SourceOptions(
+        include=section.include,
+        exclude=section.exclude,
+        timeout=section.timeout,
+        driver=section.driver,
+        endpoint=section.endpoint and expand(section.endpoint),
+        options={name: expand(value) for name, value in section.options.items()},
+        text=TextOptions(**{field.name: getattr(section, field.name) for field in fields(TextOptions)}),
+        last_types=lambda name: last_types(f"{section.prefix}.{name}" if section.prefix else name),
+    )
+
+
+@dataclass(frozen=True)
+class ListedSource:
+    """A source's datasets, or why they could not be listed."""
+
+    section: SourceSection
+    datasets: Sequence[SourceDataset] = ()
+    error: str | None = None
+
+    @property
+    def uri(self) -> str:
+        """As the config has it, and safe to store."""
+        return public_uri(self.section.uri)
+
+    @cached_property
+    def key(self) -> str:
+        """Identifies the source from scan to scan. Under another prefix it is another source."""
+        uri = self.uri if "://" in self.uri else PurePath(self.uri).as_posix()
+        return f"{uri} as {self.section.prefix}" if self.section.prefix else uri
+
+    def leaves_out(self, name: str) -> bool:
+        """Whether ``include`` or ``exclude`` keeps a dataset of this full name from being listed."""
+        section = self.section
+        own = name.removeprefix(f"{section.prefix}.") if section.prefix else name
+        return not is_wanted(own, section.include, section.exclude)
+
+    def name_of(self, dataset: SourceDataset) -> str:
+        return f"{self.section.prefix}.{dataset.name}" if self.section.prefix else dataset.name
+
+
+@contextmanager
+def list_sources(
+    sections: Sequence[SourceSection], root: Path, last_types: LastTypes, given: Sequence[SourceDataset] = ()
+) -> Iterator[list[ListedSource]]:
+    """Open all sources together, so that a clash of names is found before anything is read.
+
+    The ``given`` datasets, if there are any, are a last source.
+    """
+    if not sections and not given:
+        raise ConfigError(
+            f"{CONFIG_NAME} has no sources.", 'Add one: [[sources]], then uri = "warehouse.duckdb".'
+        )
+    uris = [expand(section.uri) for section in sections]
+    with ExitStack() as stack:
+        sources = []
+        for section, uri in zip(sections, uris, strict=True):
+            try:
+                sources.append(
+                    ListedSource(
+                        section,
+                        stack.enter_context(open_source(uri, root, source_options(section, last_types))),
+                    )
+                )
+            except ReadError as error:
+                sources.append(ListedSource(section, error=conceal(str(error), section.uri)))
+        if given:
+            sources.append(ListedSource(SourceSection(GIVEN_URI), given))
+        _refuse_clashes(sources)
+        yield sources
+
+
+def _refuse_clashes(sources: Sequence[ListedSource]) -> None:
+    seen: dict[str, ListedSource] = {}
+    for source in sources:
+        for name in map(source.name_of, source.datasets):
+            if name in seen:
+                raise ConfigError(
+                    f"Two datasets are named {name!r}, in the sources {seen[name].uri!r} and {source.uri!r}.",
+                    'Give one source a prefix, such as prefix = "prod".',
+                )
+            seen[name] = source

@@ -1,0 +1,113 @@
+"""A summary of one dataset's changed rows, whether it comes from a diff or from sketches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Final, Literal
+
+import numpy as np
+
+from pipewhy_arrow.diff.cell_text import texts
+from pipewhy_arrow.diff.patterns import moved_columns, pattern
+from pipewhy_arrow.diff.row_diff import RowDiff, hash_rows
+from pipewhy_arrow.diff.samples import edit_lines, row_lines
+from pipewhy_arrow.diff.tolerance import Tolerated, tolerate
+
+LEAST_BATCH: Final = 8
+"""With fewer different rows, a batch can be all pairs by chance."""
+
+
+@dataclass(frozen=True)
+class RowChanges:
+    """Exact counts. With no ``key``, no rows are paired, so an edit is one removed and one added.
+
+    Rows whose key is repeated on either side are not paired either. ``newly_duplicated`` counts
+    the keys that are repeated now and have more rows than before; with no key, the rows that are.
+    """
+
+    method: Literal["rows", "sketch"]
+    key: tuple[str, ...]
+    added: int
+    removed: int
+    modified: int
+    newly_duplicated: int | None
+    """None if a sketch cannot tell."""
+    lost: int
+    """The removed and modified rows, less those that are still there within the tolerance."""
+    reloaded: Callable[[], bool] = lambda: False
+    """With no key, whether a batch of rows is there twice."""
+    modified_columns: frozenset[str] | None = None
+    """The columns in which a modified row differs beyond the tolerance. None for a sketch."""
+    within_tolerance: frozenset[str] = frozenset()
+    """The float columns that differ only within the tolerance. Empty if rows came or went."""
+    moved: Callable[[frozenset[str]], frozenset[str]] | None = None
+    """Of some columns whose plain fingerprints are equal, those whose values may have moved between
+    rows. The rest hold the same rows as before. None for a sketch."""
+    pattern: Callable[[], str | None] = lambda: None
+    """One line that is true of every changed row that it names."""
+    samples: Callable[[int], list[str]] = lambda count: []
+    """The first few changed rows, a line each, modified ones first: ``id=4  amount 2500 -> 25000``."""
+
+    @property
+    def loaded_twice(self) -> bool:
+        return bool(self.newly_duplicated) and (bool(self.key) or self.reloaded())
+
+
+def reloaded(diff: RowDiff) -> bool:
+    """Equal rows can be natural, so some of them show nothing. Either of these does:
+
+    - several rows are now repeated, and none was before;
+    - most rows were unique, and now every row of the table, or every row with one value in some
+      column, occurs an even number of times, and did not before.
+    """
+    old, new = diff.old_repeats, diff.new_repeats
+    if not len(old.values):
+        return diff.newly_duplicated > 1
+    if diff.newly_duplicated < LEAST_BATCH or 2 * old.counts.sum() > diff.before.row_count:
+        return False
+    rows = hash_rows(diff.after, diff.columns, ())[0]
+    counts = new.counts_of(rows)
+    unpaired = (counts == 0) | (counts % 2 == 1)
+    if not unpaired.any():
+        return True
+    _, first = np.unique(rows, return_index=True)
+    newly_paired = first[~unpaired.take(first) & (counts.take(first) > old.counts_of(rows.take(first)))]
+    for name in diff.columns:
+        cells = hash_rows(diff.after, (), [name])[1]
+        values, sizes = np.unique(cells.take(newly_paired), return_counts=True)
+        if not np.isin(values[sizes >= LEAST_BATCH], cells[unpaired]).all():
+            return True
+    return False
+
+
+def changes_of(diff: RowDiff, tolerance: float | None) -> RowChanges:
+    left = tolerate(diff, tolerance)
+    only_noise = left.noisy and not (left.edits.changed or len(left.removed) or len(left.added))
+    return RowChanges(
+        method="rows",
+        key=diff.key,
+        added=diff.added,
+        removed=diff.removed,
+        modified=diff.modified,
+        newly_duplicated=diff.newly_duplicated,
+        lost=len(left.removed) + left.edits.old.count,
+        reloaded=cache(partial(reloaded, diff)),
+        modified_columns=frozenset(left.edits.changed),
+        within_tolerance=frozenset() if len(left.removed) or len(left.added) else left.noisy,
+        moved=partial(moved_columns, diff),
+        pattern=cache(partial(pattern, diff, texts, left.edits)),
+        samples=partial(_samples, diff, tolerate(diff, None) if only_noise else left),
+    )
+
+
+def _samples(diff: RowDiff, left: Tolerated, count: int) -> list[str]:
+    lines = edit_lines(left.edits, diff.key, count, texts)
+    room = count - len(lines)
+    # With no key an edit is a removed and an added row, so neither kind may crowd out the other.
+    removed = left.removed[: max((room + 1) // 2, room - len(left.added))]
+    added = left.added[: room - len(removed)]
+    if len(removed):
+        lines += row_lines("removed", diff.removed_rows.take(removed), diff.key, texts)
+    if len(added):
+        lines += row_lines("added", diff.added_rows.take(added), diff.key, texts)
+    return lines

@@ -1,1 +1,0 @@
-"""Findings: the changes that no change upstream accounts for."""

@@ -1,0 +1,115 @@
+"""A verdict in words: what the evidence shows, and what would settle a doubt."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Final
+
+from pipewhy_arrow.diff.changes import RowChanges
+from pipewhy_arrow.findings.judged import Judged
+from pipewhy_arrow.findings.rules import ALARMING, Facts
+from pipewhy_arrow.schema.codes import Explanation, Role
+from pipewhy_arrow.schema.text import listing
+
+_SHOWS: Final = {
+    Explanation.WITHIN_TOLERANCE: "within the tolerance",
+    Explanation.ALLOWED: "the config allows the change",
+    Explanation.RESTORED: "back as it was before its incident",
+    Explanation.TOLERANCE_UNTESTED: "only floats changed, and no rows were kept to test the tolerance",
+    Explanation.CHECK_FAILED: "it no longer matches {failed}",
+    Explanation.SOURCE_CHANGED: "source data changed",
+    Explanation.NO_LINEAGE: "no lineage mentions it",
+    Explanation.LOGIC_CHANGED: "its logic was edited",
+    Explanation.UPSTREAM_CHANGED: "{changed} changed",
+    Explanation.EXPECTATION_BROKEN: "{broken}",
+    Explanation.DELAYED: "{earlier} changed at an earlier scan",
+    Explanation.NONDETERMINISTIC: "it depends on the clock or on chance",
+    Explanation.UPSTREAM_UNKNOWN: "{gap}",
+    Explanation.IN_CYCLE: "it is in a cycle with {cycle}",
+    Explanation.STATEFUL: "it builds on its own earlier rows",
+    Explanation.LOGIC_UNKNOWN: "its logic or its inputs are not fully known",
+    Explanation.RENDERING_CHANGED: "its SQL rendered differently, with no edit",
+    Explanation.UNEXPLAINED: "changed with the same inputs and the same logic",
+    Explanation.SCHEMA_CHANGED: "its schema changed",
+}
+
+# The first explanation that a possible entry point has here gives its next step.
+_SETTLES: Final = {
+    Explanation.TOLERANCE_UNTESTED: 'Set retain = "rows" for it.',
+    Explanation.UPSTREAM_UNKNOWN: "Capture {unknown} in both scans; list what is missing under [[sources]].",
+    Explanation.UPSTREAM_CHANGED: "Build with the old logic and scan; then with the new, and scan again.",
+    Explanation.NO_LINEAGE: "Say what builds it, or what reads it, under [lineage] or [[edges]].",
+    Explanation.EXPECTATION_BROKEN: "Rebuild it alone and scan again, to rule out a direct write.",
+    Explanation.DELAYED: "Rebuild it alone and scan again: if it stays as it is, it had only been behind.",
+    Explanation.IN_CYCLE: "Scan between the steps of the cycle.",
+    Explanation.STATEFUL: "Rebuild it from scratch and scan again.",
+    Explanation.LOGIC_UNKNOWN: "Scan with its SQL at hand: named under [lineage], and compiled if dbt's.",
+    Explanation.RENDERING_CHANGED: "Build it with the earlier variables and environment, and scan again.",
+}
+
+Namer = Callable[[int], str]
+
+
+def detail(judged: Judged, name: Namer) -> str:
+    blanks = _blanks(judged.facts, name)
+    phrases = [_SHOWS[explanation].format(**blanks) for explanation in judged.verdict.explanations]
+    if judged.facts.edited and judged.facts.earlier_inputs:
+        phrases.append(_SHOWS[Explanation.DELAYED].format(**blanks))
+    if judged.traits.growth and judged.traits.growth.closed_partition and judged.verdict.role in ALARMING:
+        phrases.append("a closed partition changed (see open_partitions)")
+    if judged.facts.removed:
+        # These two would only repeat that something happened.
+        plain = (_SHOWS[Explanation.SOURCE_CHANGED], _SHOWS[Explanation.UNEXPLAINED])
+        phrases = ["removed", *(phrase for phrase in phrases if phrase not in plain)]
+    return "; ".join(phrases)
+
+
+def next_step(judged: Judged, name: Namer) -> str | None:
+    if judged.verdict.role is not Role.POSSIBLE_ENTRY_POINT:
+        return None
+    if judged.facts.reads_ignored:
+        return "If its changes are as harmless as that column's, add its own to ignore_columns."
+    step = next(step for explanation, step in _SETTLES.items() if explanation in judged.verdict.explanations)
+    return step.format(**_blanks(judged.facts, name))
+
+
+def allow_growth(judged: Judged, rows: RowChanges | None, name: str) -> str | None:
+    """The config to add, where a source with nothing declared only gained rows."""
+    facts = judged.facts
+    undeclared = (
+        facts.expect is None
+        and judged.verdict.role in ALARMING
+        and (facts.fed_from_outside or not facts.in_lineage)
+    )
+    if not (undeclared and rows and rows.added and not rows.lost and not rows.loaded_twice) or facts.reshaped:
+        return None
+    title = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
+    advice = "Rows were only added. If that is normal, add to pipewhy.toml:"
+    return f'{advice}\n[datasets.{title}]\nexpect = "append"'
+
+
+def _broken(facts: Facts) -> str:
+    if facts.lost_rows and not facts.emptied:
+        return "it lost or modified rows, while its inputs only gained some"
+    if facts.not_repaired:
+        return "its inputs are back as they were before the incident, and it is not"
+    what = "it did more than grow" if facts.expect == "append" else "it was to stay the same"
+    what = "it is gone" if facts.removed else "it became empty" if facts.emptied else what
+    return f"{what}, while its inputs changed only as expected"
+
+
+def _blanks(facts: Facts, name: Namer) -> dict[str, str]:
+    def names(artifact_ids: Sequence[int]) -> str:
+        return listing([name(artifact_id) for artifact_id in artifact_ids], 3)
+
+    return {
+        "changed": names(facts.changed_inputs + facts.cycle_inputs),
+        "earlier": names(facts.earlier_inputs),
+        "unknown": names(facts.unknown_inputs),
+        "gap": (
+            "it reads an ignored column of {}" if facts.reads_ignored else "{} could not be compared"
+        ).format(names(facts.unknown_inputs)),
+        "failed": names(facts.failed_sources),
+        "cycle": names(facts.cycle_inputs),
+        "broken": _broken(facts),
+    }

@@ -1,0 +1,232 @@
+"""The logic record of a dbt model or snapshot: its code, the macros that it reaches, and its config."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Final
+
+from pipewhy_arrow.formats.dbt.artifacts import Manifest, Node
+from pipewhy_arrow.ledger.payload import Logic
+from pipewhy_arrow.logic.parser import Parser, adapter_dialect
+from pipewhy_arrow.logic.redact import redact
+from pipewhy_arrow.logic.script import Name, digest
+from pipewhy_arrow.logic.template import DECLARED, PLACEHOLDER, Template, python_digest
+from pipewhy_arrow.schema.codes import LogicOrigin
+
+_PARENT_ADAPTERS: Final = {"redshift": "postgres", "databricks": "spark"}
+
+_HOOKS: Final = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
+
+# Any other key counts, since a custom materialization may read it. A node's name and place are
+# here because they say which table it is, not what is in it.
+_INERT: Final = frozenset(
+    {"access", "alias", "cluster_id", "concurrent_batches", "contract", "database", "description", "docs"}
+    | {"enabled", "freshness", "grants", "copy_grants", "group", "indexes", "labels", "meta"}
+    | {"latest_version_pointer", "on_configuration_change", "on_error", "persist_docs", "query_tag"}
+    | {"quoting", "schema", "snowflake_warehouse", "static_analysis", "tags", "target_database"}
+    | {"target_schema"}
+)
+_LEAVES_ROWS: Final = re.compile(
+    r"\s*(grant|revoke|analyze|vacuum|comment|checkpoint|create (unique )?index)\b[^;]*;?\s*", re.IGNORECASE
+)
+_DEFAULTS: Final = {"lookback": 1, "on_schema_change": "ignore"}
+
+_RUNS_SQL: Final = frozenset({"run_query", "statement"})
+_FROM_OUTSIDE: Final = _RUNS_SQL | {"var", "env_var", "target", "flags", "graph", "execute"}
+
+
+class Macros:
+    """The macros of a project and its packages. dbt's own are left out: an upgrade is no edit."""
+
+    def __init__(self, manifest: Manifest, dialect: str, parser: Parser) -> None:
+        adapter = manifest.metadata.adapter_type or ""
+        self._adapters = (adapter, _PARENT_ADAPTERS.get(adapter, adapter), "default")
+        self._project = manifest.metadata.project_name
+        self._dialect = dialect
+        self._parser = parser
+        self._code: dict[str, dict[str, str]] = defaultdict(dict)
+        self._read: dict[tuple[str, str], Template] = {}
+        built_in = {"dbt", *(f"dbt_{name}" for name in self._adapters)} - {self._project}
+        for macro in (manifest.macros or {}).values():
+            if macro.package_name not in built_in:
+                self._code[macro.name][macro.package_name] = macro.macro_sql
+
+    def materialization(self, name: str) -> list[str]:
+        """The names that a custom materialization would have."""
+        return [
+            f"{package}.{macro}" for macro in self._variants(name) for package in self._code.get(macro, ())
+        ]
+
+    def reached(self, names: Iterable[str], package: str) -> list[Template]:
+        """The macros that code in ``package`` reaches through ``names``, in a stable order."""
+        found: dict[tuple[str, str], Template] = {}
+        pending = [(name, package) for name in names]
+        while pending:
+            name, caller = pending.pop()
+            for key in self._resolve(name, {caller, package}):
+                if key not in found:
+                    found[key] = self._template(*key)
+                    pending += [(inner, key[0]) for inner in found[key].names]
+        return [found[key] for key in sorted(found)]
+
+    def _variants(self, materialization: str) -> list[str]:
+        return [f"materialization_{materialization}_{adapter}" for adapter in self._adapters]
+
+    def _resolve(self, name: str, near: set[str]) -> list[tuple[str, str]]:
+        owner, _, bare = name.rpartition(".")
+        packages = [
+            package
+            for package in self._code.get(bare, ())
+            # An old manifest does not name its project, so any package could be it.
+            if (package == owner if owner else package in near or self._project in (package, None))
+        ]
+        if not packages and owner not in ("", "dbt"):
+            return []
+        # Which package's version `adapter.dispatch` picks is set outside the manifest.
+        versions = (f"{adapter}__{bare}" for adapter in self._adapters)
+        return [(package, bare) for package in packages] + [
+            (package, version)
+            for version in versions
+            for package in self._code.get(version, ())
+            if packages or self._project in (package, None)
+        ]
+
+    def _template(self, package: str, name: str) -> Template:
+        if (package, name) not in self._read:
+            code = redact(self._code[name][package], self._dialect)
+            self._read[package, name] = self._parser.template(code, self._dialect)
+        return self._read[package, name]
+
+
+def data_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that count, less hooks. Unset ones are left out, as each dbt release adds some.
+
+    >>> data_settings({"materialized": "table", "tags": ["daily"], "unique_key": None, "lookback": 1})
+    {'materialized': 'table'}
+    """
+    return {
+        key: value
+        for key, value in config.items()
+        if key not in _INERT and key not in _HOOKS and _is_set(value) and value != _DEFAULTS.get(key)
+    }
+
+
+def hooks(config: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """When each hook or header runs, and its unrendered SQL."""
+    found = []
+    for key in _HOOKS:
+        value = config.get(key) or []
+        for hook in value if isinstance(value, list) else [value]:
+            found.append((key.replace("_", "-"), str(hook.get("sql") if isinstance(hook, dict) else hook)))
+    return found
+
+
+def may_change_rows(config: Mapping[str, Any]) -> bool:
+    """Whether a hook runs after the model, and does more than grant, index or the like."""
+    return any(when == "post-hook" and not _LEAVES_ROWS.fullmatch(sql) for when, sql in hooks(config))
+
+
+def _is_set(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_is_set, value.values()))
+    return value is not None and value != []
+
+
+class LogicReader:
+    """Reads the code of the nodes of one manifest.
+
+    ``rendered_anew`` holds the code digests of those read so far whose Jinja asks for the clock or chance.
+    """
+
+    def __init__(self, manifest: Manifest, parser: Parser) -> None:
+        self.dialect = adapter_dialect(manifest.metadata.adapter_type or "")
+        self.rendered_anew: set[str] = set()
+        self._parser = parser
+        self._macros = Macros(manifest, self.dialect, parser)
+
+    def read(self, node: Node, ephemerals: Sequence[Logic]) -> tuple[Logic, list[Name]]:
+        """The node's logic, and the tables and files that its SQL names.
+
+        ``ephemerals`` is the logic of its ephemeral parents, which dbt pastes into its SQL.
+        """
+        if node.language == "python":
+            return self._python(node, redact(node.code, "python"), ephemerals), []
+        code = redact(node.code, self.dialect)
+        sql = redact(node.compiled, self.dialect) or None
+        script = (
+            self._parser.parse(sql, self.dialect) if sql else self._parser.parse_outline(code, self.dialect)
+        )
+        own = self._parser.template(code, self.dialect)
+        templates = [own, *self._macros.reached(own.names, node.package_name)]
+        names = {name for template in templates for name in template.names}
+        code_digest = digest([part.digest for part in templates], [part.code_digest for part in ephemerals])
+        volatile = script.volatile or any(part.volatile_jinja for part in templates)
+        if any(part.volatile_jinja for part in templates) or any(
+            part.code_digest in self.rendered_anew for part in ephemerals
+        ):
+            self.rendered_anew.add(code_digest)
+        rendered = [name for name in script.inputs if PLACEHOLDER in (name.path or name.dotted).lower()]
+        opaque = script.opaque or any(name.dotted.lower() != DECLARED for name in rendered)
+        if sql is None:
+            volatile |= any(part.volatile_sql for part in templates)
+            opaque |= not _FROM_OUTSIDE.isdisjoint(names) or any(part.opaque for part in ephemerals)
+        logic = Logic(
+            origin=LogicOrigin.DBT,
+            code=code,
+            sql=sql,
+            dialect=self.dialect,
+            parser=self._parser.version,
+            code_digest=code_digest,
+            # What code runs on the side is missing from its compiled SQL, as a hook is.
+            config_digest=self._config_digest(node, "" if _RUNS_SQL.isdisjoint(names) else code_digest),
+            sql_digest=script.digest if sql else None,
+            volatile=volatile or any(part.volatile for part in ephemerals),
+            stateful=_keeps_rows(node) or any(_is_this(name, node) for name in script.inputs),
+            opaque=opaque,
+        )
+        return logic, [name for name in script.inputs if name not in rendered]
+
+    def _python(self, node: Node, code: str, ephemerals: Sequence[Logic]) -> Logic:
+        return Logic(
+            origin=LogicOrigin.DBT,
+            code=code,
+            sql=None,
+            dialect=self.dialect,
+            parser=self._parser.version,
+            code_digest=digest(python_digest(code), [part.code_digest for part in ephemerals]),
+            config_digest=self._config_digest(node, ""),
+            sql_digest=None,
+            stateful=_keeps_rows(node),
+            opaque=True,
+        )
+
+    def _config_digest(self, node: Node, side_effects: str) -> str:
+        """Covers all that shapes the data and is not in the compiled SQL."""
+        config = node.config or {}
+        found: list[tuple[str, Template]] = [
+            (when, self._parser.template(redact(sql, self.dialect), self.dialect))
+            for when, sql in hooks(config)
+        ]
+        names = [name for _, hook in found for name in hook.names]
+        macros = self._macros.reached(
+            names + self._macros.materialization(node.materialized), node.package_name
+        )
+        return digest(
+            data_settings(config),
+            [(when, hook.digest) for when, hook in found],
+            [macro.digest for macro in macros],
+            side_effects,
+        )
+
+
+def names_node(name: Name, node: Node) -> bool:
+    """Whether a name in SQL is the node's name, or an ending of it."""
+    return name.path is None and f".{node.dotted}".casefold().endswith(f".{name.dotted}".casefold())
+
+
+def _is_this(name: Name, node: Node) -> bool:
+    return len(name.parts) > 1 and names_node(name, node)
+
+
+def _keeps_rows(node: Node) -> bool:
+    return node.resource_type == "snapshot" or node.materialized == "incremental"

@@ -1,0 +1,15 @@
+"""Load what the store remembers: a snapshot with its ledger, a pair of them, their rows and the registry.
+
+Commands, ``scan``, ``importers`` and ``bundles`` call it. Nothing above it reads a snapshot from the
+store by itself.
+
+- ``snapshots``: ``History``, the one loader. ``scans``: choosing a scan by number, label or time.
+- ``pair`` and ``evidence``: two scans, and all that the classifier needs to know about them.
+- ``ledger``: open the ledger to read it, now or as of some time, or to add to it. ``declarations``
+  brings the config's into it.
+- ``rows``, ``column_types`` and ``diff``: retained rows, their types, and the difference of two tables.
+- ``edge_checks``: copy and transform edges, checked against a snapshot.
+- ``episodes``, ``incidents`` and ``imported``: the registry, the incidents, and other teams' imports.
+- ``views`` and ``lazy_tables``: the store as DuckDB views.
+- ``retention``: which snapshots and rows ``gc`` may let go.
+"""

@@ -1,0 +1,51 @@
+"""The types that each dataset's columns had at its last read, which text sources keep to."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from pipewhy_arrow.capture.snapshot import DatasetRecord, Snapshot
+from pipewhy_arrow.history.snapshots import History
+from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.store.store import Store
+
+
+class StoredTypes:
+    """Called with a dataset's full name, it gives the type of each column. Nothing is read until then."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._types: dict[int, dict[int, dict[str, str]]] = {}
+
+    def __call__(self, name: str) -> Mapping[str, str]:
+        record = self._records.get(name)
+        if record is None or not record.read_in:
+            return {}
+        if record.read_in not in self._types:
+            snapshot = self._history.as_scanned(record.read_in)
+            self._types[record.read_in] = _types_by_dataset(snapshot, self._nodes)
+        return self._types[record.read_in].get(record.artifact_id, {})
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return Nodes(self._history.ledger)
+
+    @cached_property
+    def _records(self) -> dict[str, DatasetRecord]:
+        return {self._nodes.name(id_): record for id_, record in self._history.carried_on().records.items()}
+
+
+def stored_types(store: Store) -> StoredTypes:
+    with store.read() as reader:
+        return StoredTypes(History(reader))
+
+
+def _types_by_dataset(snapshot: Snapshot, nodes: Nodes) -> dict[int, dict[str, str]]:
+    batch = snapshot.observations.batch
+    typed = batch.filter(batch["data_type"].is_valid())
+    names = nodes.names(typed["artifact_id"].to_numpy()).to_pylist()
+    found: dict[int, dict[str, str]] = {}
+    for parent, name, kind in zip(
+        typed["parent_id"].to_pylist(), names, typed["data_type"].to_pylist(), strict=True
+    ):
+        found.setdefault(parent, {})[name] = kind
+    return found

@@ -1,0 +1,283 @@
+"""The tables and views of a DuckDB file."""
+
+import re
+import tempfile
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+import duckdb
+import pyarrow as pa
+
+from pipewhy_arrow.capture.stream import TableStream
+from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.text import quote_name, quote_text
+from pipewhy_arrow.sources.dataset import SourceDataset
+from pipewhy_arrow.sources.duckdb_engine import (
+    CONFIG,
+    FAILURES,
+    batches_of,
+    cause_of,
+    interruptible,
+    prepare,
+    schema_of,
+)
+from pipewhy_arrow.sources.files.data_file import SUPPORTED, as_text, is_duckdb_file
+
+_SMALL_CACHE: Final = "SET memory_limit = '192MB'"
+"""DuckDB keeps every block that it has read until memory is full, but a scan needs each only once."""
+
+_RELATIONS: Final = """
+    SELECT database_name, schema_name, table_name, estimated_size, NULL FROM duckdb_tables()
+    WHERE database_name = current_database() AND NOT internal
+    UNION ALL
+    SELECT database_name, schema_name, view_name, NULL, sql FROM duckdb_views()
+    WHERE database_name = current_database() AND NOT internal
+"""
+
+_KEYS: Final = """
+    SELECT database_name, schema_name, table_name, constraint_column_names FROM duckdb_constraints()
+    WHERE database_name = current_database() AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')
+    ORDER BY constraint_type, constraint_index
+"""
+
+_SMALL_ROWS: Final = 2048
+
+_LONGEST_HOURS: Final = (2**63 - 1) // (3600 * 10**9)
+"""Arrow counts an interval's time in nanoseconds, and DuckDB lets a longer one wrap around."""
+
+
+class Session:
+    """Lends out a connection that stays in one transaction, so that all views see one ``now()``."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, spill_folder: Path) -> None:
+        self._connection = prepare(connection)
+        self._in_use = threading.Lock()
+        self._control = connection.cursor()
+        self._control_lock = threading.Lock()
+        self._large_reads = 0
+        self._control.execute(f"SET temp_directory = {quote_text(str(spill_folder))}")
+        (self._full_limit,) = self._control.execute("SELECT current_setting('memory_limit')").fetchall()[0]
+        self._limit_memory()
+        connection.begin()
+
+    @contextmanager
+    def borrow(self, search_folder: Path | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection for one query, whose relative paths start at ``search_folder``."""
+        with self._free_connection() as connection:
+            if search_folder is not None:
+                connection.execute(f"SET file_search_path = {quote_text(str(search_folder))}")
+            yield connection
+
+    @contextmanager
+    def full_memory(self) -> Iterator[None]:
+        """Allow DuckDB its usual share of memory, which a view's joins and sorts may need."""
+        with self._control_lock:
+            self._control.execute(f"SET memory_limit = {quote_text(self._full_limit)}")
+            self._large_reads += 1
+        try:
+            yield
+        finally:
+            with self._control_lock:
+                self._large_reads -= 1
+                if not self._large_reads:
+                    self._limit_memory()
+
+    def _limit_memory(self) -> None:
+        with suppress(duckdb.Error):  # Refused while more is in use, which costs memory and nothing else.
+            self._control.execute(_SMALL_CACHE)
+
+    @contextmanager
+    def _free_connection(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        if not self._in_use.acquire(blocking=False):
+            # A second query would cut the first one short. The file's lock keeps the data the same.
+            with self._control_lock:
+                cursor = self._control.cursor()
+            with closing(cursor):
+                yield prepare(cursor)
+            return
+        try:
+            yield self._connection
+        except FAILURES:
+            self._recover()
+            raise
+        finally:
+            self._in_use.release()
+
+    def _recover(self) -> None:
+        """Some errors abort the transaction, and would then fail every later table."""
+        try:
+            self._connection.execute("SELECT 1").fetchall()
+        except duckdb.Error:
+            with suppress(duckdb.Error):  # The next read reports a database that is beyond use.
+                self._connection.rollback().begin()
+
+
+@dataclass(frozen=True)
+class _Relation:
+    """A table, with a guess at its rows, or a view, with its definition."""
+
+    path: tuple[str, ...]
+    row_hint: int | None
+    definition: str | None
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def sql_name(self) -> str:
+        return ".".join(map(quote_name, self.path))
+
+    def error(self, error: Exception) -> ReadError:
+        # DuckDB says that it tried to install the extension, although it only looked for it.
+        if match := re.search(r"the required extension '(\w+)", str(error)):
+            return ReadError(
+                f"Cannot read {self.name}: the DuckDB extension '{match[1]}' cannot be loaded.",
+                f"PipeWhy downloads nothing. Run INSTALL {match[1]} in DuckDB {duckdb.__version__}.",
+            )
+        hint = (
+            "Repair or drop the view." if self.definition else "Check the table in DuckDB, or build it again."
+        )
+        return ReadError(f"Cannot read {self.name}: {cause_of(error)}.", hint)
+
+
+@contextmanager
+def open_duckdb(path: Path, root: Path) -> Iterator[list[SourceDataset]]:
+    """Open a database read-only, which also keeps writers out until the context ends.
+
+    A view's relative paths start at ``root`` or, failing that, at the database's folder.
+    """
+    with (
+        tempfile.TemporaryDirectory(prefix="pipewhy-") as spill,
+        interruptible(),
+        closing(_connect(path)) as connection,
+    ):
+        try:
+            session = Session(connection, Path(spill))
+            relations = [_Relation(row[:3], *row[3:]) for row in connection.execute(_RELATIONS).fetchall()]
+            keys = defaultdict(list)
+            for *table, columns in connection.execute(_KEYS).fetchall():
+                keys[tuple(table)].append(tuple(columns))
+        except duckdb.Error as error:
+            raise _damaged(path, error) from error
+        folders = tuple(dict.fromkeys((root, path.parent)))
+        # Dots in names can make two tables read alike: "a.b".c and a."b.c".
+        counts = Counter(relation.name for relation in relations)
+        yield [
+            SourceDataset(
+                relation.name if counts[relation.name] == 1 else relation.sql_name,
+                "duckdb",
+                partial(_open, session, relation, folders),
+                definition=relation.definition,
+                dialect="duckdb" if relation.definition else None,
+                keys=tuple(keys[relation.path]),
+                database=path,
+            )
+            for relation in relations
+        ]
+
+
+def _connect(path: Path) -> duckdb.DuckDBPyConnection:
+    """DuckDB gets to see the file first: on POSIX, closing a file drops all of this process's locks on it."""
+    if as_text(str(path)) != str(path):
+        raise ReadError(f"Cannot open {as_text(path.name)}: its path is not UTF-8.", "Rename it.")
+    try:
+        # Without the prefix, DuckDB would hand a SQLite or JSON file to an extension.
+        return duckdb.connect(f"duckdb:{path}", read_only=True, config=CONFIG)
+    except (duckdb.Error, UnicodeDecodeError) as error:
+        raise _explain(path, error) from error
+
+
+def _explain(path: Path, error: Exception) -> ReadError:
+    text = str(error).replace(str(path), "")
+    if re.search("different configuration|already attached", text):
+        return ReadError(
+            f"{path.name} is already open in this process, with other settings.",
+            "Close that DuckDB connection before the scan.",
+        )
+    if re.search("set lock|already open in|used by another process", text):
+        holder = re.search(r"\(PID \d+\)", text)
+        return ReadError(
+            f"{path.name} is locked by another process{f' {holder[0]}' if holder else ''}.",
+            "Wait for the run to finish, or close the program that has it open, and scan again.",
+        )
+    if "Permission denied" in text:
+        return ReadError(f"Cannot read {path.name}: permission denied.", "Give this user read access to it.")
+    if path.suffix.lower() == ".duckdb" or is_duckdb_file(path):
+        return _damaged(path, error)
+    return ReadError(
+        f"{path.name} is neither a DuckDB database nor a known type of data file.",
+        f"PipeWhy reads DuckDB files, {SUPPORTED}.",
+    )
+
+
+def _damaged(path: Path, error: Exception) -> ReadError:
+    return ReadError(
+        f"Cannot open {path.name}: {cause_of(error).replace(str(path), path.name)}.",
+        "It may be truncated, or from a newer DuckDB. Check that DuckDB itself opens it.",
+    )
+
+
+def _open(session: Session, relation: _Relation, folders: tuple[Path, ...]) -> TableStream:
+    if relation.row_hint and relation.row_hint <= _SMALL_ROWS and (batches := _read_small(session, relation)):
+        return TableStream(batches[0].schema, [lambda: iter(batches)], relation.row_hint)
+    # One folder at a time, because DuckDB would read a file from every folder that has it.
+    failures = []
+    for folder in folders if relation.definition else (None,):
+        try:
+            with session.borrow(folder) as connection:
+                schema = schema_of(connection, f"SELECT * FROM {relation.sql_name}")
+        except FAILURES as error:
+            failures.append(error)
+            continue
+        query = f"SELECT {_columns(schema)} FROM {relation.sql_name}"
+        return TableStream(schema, [partial(_read, session, relation, query, folder)], relation.row_hint)
+    raise relation.error(failures[0]) from failures[0]
+
+
+def _read_small(session: Session, relation: _Relation) -> list[pa.RecordBatch]:
+    """A small table in one query, where its schema would cost another. Nothing if it needs more care."""
+    with suppress(*FAILURES), session.borrow() as connection:
+        batches = list(batches_of(connection, f"SELECT * FROM {relation.sql_name}"))
+        if batches and not any(map(pa.types.is_interval, batches[0].schema.types)):
+            return batches
+    return []
+
+
+def _columns(schema: pa.Schema) -> str:
+    guards = [
+        f"CASE WHEN abs(date_part('hour', {name})) >= {_LONGEST_HOURS} THEN error({message}) "
+        f"ELSE {name} END AS {name}"
+        for field in schema
+        if pa.types.is_interval(field.type)
+        for name in [quote_name(field.name)]
+        for message in [quote_text(f"an interval in {name} has more hours than Arrow can hold")]
+    ]
+    return f"* REPLACE ({', '.join(guards)})" if guards else "*"
+
+
+def _read(session: Session, relation: _Relation, query: str, folder: Path | None) -> Iterator[pa.RecordBatch]:
+    rows = 0
+    try:
+        if relation.definition is None:
+            try:
+                with session.borrow() as connection:
+                    for batch in batches_of(connection, query):
+                        rows += batch.num_rows
+                        yield batch
+                return
+            except FAILURES as error:
+                if "Out of Memory" not in str(error):
+                    raise
+            # Very wide rows need more than a small cache. A table's order is fixed, so go on from there.
+            query += f" OFFSET {rows}"
+        with session.full_memory(), session.borrow(folder) as connection:
+            yield from batches_of(connection, query)
+    except FAILURES as error:
+        raise relation.error(error) from error

@@ -1,0 +1,290 @@
+"""The tables and views of a PostgreSQL database, all as of one moment."""
+
+import math
+import re
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Final
+from urllib.parse import quote, unquote
+
+import pyarrow as pa
+
+from pipewhy_arrow.capture.stream import TableStream
+from pipewhy_arrow.schema.errors import ConfigError, ReadError, missing_extra
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.sources.databases.adbc_session import DriverError, Session
+from pipewhy_arrow.sources.databases.postgres_types import Column, Selection, select, select_text
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+
+_LISTED: Final = """
+    WITH RECURSIVE listed AS (
+        SELECT c.oid, c.relname, c.relkind, c.reltuples, n.nspname
+        FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE c.relkind IN ('r', 'p', 'v', 'm') AND NOT c.relispartition
+            AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+            AND NOT EXISTS (
+                SELECT FROM pg_depend
+                WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'
+            )
+    )
+"""
+
+_RELATIONS: Final = f"""{_LISTED}
+    SELECT oid::int8, current_database()::text, nspname::text, relname::text, relkind IN ('v', 'm'),
+        CASE WHEN reltuples > 0 THEN reltuples::int8 END, row_security_active(oid)
+    FROM listed
+"""
+
+_COLUMNS: Final = f"""{_LISTED}, typed AS (
+        SELECT attrelid, attnum, attname, atttypid AS type_id, atttypmod AS modifier
+        FROM pg_attribute JOIN listed ON listed.oid = attrelid WHERE attnum > 0 AND NOT attisdropped
+        UNION ALL
+        SELECT attrelid, attnum, attname, typbasetype, typtypmod
+        FROM typed JOIN pg_type t ON t.oid = type_id WHERE typtype = 'd'
+    )
+    SELECT attrelid::int8, attname::text,
+        CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname::text END, modifier
+    FROM typed JOIN pg_type t ON t.oid = type_id WHERE typtype <> 'd' ORDER BY attrelid, attnum
+"""
+
+_KEYS: Final = """
+    SELECT conrelid::int8, ARRAY(
+        SELECT attname::text FROM unnest(conkey) WITH ORDINALITY AS k(number, place)
+        JOIN pg_attribute ON attrelid = conrelid AND attnum = number ORDER BY place
+    )
+    FROM pg_constraint WHERE contype IN ('p', 'u') ORDER BY contype, conname
+"""
+
+_SETTINGS: Final = {
+    # What is read as text must not depend on the server's or the user's defaults.
+    "client_encoding": "UTF8",
+    "TimeZone": "UTC",
+    "DateStyle": "ISO, YMD",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+    "lc_monetary": "C",
+    # Otherwise a read may start in the middle of a table, where another one is.
+    "synchronize_seqscans": "off",
+    # The transaction waits while other sources are read.
+    "idle_in_transaction_session_timeout": "0",
+}
+_BATCH_BYTES: Final = {"adbc.postgresql.batch_size_hint_bytes": str(4 << 20)}
+
+_REPLACED: Final = """
+    SELECT l.relation::regclass::text FROM pg_catalog.pg_locks l
+    LEFT JOIN pg_catalog.pg_class c ON c.oid = l.relation
+    WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND CASE
+        WHEN c.oid IS NULL THEN (pg_identify_object('pg_class'::regclass, l.relation, 0)).type <> 'index'
+        ELSE c.relkind IN ('r', 'm') AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)) END
+"""
+"""A snapshot sees a table as empty once it is truncated or rebuilt. The locks say what a query read."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """``path`` is its database, schema and name. ``filtered`` says that row security applies."""
+
+    oid: int
+    path: tuple[str, ...]
+    is_view: bool
+    row_hint: int | None
+    filtered: bool
+    columns: tuple[Column, ...]
+    keys: tuple[tuple[str, ...], ...]
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def sql_name(self) -> str:
+        return ".".join(map(quote_name, self.path))
+
+
+def list_relations(session: Session) -> list[Relation]:
+    """All but partitions, foreign tables, and what belongs to the system or to an extension."""
+
+    def rows(sql: str) -> Iterator[tuple[Any, ...]]:
+        return zip(*(column.to_pylist() for column in session.table(sql).columns), strict=True)
+
+    columns, keys = defaultdict(list), defaultdict(list)
+    for oid, *column in rows(_COLUMNS):
+        columns[oid].append(Column(*column))
+    for oid, names in rows(_KEYS):
+        keys[oid].append(tuple(names))
+    return [
+        Relation(oid, tuple(path), is_view, row_hint, filtered, tuple(columns[oid]), tuple(keys[oid]))
+        for oid, *path, is_view, row_hint, filtered in rows(_RELATIONS)
+    ]
+
+
+def definition_of(session: Session, view: Relation) -> str | None:
+    """Its CREATE VIEW statement. This changes the search path, so that every table has its schema."""
+    session.execute("SET LOCAL search_path = pg_catalog")
+    query = session.table(f"SELECT pg_get_viewdef({view.oid}::oid)")[0][0].as_py()
+    return f"CREATE VIEW {view.sql_name} AS {query.strip()}" if query else None
+
+
+class _Transaction:
+    """Read-only and repeatable. Each step ends in a rollback, which drops its locks and its failure."""
+
+    def __init__(self, session: Session, timeout: float) -> None:
+        self._session = session
+        self._in_use = threading.Lock()
+        self._lost: str | None = None
+        # A little early, so that the server names the lock before the session gives up.
+        settings = {**_SETTINGS, "lock_timeout": str(min(math.ceil(timeout * 900), 2**31 - 1))}
+        session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        calls = (f"set_config('{name}', '{value}', true)" for name, value in settings.items())
+        session.table(f"SELECT {', '.join(calls)}")
+        session.execute("SAVEPOINT step")
+
+    @contextmanager
+    def step(self) -> Iterator[Session]:
+        if not self._in_use.acquire(blocking=False):
+            raise DriverError("another table of this source is still being read", "Read one at a time.")
+        try:
+            if self._lost:
+                raise DriverError(f"the connection was lost earlier in this scan ({self._lost})")
+            try:
+                yield self._session
+            finally:
+                try:
+                    self._session.execute("ROLLBACK TO step")
+                except DriverError as error:
+                    self._lost = error.message
+        finally:
+            self._in_use.release()
+
+
+@contextmanager
+def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
+    """List a database. Its datasets can be read, one at a time, until the context ends.
+
+    ``options.options`` are libpq's connection parameters. Entering raises ``ReadError`` if the
+    server cannot be reached, and ``ConfigError`` without the extra or for a malformed ``uri``.
+    """
+    try:
+        import adbc_driver_postgresql
+    except ImportError:
+        raise missing_extra("Reading PostgreSQL", "postgres") from None
+    full_uri, secrets = _connection_uri(uri, options)
+    with ExitStack() as stack:
+        try:
+            settings = {"driver": adbc_driver_postgresql._driver_path(), "uri": full_uri}
+            session = stack.enter_context(closing(Session(settings, options.timeout, secrets)))
+            transaction = _Transaction(session, options.timeout)
+            with transaction.step():
+                relations = list_relations(session)
+        except DriverError as error:
+            raise ReadError(
+                f"Cannot read from PostgreSQL: {error.message}.",
+                error.hint or "Check that the server is up, and the host, database, user and password.",
+            ) from None
+        # Dots in names can make two tables read alike.
+        counts = Counter(relation.name for relation in relations)
+        yield [
+            _dataset(transaction, each, each.name if counts[each.name] == 1 else each.sql_name)
+            for each in relations
+        ]
+
+
+def _connection_uri(uri: str, options: SourceOptions) -> tuple[str, list[str]]:
+    """The uri for libpq, and the secrets in it."""
+    rest = uri.partition("://")[2]
+    login, at, place = rest.partition("@")
+    # libpq would take a piece of such a password for the host or the port, and print it.
+    if at and ("@" in place.partition("?")[0] or ("/" in login and not re.search(r"\?\w+=", login))):
+        raise ConfigError(
+            "A PostgreSQL uri has an @ or a / in its user, password or database.",
+            'Write them as %40 and %2F, or use options = { password = "${PGPASSWORD}" }.',
+        )
+    given = "&".join(f"{quote(name)}={quote(value, safe='')}" for name, value in options.options.items())
+    full = f"postgresql://{rest}{'&' if '?' in (place or rest) else '?'}{given}".rstrip("?&")
+    secrets = [login.partition(":")[2] if at else "", *re.findall(r"password=([^&]*)", full)]
+    return full, [*secrets, *map(unquote, secrets)]
+
+
+def _dataset(transaction: _Transaction, relation: Relation, name: str) -> SourceDataset:
+    notes, definition = [], None
+    if relation.filtered:
+        notes.append(
+            Limitation(LimitationCode.ROW_SECURITY, f"Row security may hide rows of {name} from this user.")
+        )
+    if relation.is_view:
+        # Only a lock or a lost connection gets in the way, and the view's read reports either.
+        with suppress(DriverError), transaction.step() as session:
+            definition = definition_of(session, relation)
+    return SourceDataset(
+        name,
+        "postgres",
+        partial(_open, transaction, relation, notes),
+        definition=definition,
+        dialect="postgres" if definition else None,
+        keys=relation.keys,
+        notes=notes,
+    )
+
+
+def _open(transaction: _Transaction, relation: Relation, notes: list[Limitation]) -> TableStream:
+    with _reading(relation):
+        odd = _odd_arrays(transaction, relation)
+    selections = [(select_text if column in odd else select)(column) for column in relation.columns]
+    pairs = list(zip(relation.columns, selections, strict=True))
+    numbers = [column for column, read in pairs if column.type_name == "numeric" and read.type == pa.string()]
+    for columns, reason in ((numbers, "no decimal type fits its NUMERIC"), (odd, "no list fits its arrays")):
+        for column in columns:
+            note = Limitation(
+                LimitationCode.READ_AS_TEXT, f"{relation.name}.{column.name} is read as text: {reason}."
+            )
+            if note not in notes:
+                notes.append(note)
+    schema = pa.schema([(column.name, read.type) for column, read in pairs])
+    return TableStream(schema, [partial(_read, transaction, relation, schema, selections)], relation.row_hint)
+
+
+def _odd_arrays(transaction: _Transaction, relation: Relation) -> list[Column]:
+    """The columns with an array that the driver would flatten or renumber. No declaration rules it out."""
+    arrays = [column for column in relation.columns if column.item_type is not None]
+    if not arrays:
+        return []
+    tests = (f"bool_or(array_ndims({c.sql_name}) > 1 OR array_lower({c.sql_name}, 1) <> 1)" for c in arrays)
+    with transaction.step() as session:
+        found = session.table(f"SELECT {', '.join(tests)} FROM {relation.sql_name}")
+    return [column for column, odd in zip(arrays, found.columns, strict=True) if odd[0].as_py()]
+
+
+def _read(
+    transaction: _Transaction, relation: Relation, schema: pa.Schema, selections: Sequence[Selection]
+) -> Iterator[pa.RecordBatch]:
+    query = f"SELECT {', '.join(read.sql for read in selections) or 'true'} FROM {relation.sql_name}"
+    with _reading(relation), transaction.step() as session:
+        with closing(session.batches(query, **_BATCH_BYTES)) as batches:
+            for batch in batches:
+                columns = [read.convert(batch.column(place)) for place, read in enumerate(selections)]
+                yield pa.RecordBatch.from_arrays(columns, schema=schema) if columns else batch.select([])
+        if replaced := session.table(_REPLACED)[0].to_pylist():
+            raise ReadError(
+                f"{replaced[0]} was truncated or rebuilt after the scan began",
+                "Scan again when the pipeline has finished.",
+            )
+
+
+@contextmanager
+def _reading(relation: Relation) -> Iterator[None]:
+    try:
+        yield
+    except ReadError as error:
+        hint = (
+            "Grant this user SELECT on it and USAGE on its schema, or exclude it."
+            if "permission denied" in error.message
+            else "Check the server and this table, and scan again."
+        )
+        raise ReadError(f"Cannot read {relation.name}: {error.message}.", error.hint or hint) from None

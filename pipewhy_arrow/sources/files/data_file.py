@@ -1,0 +1,136 @@
+"""Which files are data, one such file as it was listed, and the guard around every read of it."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final, Literal
+
+import pyarrow as pa
+from xxhash import xxh3_128
+
+from pipewhy_arrow.schema.errors import ReadError
+from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.sources.dataset import SourceOptions
+
+Format = Literal["parquet", "ipc", "csv"]
+"""JSON Lines counts as "csv": both are text whose types are found by reading all of it."""
+
+SUPPORTED: Final = (
+    "Parquet (.parquet, .pq), Arrow (.arrow, .arrows, .feather, .ipc), CSV (.csv, .tsv) "
+    "and JSON Lines (.jsonl, .ndjson)"
+)
+
+_JSON_LINES: Final = (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz")
+_FORMATS: Final[dict[str, Format]] = {
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc", ".arrow_file", ".stream"), "ipc"),
+    **dict.fromkeys((".csv", ".tsv", ".csv.gz", ".tsv.gz"), "csv"),
+    **dict.fromkeys(_JSON_LINES, "csv"),
+}
+
+Stamp = tuple[int | str, ...]
+
+
+def split_name(name: str) -> tuple[str, Format] | None:
+    """A data file's stem and format, or None for any other name.
+
+    >>> split_name("Orders.2024.CSV.gz")
+    ('Orders.2024', 'csv')
+    """
+    for suffix, file_format in _FORMATS.items():
+        if name[-len(suffix) :].lower() == suffix and len(name) > len(suffix):
+            return name[: -len(suffix)], file_format
+    return None
+
+
+def is_json_lines(path: Path) -> bool:
+    """By its extension, in any case."""
+    return path.name.lower().endswith(_JSON_LINES)
+
+
+def is_data_file(path: Path) -> bool:
+    """Whether ``path`` is a file with the extension of a format that is read, in any case."""
+    return split_name(path.name) is not None and path.is_file()
+
+
+def is_duckdb_file(path: Path) -> bool:
+    """Whether ``path`` starts as a DuckDB database does. A file that cannot be opened does not."""
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return file.read(12)[8:] == b"DUCK"
+    except OSError:
+        return False
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """What differs once a file has been written to or replaced."""
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def as_text(name: str) -> str:
+    """A file's name as text that can be stored and printed: bytes that are not UTF-8 are spelled out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """``label`` is the path below the source, for messages. ``folders`` are its parts before the name.
+
+    ``dataset`` is the name of the dataset that the file is read for, and ``notes`` is that dataset's list.
+    """
+
+    path: Path
+    label: str
+    format: Format
+    stamp: Stamp
+    folders: tuple[str, ...] = ()
+    options: SourceOptions = field(default_factory=SourceOptions, compare=False, repr=False)
+    dataset: str = field(default="", compare=False)
+    notes: list[Limitation] = field(default_factory=list, compare=False)
+
+    def error(self, cause: str, hint: str = "Check that it is complete, or write it again.") -> ReadError:
+        """An error that names this file, and not the folders above the source."""
+        cause = " ".join(cause.replace(str(self.path), self.label).split()).rstrip(".")
+        return ReadError(f"Cannot read {self.label}: {cause}.", hint)
+
+    def open(self) -> pa.NativeFile:
+        """Open without mapping: a mapped file that someone truncates would kill the process."""
+        return pa.OSFile(os.fsencode(self.path))
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Raise ``ReadError`` if the read inside fails, or if the file is no longer the one listed."""
+        try:
+            yield
+        except ReadError:
+            self._check_unchanged()
+            raise
+        except PermissionError as error:
+            raise self.error("permission denied", "Give this user read access to it.") from error
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            self._check_unchanged()
+            raise self.error(str(error).replace("corrupted", "damaged")) from error
+        self._check_unchanged()
+
+    def digest(self) -> str:
+        """Of all its bytes. SHA-256 would add a quarter to a scan where the processor lacks it."""
+        with self.reading(), self.path.open("rb", buffering=0) as handle:
+            return hashlib.file_digest(handle, xxh3_128).hexdigest()
+
+    def current_stamp(self) -> Stamp:
+        """Raises ``OSError`` if the file is gone."""
+        return stamp_of(self.path.stat())
+
+    def _check_unchanged(self) -> None:
+        hint = "Scan again when the pipeline has finished."
+        try:
+            stamp = self.current_stamp()
+        except OSError as error:
+            raise self.error("it was removed during the scan", hint) from error
+        if stamp != self.stamp:
+            raise self.error("it changed during the scan", hint)

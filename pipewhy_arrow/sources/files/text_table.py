@@ -1,0 +1,242 @@
+"""Give the columns of CSV or JSON Lines files their types: declared, kept from the last scan, or found."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Final
+
+import duckdb
+import pyarrow as pa
+
+from pipewhy_arrow.capture.stream import TableStream
+from pipewhy_arrow.capture.types import canonical_type, unique_names
+from pipewhy_arrow.sources.duckdb_engine import batches_of
+from pipewhy_arrow.sources.files.data_file import DataFile
+from pipewhy_arrow.sources.files.text_file import new_cursor
+from pipewhy_arrow.sources.files.text_types import (
+    ANYTHING,
+    ARROW_TYPES,
+    MOST_DIGITS,
+    ColumnType,
+    Fits,
+    Spelling,
+)
+
+TEXT: Final = ColumnType("VARCHAR")
+
+_ORDERS: Final = Fits.DAY_FIRST | Fits.MONTH_FIRST
+_INFERRED: Final = ("BIGINT", "DOUBLE", "BOOLEAN", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME")
+_PINS: Final = {canonical_type(ARROW_TYPES[name]): ColumnType(name) for name in (*_INFERRED, "VARCHAR")}
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a column's values have in common. ``whole`` and ``scale`` count digits around the point."""
+
+    fits: Fits = ANYTHING
+    whole: int = 0
+    scale: int = 0
+    values: int = 0
+    empties: int = 0
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.fits & other.fits,
+            max(self.whole, other.whole),
+            max(self.scale, other.scale),
+            self.values + other.values,
+            self.empties + other.empties,
+        )
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One file, surveyed.
+
+    ``select`` gives a cursor and a query for its rows, with the text of column N as ``cN``.
+    ``fits`` gives SQL for the ``Fits`` of column N in that query. ``line_of`` gives the line on
+    which a row starts, by its place.
+    """
+
+    file: DataFile
+    names: Sequence[str]
+    rows: int
+    surveys: Sequence[Survey]
+    spelling: Spelling
+    select: Callable[[], AbstractContextManager[tuple[duckdb.DuckDBPyConnection, str]]]
+    fits: Callable[[int], str]
+    line_of: Callable[[int], int]
+
+
+def spelling_of(file: DataFile, decimal: str | None) -> Spelling:
+    """Raises ``ReadError`` if the source's ``date_format`` is not one."""
+    spelling = Spelling(decimal, file.options.text.date_format)
+    if spelling.date_format is not None:
+        with new_cursor() as cursor:
+            try:
+                cursor.execute(f"SELECT {spelling.fits('t')} FROM (VALUES ('')) AS _(t)")
+            except duckdb.Error as error:
+                hint = 'Write it as in date_format = "%d/%m/%Y".'
+                raise file.error("the source's date_format is not valid", hint) from error
+    return spelling
+
+
+def survey_sql(spelling: Spelling, fits: str) -> str:
+    """The aggregates over ``cell`` that ``survey_of`` takes."""
+    point = f"instr(cell, '{spelling.decimal or '.'}')"
+    return f"""
+        coalesce(bit_and(if({spelling.present("cell")}, {fits}, NULL)), {ANYTHING:d}),
+        coalesce(max(if({point} > 0, {point} - 1, strlen(cell)) - (cell ^@ '-' OR cell ^@ '0')::INT
+            - (cell ^@ '-0')::INT), 0),
+        max(if({point} > 0, strlen(cell) - {point}, 0)),
+        count(*) FILTER ({spelling.present("cell")}), count(*) FILTER (cell = '')"""
+
+
+def survey_of(aggregates: Sequence[int]) -> Survey:
+    return Survey(Fits(aggregates[0]), *aggregates[1:])
+
+
+def typed_streams(files: Sequence[Cells]) -> list[TableStream]:
+    """One stream per file of a dataset. Columns of one name get one type.
+
+    Raises ``ReadError`` for a value that does not fit a declared or kept type, and for a column
+    that can be read in two ways.
+    """
+    surveys: defaultdict[str, Survey] = defaultdict(Survey)
+    for cells in files:
+        for name, survey in zip(unique_names(cells.names), cells.surveys, strict=True):
+            surveys[name] += survey
+    first = files[0].file
+    if not surveys:
+        raise first.error("it is empty, so it has no columns")
+    last = first.options.last_types(first.dataset)
+    streams = []
+    for cells in files:
+        types = [
+            _column_type(cells, place, name, surveys[name], last.get(name, ""))
+            for place, name in enumerate(unique_names(cells.names))
+        ]
+        streams.append(stream_as(cells, types))
+    return streams
+
+
+def stream_as(cells: Cells, types: Sequence[ColumnType]) -> TableStream:
+    """The file's rows, whose values must fit ``types``."""
+    schema = pa.schema([(name, kind.arrow) for name, kind in zip(cells.names, types, strict=True)])
+    # Other files may have decided how this one's dates are read, and a digest of it has to cover that.
+    orders = {name: str(kind.order) for name, kind in zip(cells.names, types, strict=True) if kind.order}
+    schema = schema.with_metadata(orders) if orders else schema
+    return TableStream(schema, [partial(_read, cells, types)] if cells.rows else [], cells.rows)
+
+
+def _read(cells: Cells, types: Sequence[ColumnType]) -> Iterator[pa.RecordBatch]:
+    columns = ", ".join(cells.spelling.convert(f"c{place}", kind) for place, kind in enumerate(types))
+    with cells.select() as (cursor, query):
+        for batch in batches_of(cursor, f"SELECT {columns} FROM ({query})"):
+            arrays = [
+                pa.nulls(len(column)) if kind.name == "NULL" else column
+                for column, kind in zip(batch.columns, types, strict=True)
+            ]
+            yield pa.RecordBatch.from_arrays(arrays, list(cells.names))
+
+
+def _column_type(cells: Cells, place: int, name: str, survey: Survey, last: str) -> ColumnType:
+    declared = cells.file.options.text.types.get(name)
+    kind = _pinned(last) if declared is None else _declared(cells.file, name, declared)
+    if kind is None:
+        return _inferred(cells, name, survey)
+    if kind == TEXT or not cells.surveys[place].values:
+        return kind
+    if kind.name == "DATE" and (order := _date_order(cells, name, survey)):
+        return ColumnType("DATE", order=order)
+    if kind.name in _INFERRED and Fits[kind.name] in cells.surveys[place].fits:
+        return kind
+
+    # Of the ways to write a date, the one that holds for longest shows which value is the odd one.
+    orders = _ORDERS if kind.name == "DATE" and cells.spelling.date_format is None else ()
+    odd = _first_misfit(cells, place, kind, strict=declared is None)
+    if odd is None:
+        return kind
+    others = [_first_misfit(cells, place, replace(kind, order=order), strict=False) for order in orders]
+    odd = max(odd, 0, *(other or 0 for other in others))
+    origin = "its type at the last scan" if declared is None else "its type in the source's types"
+    hint = f"Repair the value, or give the column another type, as in {_types_example(name)}."
+    if kind.name in ("DATE", "TIMESTAMP", "TIMESTAMPTZ"):
+        hint += " If dates are now written another way, set date_format."
+    elif Fits.DECIMAL_COMMA in survey.fits and Fits.DECIMAL not in survey.fits:
+        hint += ' For a decimal comma, set decimal = ",".'
+    # The value stays out of the message, which is stored even where rows are not.
+    raise cells.file.error(
+        f"on line {cells.line_of(odd)}, the value of {name!r} does not fit {kind.sql}, {origin}", hint
+    )
+
+
+def _first_misfit(cells: Cells, place: int, kind: ColumnType, *, strict: bool) -> int | None:
+    """The place of the first row whose value is not of this type. If ``strict``, ``007`` is no number."""
+    fitting = cells.spelling.fits_declared(f"c{place}", kind)
+    if strict:
+        fitting = f"({fitting}) AND {cells.fits(place)} & {Fits[kind.name]:d} > 0"
+    with cells.select() as (cursor, query):
+        [(row,)] = cursor.execute(f"""
+            SELECT min(place) FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({query}))
+            WHERE {cells.spelling.present(f"c{place}")} AND NOT ({fitting})
+        """).fetchall()
+    return None if row is None else int(row)
+
+
+def _pinned(last: str) -> ColumnType | None:
+    if match := re.fullmatch(r"decimal\[scale=(\d+)\]", last):
+        return ColumnType("DECIMAL", min(int(match[1]), MOST_DIGITS))
+    return _PINS.get(last)
+
+
+def _declared(file: DataFile, name: str, written: str) -> ColumnType:
+    with new_cursor() as cursor:
+        try:
+            sql = str(cursor.sqltype(written)).replace(" WITH TIME ZONE", "TZ")
+        except duckdb.Error:
+            sql = "NULL"
+    if match := re.fullmatch(r"DECIMAL\((\d+), ?(\d+)\)", sql):
+        return ColumnType("DECIMAL", int(match[2]), int(match[1]))
+    if sql == "NULL" or sql not in ARROW_TYPES:
+        known = ", ".join(kind for kind in ARROW_TYPES if kind != "NULL")
+        cause = f"the source's types give {name!r} a type that text is not read as"
+        raise file.error(cause, f"Use {known} or DECIMAL(p,s).")
+    return ColumnType(sql)
+
+
+def _inferred(cells: Cells, name: str, survey: Survey) -> ColumnType:
+    if not survey.values:
+        return TEXT if survey.empties else ColumnType("NULL")
+    for kind in _INFERRED:
+        if Fits[kind] in survey.fits:
+            return ColumnType(kind)
+    if Fits.DECIMAL in survey.fits:
+        return ColumnType("DECIMAL", survey.scale) if survey.whole + survey.scale <= MOST_DIGITS else TEXT
+    if Fits.DECIMAL_COMMA in survey.fits and cells.spelling.decimal is None:
+        raise cells.file.error(
+            f"the commas in the numbers of {name!r} may mark decimals or thousands",
+            'Set decimal = "," on the source for decimals, or decimal = "." to keep them as text.',
+        )
+    order = _date_order(cells, name, survey)
+    return ColumnType("DATE", order=order) if order else TEXT
+
+
+def _date_order(cells: Cells, name: str, survey: Survey) -> Fits | None:
+    """Day first or month first, if the values leave only one and the source does not say."""
+    if cells.spelling.date_format is not None:
+        return None
+    if _ORDERS in survey.fits:
+        raise cells.file.error(
+            f"the dates in {name!r} may have the day or the month first",
+            f'Set the source\'s date_format, such as "%d/%m/%Y" or "%m/%d/%Y", or {_types_example(name)}.',
+        )
+    return survey.fits & _ORDERS or None
+
+
+def _types_example(name: str) -> str:
+    key = name.replace("\\", "\\\\").replace('"', '\\"')
+    return f'types = {{ "{key}" = "VARCHAR" }}'

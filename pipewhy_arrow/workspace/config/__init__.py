@@ -1,1 +1,0 @@
-"""``pipewhy.toml``: its keys, how it is read, and the settings that follow from it."""

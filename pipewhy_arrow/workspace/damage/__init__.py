@@ -1,1 +1,0 @@
-"""The checks behind ``pipewhy verify``, and the words for what they find."""

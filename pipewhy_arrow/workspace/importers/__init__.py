@@ -1,1 +1,0 @@
-"""``pipewhy lineage import``: one importer for each format."""

@@ -1,0 +1,64 @@
+"""``pipewhy lineage export``: hand a part of the ledger on, and record that."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Final
+
+from pipewhy_arrow.formats.profiles import profile_named
+from pipewhy_arrow.formats.profiles.arrow import payload_batch
+from pipewhy_arrow.history.ledger import edit_ledger
+from pipewhy_arrow.ledger.exchange.emission import Request, emit
+from pipewhy_arrow.ledger.exchange.extract import Extract, extract
+from pipewhy_arrow.schema.arguments import named_code
+from pipewhy_arrow.schema.ledger_codes import Classification
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata
+from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.text import counted
+from pipewhy_arrow.schema.times import as_microseconds
+
+_KIND: Final = "lineage_payload"
+
+
+@dataclass(frozen=True, eq=False)
+class Exported(Answer):
+    """``data`` is the payload in its profile. ``batch`` has the same rows, whichever the profile."""
+
+    data: bytes = b""
+
+
+def lineage_export(
+    root: Path, names: Sequence[str], profile: str, as_of: str | datetime | None, redaction: str
+) -> Exported:
+    """A payload that cannot be written in its profile takes no sequence number."""
+    chosen, level = profile_named(profile), named_code("redaction", redaction, Classification)
+    moment = None if as_of is None else as_microseconds("as_of", as_of)
+    with edit_ledger(root) as opened:
+        scope = sorted(set(map(opened.directory().one, names))) if names else []
+        prefixes = [source.prefix for source in opened.config.sources if source.prefix]
+        rows = extract(opened.ledger, scope, moment, level, prefixes)
+        request = Request(scope, moment, level.value)
+        heading = emit(opened.ledger, rows, chosen.crosswalk, request, opened.namespace, opened.now_ns)
+        metadata = Metadata(_KIND, SCHEMA_VERSION, heading, tuple(_limitations(rows, heading)))
+        data = chosen.write(rows, metadata)
+    return Exported(payload_batch(rows, metadata), data=data)
+
+
+def _limitations(rows: Extract, heading: dict[str, Any]) -> Iterator[Limitation]:
+    if not rows.nodes.num_rows:
+        yield Limitation(LimitationCode.NO_LINEAGE, "The ledger had nothing in this scope at that time.")
+    if count := heading["withheld_count"]:
+        level = heading["redaction_level"].lower()
+        yield Limitation(
+            LimitationCode.WITHHELD, f"Text is withheld from {counted(count, 'row')}, at the level {level}."
+        )
+    if beyond := rows.nodes["in_scope"].false_count:
+        yield Limitation(
+            LimitationCode.SCOPED, f"The lineage goes on beyond the scope, at {counted(beyond, 'node')}."
+        )
+    lost = counted(len(heading["lost"]), "element")
+    yield Limitation(
+        LimitationCode.LOSSY, f"The profile leaves out all or part of {lost}; its crosswalk lists them."
+    )

@@ -1,1 +1,0 @@
-"""``pipewhy sql``, and the views under it."""

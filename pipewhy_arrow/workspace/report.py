@@ -1,0 +1,106 @@
+"""``pipewhy report``: the latest ``why`` as one HTML file."""
+
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Final
+from uuid import uuid4
+
+import pyarrow as pa
+
+from pipewhy_arrow.bundles.gather import Request, gather
+from pipewhy_arrow.history.diff.compare import diff_datasets
+from pipewhy_arrow.report.html.page import page
+from pipewhy_arrow.report.html.rows import ChangedRows, changed_rows
+from pipewhy_arrow.schema.arguments import require_type
+from pipewhy_arrow.schema.codes import Outcome, Role, Status
+from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.store.store import Store
+
+# Each is a diff of two whole tables, so these bound the time as well as the file.
+_MOST_DIFFS: Final = (((Role.ENTRY_POINT, Role.POSSIBLE_ENTRY_POINT), 10), ((Role.DOWNSTREAM,), 3))
+# A bundle's own wording speaks of its other tables, and of exporting.
+_ONE_NODE: Final = Limitation(
+    LimitationCode.ONE_NODE,
+    "The latest `why` was about one node, so other changes may be missing. For the whole answer, run "
+    "`pipewhy why` with no node, and then `pipewhy report`.",
+)
+
+
+def report(root: Path, output: Path, values: bool, why: Callable[[], Answer]) -> Answer:
+    """Write the file whole or not at all, and return the findings that it shows."""
+    require_type("values", values, bool)
+    target = _writable(output)
+    Store(root).refuse_inside(output)
+    bundle = gather(root, Request(redaction="restricted", values=values), why)
+    findings, manifest = bundle.tables["findings"], bundle.manifest
+    text = page(
+        bundle.tables,
+        _changes(root, findings) if values else {},
+        title=manifest.team,
+        written_at=manifest.created_at,
+        values=values,
+        limitations=[_ONE_NODE if each.code == _ONE_NODE.code else each for each in manifest.limitations],
+    )
+    try:
+        _replace(target, text.encode())
+    except OSError as error:
+        raise InvalidInputError(
+            f"Cannot write {output}: {error.strerror}.", "Choose another file."
+        ) from error
+    return Answer(findings, Outcome[read_metadata(findings.schema).context["outcome"]])
+
+
+def _writable(output: Path) -> Path:
+    """The file itself, so that a link to it stays a link."""
+    try:
+        target = output.resolve()
+        if output == Path("-") or (target.exists() and not target.is_file()):
+            raise InvalidInputError(f"{output} is not a file.", "Name one, such as why.html.")
+        needed = [target.parent, target] if target.exists() else [target.parent]
+        if target.parent.is_dir() and all(os.access(path, os.W_OK) for path in needed):
+            return target
+    except InvalidInputError:
+        raise
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InvalidInputError(f"Cannot write {output}: {error}.", "Choose another file.") from error
+    raise InvalidInputError(f"Cannot write {output}.", "Check that its folder exists and is writable.")
+
+
+def _replace(target: Path, data: bytes) -> None:
+    draft = target.with_name(f".pipewhy-{uuid4().hex}")
+    try:
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.write_bytes(data)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _changes(root: Path, findings: pa.RecordBatch) -> dict[int, ChangedRows]:
+    context = read_metadata(findings.schema).context
+    present = [
+        (place, row) for place, row in enumerate(findings.to_pylist()) if row["status"] != Status.REMOVED.name
+    ]
+    return {
+        place: _changed_rows(root, row["short_name"], context)
+        for roles, most in _MOST_DIFFS
+        for place, row in [each for each in present if each[1]["role"] in roles][:most]
+    }
+
+
+def _changed_rows(root: Path, dataset: str, context: Mapping[str, Any]) -> ChangedRows:
+    # With no earlier scan named, a dataset is compared with its own last read, as `why` does.
+    before = None if context["consecutive"] else context["before_snapshot"]
+    try:
+        return changed_rows(
+            diff_datasets(root, dataset, before=before, after=context["after_snapshot"]).batch
+        )
+    except PipeWhyError as error:
+        return ChangedRows([f"The rows cannot be shown. {error.message}"])

@@ -1,1 +1,0 @@
-"""What ``gc`` keeps of the past."""

@@ -1,0 +1,78 @@
+"""``pipewhy scan``: plan, read and commit a snapshot, and say what was read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from pipewhy_arrow.capture.snapshot import Snapshot
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.history.scans import check_label
+from pipewhy_arrow.ledger.governance.erased_tables import erase_table
+from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.scan.commit import commit
+from pipewhy_arrow.scan.given_tables import given_datasets
+from pipewhy_arrow.scan.plan import plan_scan
+from pipewhy_arrow.scan.read import ScanProgress, read_datasets
+from pipewhy_arrow.schema.codes import Outcome, ReadState, Retention
+from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.tables.workspace import SCAN
+from pipewhy_arrow.store.store import Store
+
+OnProgress = Callable[[ScanProgress], None]
+
+
+def scan(
+    root: Path,
+    label: str | None = None,
+    on_progress: OnProgress | None = None,
+    select: Sequence[str] = (),
+    tables: Mapping[str, object] | None = None,
+) -> Answer:
+    """Take a snapshot of the datasets that ``select`` takes, or of all."""
+    check_label(label)
+    given = [] if tables is None else given_datasets(tables)
+    config, store = load_config(root), Store(root)
+    with ExitStack() as stack:
+        with plan_scan(store, config, select, given) as plan:
+            staging = stack.enter_context(store.staging())
+            readings = read_datasets(plan, store.files, staging, on_progress)
+        snapshot, ledger = commit(store, staging, plan, readings, label)
+    return _summary(snapshot, ledger, sum(task.settings is None for task in plan.tasks))
+
+
+def _summary(snapshot: Snapshot, ledger: Ledger, unselected: int) -> Answer:
+    nodes, observed = Nodes(ledger), snapshot.observations
+    tried = [row for row in snapshot.records.values() if row.state in (ReadState.COMPLETE, ReadState.ERROR)]
+    ids = np.array([row.artifact_id for row in tried], np.uint64)
+    counts = observed.columns["row_count"].take(observed.rows(ids)).tolist()
+    rows = [
+        {
+            "dataset": nodes.name(row.artifact_id),
+            "state": ReadState(row.state).name,
+            "row_count": count if row.state == ReadState.COMPLETE else None,
+            "retained": Retention(row.retention).name,
+            "error": ledger.text(row.error_id),
+            "key": [nodes.name(column) for column in row.key_ids],
+            "key_origin": row.key_origin,
+        }
+        for row, count in zip(tried, counts, strict=True)
+    ]
+    entry = snapshot.entry
+    context = {
+        "snapshot": entry.number,
+        "label": entry.label,
+        "datasets": entry.datasets_read,
+        "unread": entry.datasets_unread,
+        "unselected": unselected,
+        "rows": sum(counts),
+        "changed": sum(row.changed_in == entry.number for row in snapshot.records.values()),
+        "data": observed.context.to_json(),
+    }
+    rows.sort(key=lambda row: (row["error"] is None, row["dataset"]))
+    batch = SCAN.from_rows(rows, context, [*snapshot.limitations, *observed.context.limitations])
+    return Answer(
+        erase_table(batch, ledger.eraser), Outcome.INCONCLUSIVE if entry.datasets_unread else Outcome.CLEAR
+    )

@@ -1,1 +1,0 @@
-"""``pipewhy scan``: read the lineage and the data, and commit a snapshot."""

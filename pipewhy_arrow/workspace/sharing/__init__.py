@@ -1,1 +1,0 @@
-"""The use cases that take a result beyond one terminal."""
