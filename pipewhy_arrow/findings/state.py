@@ -57,8 +57,11 @@ def matched_by_name(before: State, after: State, names: Mapping[str, str]) -> tu
             texts = [names.get(text, text) for text in texts]
         namespaces = draft.intern(before.ledger.texts(own.namespace_ids.take(ids)))
         counterparts[ids] = bind(draft, kind, BindingScheme.SCANNED, draft.intern(texts), namespaces, parents)
-    after = State(after.snapshot, draft)
-    moved = renumbered(before.snapshot, counterparts, own, after.nodes)
+    moved = renumbered(before.snapshot, counterparts, own, Nodes(draft))
+    absent = {
+        id_: DatasetRecord(id_, ReadState.ABSENT) for id_ in moved.in_state(ReadState.COMPLETE).tolist()
+    }
+    after = State(after.snapshot.with_records((absent | after.snapshot.records).values()), draft)
     context = replace(moved.observations.context, namespace=after.snapshot.observations.context.namespace)
     observations = ArtifactObservations(context, moved.observations.batch)
     return State(replace(moved, observations=observations), before.ledger), after
