@@ -1,14 +1,17 @@
 """Write ``reference.md`` from the declarations in ``pipewhy_arrow.schema``. Run it with ``make docs``."""
 
+import ast
 import inspect
 import pkgutil
 from collections import defaultdict
 from enum import Enum, Flag
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 
 from pipewhy_arrow import schema
 from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -55,10 +58,23 @@ def table_section(table):
     return f"### `{table.kind}`\n\n{table.meaning}\n\n{grid(('Column', 'Type', 'Meaning'), rows)}\n"
 
 
+def limitation_meanings():
+    """The docstring under each code. Python does not keep those, so they are read from the source."""
+    (declaration,) = ast.parse(inspect.getsource(LimitationCode)).body
+    return {
+        code.targets[0].id: " ".join(below.value.value.split())
+        for code, below in pairwise(declaration.body)
+        if isinstance(code, ast.Assign) and isinstance(below, ast.Expr)
+    }
+
+
 def enum_section(enum):
     names = [f"`{code.name}`" + ("" if code.value == code.name else f" = `{code.value!r}`") for code in enum]
     label = "Bits" if issubclass(enum, Flag) else "Values"
     meaning = inspect.getdoc(enum).replace("``", "`")
+    if enum is LimitationCode:
+        rows = [(f"`{code}`", sentence) for code, sentence in sorted(limitation_meanings().items())]
+        return f"### `{enum.__name__}`\n\n{meaning}\n\n{grid(('Code', 'Meaning'), rows)}\n"
     return f"### `{enum.__name__}`\n\n{meaning}\n\n{label}: {', '.join(names)}.\n"
 
 

@@ -20,6 +20,11 @@ from pipewhy_arrow.schema.text import listing
 _CONTENT: Final = ("level", "parent_id", "row_count", "fingerprint", "type_digest")
 _MOST: Final = 5
 
+_ABOUT_A_KEY: Final = (
+    LimitationCode.KEY_MISSING,
+    LimitationCode.KEY_NOT_UNIQUE,
+    LimitationCode.KEY_UNCHECKED,
+)
 _ABOUT_DATASETS: Final = {
     LimitationCode.NOT_READ: "Not compared, because a scan lacks the data: {}.",
     LimitationCode.NOT_SELECTED: "Not read by the later scan: {}.",
@@ -93,7 +98,7 @@ def limitations(
     # A name that no source has matters only where it may be why a change has no account.
     in_doubt = Role.POSSIBLE_ENTRY_POINT in roles
     for note in pair.after.snapshot.limitations:
-        elsewhere = note.code.startswith("KEY_") and not any(
+        elsewhere = note.code in _ABOUT_A_KEY and not any(
             pair.nodes.name(id_) in note.message for id_ in scope.judged
         )
         if not elsewhere and (in_doubt or note.code != LimitationCode.NOT_SCANNED):

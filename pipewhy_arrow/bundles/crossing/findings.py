@@ -12,7 +12,7 @@ from pipewhy_arrow.bundles.crossing.stops import Stop
 from pipewhy_arrow.bundles.crossing.team_answer import TeamAnswer, same_name
 from pipewhy_arrow.findings.scope import ROLES
 from pipewhy_arrow.schema.codes import Explanation, Role
-from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.limitation_codes import THEIR_PREFIX, LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.schema.text import listing
@@ -170,7 +170,7 @@ def _carried(far: TeamAnswer, route: Route, ours: Sequence[Limitation]) -> list[
         elsewhere = words & anywhere and not words & on_path and "more" not in words
         if not (elsewhere or limit in ours or limit.code in _NOT_CARRIED):
             cut = limit.message[:_LONGEST_CARRIED] + "..." * (len(limit.message) > _LONGEST_CARRIED)
-            carried.append(Limitation(LimitationCode.THEIR_, f"From {far.team}: {cut}"))
+            carried.append(Limitation(THEIR_PREFIX + limit.code, f"From {far.team}: {cut}"))
     if len(carried) > _MOST_CARRIED:
         message = f"The bundle of {far.team} has {len(carried) - _MOST_CARRIED} more limitations."
         carried[_MOST_CARRIED:] = [Limitation(LimitationCode.THEIR_LIMITATIONS, message)]
