@@ -4,6 +4,7 @@
 """
 
 import inspect
+import re
 import tempfile
 import typing
 from enum import Enum
@@ -19,7 +20,9 @@ from pipewhy_arrow.config.sections import Config
 from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.server.app import application
 
-PINNED = Path(__file__).parents[2] / "fixtures/public_surface.txt"
+ROOT = Path(__file__).parents[2]
+PINNED = ROOT / "fixtures/public_surface.txt"
+NOT_FOR_USERS = {"architecture.md", "development.md"}
 
 
 def commands(command=main, path="pipewhy"):
@@ -109,7 +112,7 @@ def sql():
                 SELECT format('query {}({})', function_name, array_to_string(parameters, ', '))
                 FROM duckdb_functions() WHERE function_name IN (SELECT unnest(?))
                 """,
-                [[path.stem for path in (PINNED.parents[1] / "sql/queries").glob("*.sql")]],
+                [[path.stem for path in (ROOT / "sql/queries").glob("*.sql")]],
             ).fetchall()
     return [line for (line,) in lines]
 
@@ -120,9 +123,52 @@ def surface():
     return {*commands(), *python(), *config(), *tables(), *sql(), *exits, *routes}
 
 
+def names_in(line):
+    """What a line is about, from the outside in: ``["why", "--no-record"]``, ``["findings", "role"]``."""
+    kind, rest = line.split(" ", 1)
+    subject, _, detail = rest.partition(": ")
+    if kind == "command":
+        return subject.split()[1:] + [
+            word for word in detail.split() if detail[0] == "-" and not word.isupper()
+        ]
+    subject = subject.split("(")[0] if kind in ("config", "route") else re.split(r"\(| = ", subject)[0]
+    taken = [detail.split()[1].lstrip("*")] if detail.startswith("takes ") else []
+    return [*re.findall(r"[\w/-]+", subject), *taken]
+
+
+def promised(lines):
+    """Those that the user docs show. The generated pages show all but the Python names."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "notebooks").glob("*.*")]
+    text = " ".join(page.read_text(encoding="utf-8") for page in pages if page.name not in NOT_FOR_USERS)
+    words = set(re.findall(r"\w+", text))
+
+    def shown(line):
+        owner, _, member = re.split(r"[ :]", line)[1].partition(".")
+        # The docs promise a method for each command, and the Arrow interface, without listing them.
+        listed = not member or member in words or owner == "Workspace" or member.startswith("__arrow_c")
+        return owner in words and listed
+
+    return {line for line in lines if not line.startswith("python ") or shown(line)}
+
+
+def unannounced(gone, changelog):
+    """The lines that no bullet under a "Removed" heading names, in code font."""
+    sections = re.findall(r"^### Removed\n(.*?)(?=^#|\Z)", changelog, re.MULTILINE | re.DOTALL)
+    bullets = [bullet for section in sections for bullet in re.split(r"^- ", section, flags=re.MULTILINE)]
+    spans = [
+        re.findall(r"[\w/-]+", span) for bullet in bullets for span in re.findall(r"`(.+?)`", bullet)[:1]
+    ]
+    named = [span[1:] if span[0] == "pipewhy" else span for span in spans]
+    return sorted(
+        line for line in gone if not any(names_in(line)[: len(span)] == span for span in named if span)
+    )
+
+
 def pinned():
     return set(PINNED.read_text(encoding="utf-8").splitlines()) if PINNED.exists() else set()
 
 
 if __name__ == "__main__":
-    PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned() | surface())), encoding="utf-8")
+    PINNED.write_text(
+        "".join(f"{line}\n" for line in sorted(pinned() | promised(surface()))), encoding="utf-8"
+    )
