@@ -103,7 +103,7 @@ def stored_tables(reader: Reader, result: StoredResult, nodes: Nodes) -> Tables:
     observations = pa.concat_batches([_observations(scan, nodes, dropped) for scan in scans])
     return {
         **{
-            name: _of_result(reader, result, spec)
+            name: reader.result_table(result, spec)
             for name, spec in RESULT_VIEWS.items()
             if name not in ("context", "limitations")
         },
@@ -116,18 +116,6 @@ def stored_tables(reader: Reader, result: StoredResult, nodes: Nodes) -> Tables:
         ),
         "fingerprints": _fingerprints(history, result),
     }
-
-
-def _of_result(reader: Reader, result: StoredResult, spec: TableSpec) -> pa.RecordBatch:
-    if spec.kind not in result.digests:
-        return spec.empty()
-    stored = reader.files.read_batch(result.digests[spec.kind])
-    metadata, own = read_metadata(stored.schema), stored.schema.names
-    # A file from an earlier release lacks the columns that were added since.
-    columns = {
-        f.name: stored[f.name] if f.name in own else pa.nulls(len(stored), f.type) for f in spec.schema
-    }
-    return spec.batch(columns, metadata.context, metadata.limitations)
 
 
 def _fingerprints(history: History, result: StoredResult) -> pa.RecordBatch:

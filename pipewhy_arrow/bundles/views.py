@@ -130,7 +130,7 @@ def _results(packages: Sequence[Package], view: str) -> list[Piece]:
 def _registries(packages: Sequence[Package], view: str) -> Iterator[Piece]:
     for package in packages:
         for registry_id, rows in by_registry(package.tables[view]).items():
-            yield rows, [registry_id, *result_keys(package)]
+            yield rows.drop_columns("registry_id"), [registry_id, *result_keys(package)]
 
 
 def _nodes(packages: Sequence[Package]) -> Iterator[Piece]:

@@ -7,9 +7,10 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.formats.package.manifest import Manifest, PackageKind
-from pipewhy_arrow.formats.package.read import Package
+from pipewhy_arrow.formats.package.read import TABLES_OF, Package
 from pipewhy_arrow.schema.metadata import read_metadata, with_metadata
 from pipewhy_arrow.schema.times import EPOCH
+from pipewhy_arrow.schema.upgrade import absent_tables
 from pipewhy_arrow.store.files import Files
 from pipewhy_arrow.store.reader import IMPORTED, Reader
 from pipewhy_arrow.store.writer import Writer
@@ -21,9 +22,10 @@ _TICK: Final = timedelta(microseconds=1)
 class _StoredTables(Mapping[str, pa.RecordBatch]):
     """Each is read when it is first asked for, which may be after the reader has closed."""
 
-    def __init__(self, files: Files, digests: Mapping[str, str]) -> None:
+    def __init__(self, files: Files, digests: Mapping[str, str], kind: PackageKind) -> None:
         self._files, self._digests = files, digests
-        self._read: dict[str, pa.RecordBatch] = {}
+        self._read = absent_tables(kind, TABLES_OF[kind], digests)
+        self._names = [*digests, *self._read]
 
     def __getitem__(self, name: str) -> pa.RecordBatch:
         if name not in self._read:
@@ -31,10 +33,10 @@ class _StoredTables(Mapping[str, pa.RecordBatch]):
         return self._read[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._digests)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._digests)
+        return len(self._names)
 
 
 def imported_packages(reader: Reader) -> list[Package]:
@@ -80,4 +82,4 @@ def _load(reader: Reader, owner: str) -> Package:
         context=metadata.context,
         limitations=metadata.limitations,
     )
-    return Package(manifest, _StoredTables(reader.files, digests))
+    return Package(manifest, _StoredTables(reader.files, digests, manifest.kind))

@@ -35,7 +35,6 @@ class LazyTable:
     def __init__(
         self, spec: TableSpec, keys: Sequence[pa.Field], read: Callable[[], Iterable[Piece]]
     ) -> None:
-        self._fields = list(spec.schema)
         self._keys = keys
         self._read = read
         self._numbered = spec in _NUMBERED
@@ -50,17 +49,11 @@ class LazyTable:
     def _table(self) -> pa.Table:
         batches = []
         for batch, values in self._read():
-            # A file from an earlier release lacks the columns that were added since.
-            stored = dict(zip(batch.schema.names, batch.columns, strict=True))
-            own = [
-                stored[field.name] if field.name in stored else pa.nulls(batch.num_rows, field.type)
-                for field in self._fields
-            ]
             keys = zip(self._keys, values, strict=True)
             added = [pa.repeat(pa.scalar(value, key.type), batch.num_rows) for key, value in keys]
             if self._numbered:
                 added.append(np.arange(batch.num_rows, dtype=np.uint64))
-            batches.append(pa.RecordBatch.from_arrays([*own, *added], schema=self._schema))
+            batches.append(pa.RecordBatch.from_arrays([*batch.columns, *added], schema=self._schema))
         return pa.Table.from_batches(batches, self._schema)
 
     def __arrow_c_schema__(self) -> object:

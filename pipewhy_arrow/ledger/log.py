@@ -54,9 +54,10 @@ class Ledger:
         table = self.table(spec)
         if row_ids is not None:
             table = table.take(np.asarray(row_ids, np.int64))
-        return pa.record_batch({c.plain_name or c.name: self._plain(c, table[c.name]) for c in spec.columns})
+        return pa.record_batch({c.plain_name or c.name: self.plain(c, table[c.name]) for c in spec.columns})
 
-    def _plain(self, column: Column, values: pa.Array) -> pa.Array:
+    def plain(self, column: Column, values: pa.Array) -> pa.Array:
+        """One column's values as ``read`` gives them."""
         if column.plain_name and column.type == IDS:
             return pa.ListArray.from_arrays(values.offsets, self.texts(values.values.to_numpy()))
         if column.plain_name:
@@ -117,13 +118,16 @@ class Draft(Ledger):
         return {kind: rows for kind, rows in new.items() if rows.num_rows}
 
     def append(self, spec: TableSpec, count: int, **columns: Any) -> Ids:
-        """Add ``count`` rows and return their IDs. A scalar fills its column; one left out is null."""
+        """Add ``count`` rows and return their IDs.
+
+        A scalar fills its column. One that is left out has its default, or else null.
+        """
         table = self.table(spec)
         ids = np.arange(table.num_rows, table.num_rows + count, dtype=np.uint64)
         if count:
             self.position = self._base.position + 1
             values = {spec.columns[0].name: ids, "position": self.position, **columns}
-            values = {c.name: pa.nulls(count, c.type) for c in spec.columns if c.nullable} | values
+            values = {c.name: c.fill(count) for c in spec.columns if c.nullable or c.has_default} | values
             rows = spec.batch({name: _filled(spec, name, value, count) for name, value in values.items()})
             self._tables[spec.kind] = pa.concat_batches(
                 [table.replace_schema_metadata(rows.schema.metadata), rows]
@@ -133,20 +137,23 @@ class Draft(Ledger):
     def add(self, spec: TableSpec, rows: Sequence[Mapping[str, Any]]) -> Ids:
         """Add rows that have texts under their plain names, and times in microseconds.
 
-        A nullable column and a list may be left out. Raises ``RuleError`` for any other that is, and
-        for an unknown code.
+        A list, a nullable column and one with a default may be left out. Raises ``RuleError`` for any
+        other that is, and for an unknown code.
         """
         columns = {}
         for column in spec.columns[1:]:
             if column.name != "position":
                 name = column.plain_name or column.name
-                blank = () if pa.types.is_list(column.type) else None
+                blank: Any = () if pa.types.is_list(column.type) else None
+                if column.has_default and not column.plain_name:
+                    blank = column.default
                 columns[column.name] = self._stored(column, [row.get(name, blank) for row in rows])
         return self.append(spec, len(rows), **columns)
 
     def _stored(self, column: Column, values: Sequence[Any]) -> pa.Array:
         name, is_list = column.plain_name or column.name, pa.types.is_list(column.type)
-        if not column.nullable and any(value is None for value in values):
+        may_lack = column.nullable or (column.plain_name and column.has_default and not is_list)
+        if not may_lack and any(value is None for value in values):
             raise RuleError("cardinality", f"{name} is missing.", f"Give it: {column.meaning}")
         if column.codes:
             given = {code for value in values for code in (value if is_list else [value]) if code is not None}
@@ -159,7 +166,7 @@ class Draft(Ledger):
             lists = pa.array(values, pa.list_(TEXT))
             return pa.ListArray.from_arrays(lists.offsets, pa.array(self.intern(lists.values)))
         ids = self.intern(values)
-        return pa.array(ids, mask=ids == NULL_ID)
+        return pa.array(ids, mask=ids == NULL_ID if column.nullable else None)
 
     def erase(self, erasures: Sequence[Erasure]) -> None:
         """Replace these in every text, of every position, and in all that are added from now on."""

@@ -26,6 +26,8 @@ NODE_COLUMNS: Final = ("artifact_id", "parent_id", "source_id", "target_id")
 
 Codes = type[Enum]
 
+NO_DEFAULT: Final = object()
+
 
 @dataclass(frozen=True)
 class Column:
@@ -40,6 +42,17 @@ class Column:
     """The IDs of the record model's data elements that it holds."""
     plain_name: str | None = None
     """Set if it refers to the ledger's texts: its name once they are looked up."""
+    default: Any = NO_DEFAULT
+    """For a column added since format 1: its value in older files, and where a builder leaves it out.
+    Write an empty list as ``()``. One that refers to texts can only default to no text."""
+
+    @property
+    def has_default(self) -> bool:
+        return self.default is not NO_DEFAULT
+
+    def fill(self, count: int) -> pa.Array:
+        """The column for rows that lack it: its default, or else null."""
+        return pa.repeat(pa.scalar(self.default if self.has_default else None, self.type), count)
 
 
 class TableSpec:
@@ -62,8 +75,12 @@ class TableSpec:
     ) -> pa.RecordBatch:
         """Build a batch from numpy arrays, Arrow arrays or lists, one for each column.
 
-        A numpy array of the column's dtype is taken without a copy, and made read-only.
+        A numpy array of the column's dtype is taken without a copy, and made read-only. A column
+        with a default may be left out.
         """
+        if absent := [c for c in self.columns if c.has_default and c.name not in columns]:
+            count = len(columns[self.columns[0].name])
+            columns = {**columns, **{column.name: column.fill(count) for column in absent}}
         arrays = [_to_arrow(columns[field.name], field.type) for field in self.schema]
         batch = pa.RecordBatch.from_arrays(arrays, schema=self.schema)
         return with_metadata(batch, self.kind, context or {}, limitations)
@@ -74,11 +91,8 @@ class TableSpec:
         context: Mapping[str, Any] | None = None,
         limitations: Iterable[Limitation] = (),
     ) -> pa.RecordBatch:
-        """Build a small batch from a mapping per row. A nullable column may be left out."""
-        columns = {
-            column.name: [row.get(column.name) if column.nullable else row[column.name] for row in rows]
-            for column in self.columns
-        }
+        """Build a small batch from a mapping per row. A nullable or defaulted column may be left out."""
+        columns = {column.name: _values_in(rows, column) for column in self.columns}
         return self.batch(columns, context, limitations)
 
     def empty(self) -> pa.RecordBatch:
@@ -98,6 +112,12 @@ class TableSpec:
             )
         for column in self.columns:
             _validate_column(f"{self.kind}.{column.name}", column, batch[column.name])
+
+
+def _values_in(rows: Sequence[Mapping[str, Any]], column: Column) -> list[Any]:
+    if column.has_default:
+        return [row.get(column.name, column.default) for row in rows]
+    return [row.get(column.name) if column.nullable else row[column.name] for row in rows]
 
 
 def _to_arrow(values: Any, data_type: pa.DataType) -> pa.Array:

@@ -8,6 +8,7 @@ import logging
 import math
 import sqlite3
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Final
 
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED
-from pipewhy_arrow.store.layout import check_format
+from pipewhy_arrow.store.layout import migrate, migration, stored_format
 
 UNSYNCED: Final = "The change was recorded, but a power cut could still undo it. Check the disk."
 _DAMAGE: Final = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
@@ -32,8 +33,10 @@ _LOG: Final = logging.getLogger("pipewhy")
 def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
     """A consistent view of the catalog or, with ``write``, the only right to change it.
 
-    It waits its turn. A write commits if its block ends normally, and creates the catalog if there is
-    none. Raises ``StoreError`` if the catalog is damaged, too new or cannot be written.
+    It waits its turn. A write commits if its block ends normally, and creates or migrates the catalog
+    first. A read of an older format sees a migrated copy, and leaves the file as it is.
+
+    Raises ``StoreError`` if the catalog is damaged, too new or cannot be written.
     """
     with reporting(path, write=write), closing(connect(path)) as catalog:
         if write:
@@ -41,7 +44,16 @@ def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
             in_turn(catalog, "BEGIN IMMEDIATE")
         else:
             begin_reading(catalog)
-        check_format(catalog, path, write)
+        version = stored_format(catalog, path)
+        if write:
+            migrate(catalog, version)
+            if version == 0:
+                catalog.execute("INSERT INTO workspace VALUES (?)", [str(uuid.uuid4())])
+        elif migration(version):
+            # This includes the empty catalog that a first scan leaves if it is cut short.
+            with closing(_migrated_copy(catalog, path)) as copy:
+                yield copy
+            return
         try:
             yield catalog
         except sqlite3.IntegrityError as error:
@@ -56,12 +68,24 @@ def transaction(path: Path, *, write: bool) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def copied(path: Path) -> Iterator[sqlite3.Connection]:
     """The catalog as it is now, in memory, where no writer has to wait for it."""
-    with reporting(path), closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+    with reporting(path):
         with closing(connect(path)) as catalog:
             begin_reading(catalog)
-            catalog.backup(copy)
-        check_format(copy, path, False)
-        yield copy
+            copy = _migrated_copy(catalog, path)
+        with closing(copy):
+            yield copy
+
+
+def _migrated_copy(catalog: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    version = stored_format(catalog, path)
+    copy = sqlite3.connect(":memory:", isolation_level=None)
+    try:
+        catalog.backup(copy)
+        migrate(copy, version)
+    except BaseException:
+        copy.close()
+        raise
+    return copy
 
 
 def begin_reading(connection: sqlite3.Connection) -> None:
@@ -129,7 +153,7 @@ def connect(path: Path) -> sqlite3.Connection:
 def in_turn(connection: sqlite3.Connection, statement: str, until: float = math.inf) -> None:
     """Run a statement that needs a lock. A lock ends with its process, so the wait needs no limit.
 
-    Previous the monotonic time ``until``, it raises SQLite's own error.
+    Past the monotonic time ``until``, it raises SQLite's own error.
     """
     notice_at = time.monotonic() + NOTICE_SECONDS
     while True:

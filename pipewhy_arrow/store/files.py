@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.schema.metadata import check_version
+from pipewhy_arrow.schema.upgrade import upgrade
 
 RESTORE: Final = "Restore the store's folder from a copy, or move it away to start a new history."
 CHECK_DISK: Final = "Check the free space and the folder's permissions."
@@ -79,11 +80,10 @@ class Files:
         return DamageError(f"The stored file {self.path(digest)} is damaged: it does not match its digest.")
 
     def read_batch(self, digest: str) -> pa.RecordBatch:
-        """Read a file that ``Staging.put`` wrote."""
+        """Read a file that ``Staging.put`` wrote, with today's columns if an earlier release did."""
         table = self.read(digest)
-        return pa.RecordBatch.from_arrays(
-            [column.combine_chunks() for column in table.columns], schema=table.schema
-        )
+        arrays = [column.combine_chunks() for column in table.columns]
+        return upgrade(pa.RecordBatch.from_arrays(arrays, schema=table.schema))
 
 
 class Staging:

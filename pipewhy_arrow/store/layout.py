@@ -1,13 +1,15 @@
-"""The catalog's tables, and the version of their format."""
+"""The catalog's tables as format 1 had them, and the steps that lead from there to today's format."""
 
 import sqlite3
-import uuid
 from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
+
+MIGRATIONS: Final[dict[int, tuple[str, ...]]] = {2: ()}
+"""The SQL that makes a catalog of each format out of one of the format before. A new catalog gets it too."""
 
 # An index is a second copy, against which SQLite's own check notices damage to a row.
 _TABLES: Final = (
@@ -51,7 +53,8 @@ REFERENCED: Final = """
 """A query for the digest of every file in use."""
 
 
-def check_format(catalog: sqlite3.Connection, path: Path, write: bool) -> None:
+def stored_format(catalog: sqlite3.Connection, path: Path) -> int:
+    """The catalog's format, or 0 if it is empty. Raises ``StoreError`` for one that is newer than ours."""
     (version,) = catalog.execute("PRAGMA user_version").fetchone()
     if version > FORMAT_VERSION:
         raise StoreError(
@@ -60,12 +63,21 @@ def check_format(catalog: sqlite3.Connection, path: Path, write: bool) -> None:
         )
     if version < 0 or (version == 0 and catalog.execute("SELECT 1 FROM sqlite_master").fetchone()):
         raise DamageError(f"The catalog {path} is damaged: it has lost its format version.")
+    return int(version)
+
+
+def migration(version: int) -> list[str]:
+    """The SQL that gives a catalog of this format today's tables."""
+    steps = []
     if version == 0:
-        # A first scan that was cut short leaves an empty catalog, which reads as an empty store.
-        for table in _TABLES:
-            catalog.execute(f"CREATE {'' if write else 'TEMP'} TABLE {table}")
-        if write:
-            for table in _BY_DIGEST:
-                catalog.execute(f"CREATE INDEX {table}_by_digest ON {table} (digest)")
-            catalog.execute("INSERT INTO workspace VALUES (?)", [str(uuid.uuid4())])
-            catalog.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        steps += [f"CREATE TABLE {table}" for table in _TABLES]
+        steps += [f"CREATE INDEX {table}_by_digest ON {table} (digest)" for table in _BY_DIGEST]
+    return steps + [step for to, own in sorted(MIGRATIONS.items()) if to > version for step in own]
+
+
+def migrate(catalog: sqlite3.Connection, version: int) -> None:
+    """Bring a catalog from this format to today's, within the caller's transaction."""
+    if version < FORMAT_VERSION:
+        for step in migration(version):
+            catalog.execute(step)
+        catalog.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

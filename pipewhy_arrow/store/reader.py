@@ -13,6 +13,7 @@ from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.codes import Coverage
+from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
@@ -180,6 +181,11 @@ class Reader:
         row = self._select(columns, "results", "ORDER BY result_id DESC LIMIT 1").fetchone()
         digests = self.live_files(RESULT)
         return StoredResult(row[0], row[1], row[2], digests) if row and digests else None
+
+    def result_table(self, result: StoredResult, spec: TableSpec) -> pa.RecordBatch:
+        """It is empty if that ``why`` did not write it."""
+        digest = result.digests.get(spec.kind)
+        return self.files.read_batch(digest) if digest else spec.empty()
 
     def registries(self) -> dict[str, str]:
         """Each registry's ID, by the text of its policy, oldest first."""

@@ -17,9 +17,9 @@ from tests.pipelines import pipewhy, roles_of
 NOT_STORED = {"detail", "next_step", "message", "pattern"}
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=sorted(folder.name for folder in FORMATS.iterdir()))
 def recorded(request):
-    return FORMATS / str(request.param)
+    return FORMATS / request.param
 
 
 @pytest.fixture

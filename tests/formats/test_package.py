@@ -101,7 +101,7 @@ def test_damage_to_any_file_is_refused_by_its_name(folder, damage):
 @pytest.mark.parametrize(
     "edit",
     [
-        lambda m: m.update(pipewhy_format=2),
+        lambda m: m.update(pipewhy_format=1000),
         lambda m: m.update(kind="other"),
         lambda m: m.update(created_at="0001-01-01T00:00:00+14:00"),
         lambda m: m.update(created_at="9999-12-31T23:00:00-14:00"),

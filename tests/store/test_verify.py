@@ -100,7 +100,7 @@ def test_a_catalog_that_does_not_open_is_damage(root, harm):
 
 
 def test_a_newer_format_is_not_damage(root):
-    execute(root, "PRAGMA user_version = 2")
+    execute(root, "PRAGMA user_version = 1000")
     assert pipewhy(root, "verify").exit_code == 2
 
 

@@ -11,7 +11,7 @@ from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.metadata import Limitation
 
 MANIFEST_NAME: Final = "manifest.json"
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 ASK_AGAIN: Final = "Copy the folder again, or have it written anew. Nothing was taken from it."
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]

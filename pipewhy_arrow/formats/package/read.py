@@ -26,6 +26,7 @@ from pipewhy_arrow.schema.errors import FormatError, InvalidInputError
 from pipewhy_arrow.schema.limits import PACKAGE, PACKAGE_MANIFEST
 from pipewhy_arrow.schema.metadata import check_version, read_metadata
 from pipewhy_arrow.schema.tables.bundles import ARCHIVE_TABLES, BUNDLE_TABLES
+from pipewhy_arrow.schema.upgrade import absent_tables, is_upgradable, upgrade
 
 TABLES_OF: Final = {PackageKind.BUNDLE: BUNDLE_TABLES, PackageKind.ARCHIVE: ARCHIVE_TABLES}
 
@@ -63,12 +64,13 @@ def read_package(folder: Path) -> Package:
             "Query it with DuckDB, or have it exported again without --format.",
         )
     specs, listed = TABLES_OF[manifest.kind], Counter(entry.table for entry in manifest.files)
-    if wrong := sorted(name for name in {*listed, *specs} if listed[name] != (name in specs)):
+    tables = absent_tables(manifest.kind, specs, listed)
+    if wrong := sorted(name for name in {*listed, *specs} - set(tables) if listed[name] != (name in specs)):
         raise FormatError(
             f"{folder / MANIFEST_NAME} does not list each table once: see {wrong[0]}.", ASK_AGAIN
         )
     PACKAGE.check(sum(entry.bytes for entry in manifest.files), folder)
-    tables, used = {}, 0
+    used = 0
     for entry in manifest.files:
         tables[entry.table] = _table(folder, entry, specs[entry.table], used)
         used += tables[entry.table].get_total_buffer_size()
@@ -114,25 +116,26 @@ def _table(folder: Path, entry: FileEntry, spec: TableSpec, used: int) -> pa.Rec
         PACKAGE.check(with_decoded(used, path, data), f"Once decoded, {path} with the tables before it")
         table = reader.read() if is_parquet else reader.read_all()
         table.validate(full=True)
-        batch = pa.RecordBatch.from_arrays([c.combine_chunks() for c in table.columns], schema=table.schema)
-        kind = read_metadata(batch.schema).kind
+        if (read_metadata(table.schema).kind, table.num_rows) != (spec.kind, entry.rows):
+            raise FormatError(f"{path} is not the table that its manifest describes.", ASK_AGAIN)
+        # Parquet renames the items of a list.
+        arrays = [
+            table[name].combine_chunks().view(spec.schema.field(name).type) for name in table.schema.names
+        ]
+        schema = pa.schema(map(spec.schema.field, table.schema.names), table.schema.metadata)
+        batch = upgrade(pa.RecordBatch.from_arrays(arrays, schema=schema))
         spec.validate(batch)
     except InvalidInputError as error:
         raise FormatError(f"{path}: {error.message}", error.hint or ASK_AGAIN) from error
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise FormatError(f"{path} is not a sound table: {error}.", ASK_AGAIN) from error
-    if (kind, batch.num_rows) != (spec.kind, entry.rows):
-        raise FormatError(f"{path} is not the table that its manifest describes.", ASK_AGAIN)
-    # Parquet renames the items of a list, and another writer may order the columns as it likes.
-    columns = [batch[field.name].view(field.type) for field in spec.schema]
-    return pa.RecordBatch.from_arrays(columns, schema=spec.schema.with_metadata(batch.schema.metadata))
+    return batch
 
 
 def _check_columns(schema: pa.Schema, spec: TableSpec) -> None:
     """No row is decoded in a type that the table does not have."""
     check_version(schema)
-    found = {field.name: field.type for field in schema}
-    if len(schema) != len(spec.schema) or found != {field.name: field.type for field in spec.schema}:
+    if not is_upgradable(schema, spec):
         needed = ", ".join(f"{field.name} {field.type}" for field in spec.schema)
         raise InvalidInputError(f"its columns are not those of {spec.kind}: {needed}.")
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 from pipewhy_arrow.ledger.governance.eraser import STAND_IN
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.codes import BindingScheme, DocumentKind
-from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.declare import Column, TableSpec
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
-from pipewhy_arrow.schema.tables.ledger import BINDINGS
+from pipewhy_arrow.schema.tables.ledger import BINDINGS, LEDGER_TABLES
 from pipewhy_arrow.schema.tables.records import DOCUMENT, DOCUMENTS, VOCABULARY_VERSION
 
 PRODUCER: Final = "pipewhy"
@@ -28,6 +28,7 @@ _REVISED: Final = (
     DocumentKind.CROSSWALK,
     DocumentKind.NAMESPACE,
 )
+_DEFAULTED: Final = {spec.kind: [c for c in spec.columns if c.has_default] for spec in LEDGER_TABLES}
 
 Content = Mapping[TableSpec, Sequence[Mapping[str, Any]]]
 
@@ -113,12 +114,20 @@ def _contents(ledger: Ledger) -> defaultdict[int, dict[str, pa.RecordBatch]]:
 
 
 def _canonical(heading: Sequence[str], content: Mapping[str, pa.RecordBatch]) -> bytes:
-    """JSON with sorted keys, which leaves out where in the ledger the rows are."""
-    plain = {
-        kind: rows.drop_columns([rows.schema.names[0], DOCUMENT.name, "position"]).to_pylist()
-        for kind, rows in content.items()
-    }
+    """JSON with sorted keys, which leaves out where in the ledger the rows are.
+
+    It also leaves out a column that has only its default, so that adding one changes no earlier digest.
+    """
+    plain = {}
+    for kind, rows in content.items():
+        unset = [c.plain_name or c.name for c in _DEFAULTED[kind] if _is_unset(c, rows)]
+        plain[kind] = rows.drop_columns([rows.schema.names[0], DOCUMENT.name, "position", *unset]).to_pylist()
     return msgspec.json.encode([*heading, plain], order="sorted")
+
+
+def _is_unset(column: Column, rows: pa.RecordBatch) -> bool:
+    default = Ledger().plain(column, column.fill(len(rows)))
+    return bool(rows[column.plain_name or column.name].to_pylist() == default.to_pylist())
 
 
 def _digest(form: bytes) -> str:

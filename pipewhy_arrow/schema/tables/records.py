@@ -1,7 +1,7 @@
 """How the ledger's tables are declared, and the two that all the others lean on."""
 
-from pipewhy_arrow.schema.codes import DocumentKind
-from pipewhy_arrow.schema.declare import I64, IDS, TEXT, TIME, U64, Column, TableSpec
+from pipewhy_arrow.schema.codes import NULL_ID, DocumentKind
+from pipewhy_arrow.schema.declare import I64, IDS, NO_DEFAULT, TEXT, TIME, U64, Column, TableSpec
 
 VOCABULARY_VERSION = "1"
 """The version of the ledger's codes. A code keeps its meaning in every later version."""
@@ -10,14 +10,19 @@ POSITION = Column("position", U64, "The ledger position at which the row was app
 DOCUMENT = Column("document_id", U64, "The document that the row is part of.")
 
 
-def text(name: str, meaning: str, nullable: bool = False, *elements: str) -> Column:
-    """Text from users or their tools. It is stored as ``NAME_id``, so that it can be erased in one place."""
-    return Column(f"{name}_id", U64, meaning, nullable, elements=elements, plain_name=name)
+def text(name: str, meaning: str, nullable: bool = False, *elements: str, added: bool = False) -> Column:
+    """Text from users or their tools. It is stored as ``NAME_id``, so that it can be erased in one place.
+
+    A column that was ``added`` since format 1 has no text in older rows.
+    """
+    default = (None if nullable else NULL_ID) if added else NO_DEFAULT
+    return Column(f"{name}_id", U64, meaning, nullable, elements=elements, plain_name=name, default=default)
 
 
-def texts(name: str, meaning: str, *elements: str) -> Column:
+def texts(name: str, meaning: str, *elements: str, added: bool = False) -> Column:
     """A list of such texts, stored as ``NAME_ids``."""
-    return Column(f"{name}_ids", IDS, meaning, elements=elements, plain_name=name)
+    default = () if added else NO_DEFAULT
+    return Column(f"{name}_ids", IDS, meaning, elements=elements, plain_name=name, default=default)
 
 
 COMMITS = TableSpec(

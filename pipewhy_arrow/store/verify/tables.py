@@ -23,6 +23,7 @@ from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES, TEXTS
 from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS, StorePart
 from pipewhy_arrow.schema.text import listing
+from pipewhy_arrow.schema.upgrade import REQUIRED_TABLES
 from pipewhy_arrow.store.artifacts import KINDS
 from pipewhy_arrow.store.inventory import Use
 from pipewhy_arrow.store.reader import INCIDENTS, LOST_SCANS, RESULT, DamagedEntry, Reader, dropped_keys
@@ -61,8 +62,6 @@ _TARGETS: Final = {name: kind for kind, names in (_LEDGER | _OF_RESULT).items() 
 
 _OF_SCAN: Final = (ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS)
 _OF_INCIDENTS: Final = (INCIDENT_EVENTS, INCIDENT_EPISODES)
-# Only a `why` that records incidents has these.
-_OPTIONAL: Final = ("observation_windows", "incident_observations", "registry_assignments")
 
 _Tables = dict[str, tuple[Use, pa.RecordBatch]]
 
@@ -168,7 +167,8 @@ class TableChecks:
         if not self._owned[StorePart.RESULT, RESULT]:
             return
         specs = _by_kind(RESULT_VIEWS.values())
-        tables = self._tables(StorePart.RESULT, RESULT, specs, _OPTIONAL)
+        optional = [spec.kind for name, spec in RESULT_VIEWS.items() if name not in REQUIRED_TABLES["result"]]
+        tables = self._tables(StorePart.RESULT, RESULT, specs, optional)
         rows = {kind: len(batch) for kind, (_, batch) in tables.items()}
         self._refer(tables, specs, rows | self._rows_at(self.ledger.position if self.ledger else 0))
 
@@ -219,8 +219,10 @@ class TableChecks:
 
     def _check_imports(self) -> None:
         for owner in self._reader.imported():
-            specs = BUNDLE_TABLES if owner.split()[1] == "bundle" else ARCHIVE_TABLES
-            tables = self._tables(StorePart.IMPORT, owner, {**specs, "manifest": None})
+            kind = owner.split()[1]
+            specs = BUNDLE_TABLES if kind == "bundle" else ARCHIVE_TABLES
+            optional = [name for name in specs if name not in REQUIRED_TABLES[kind]]
+            tables = self._tables(StorePart.IMPORT, owner, {**specs, "manifest": None}, optional)
             if "nodes" in tables:
                 for use, batch in tables.values():
                     for column in sorted(set(NODE_COLUMNS).intersection(batch.schema.names)):
