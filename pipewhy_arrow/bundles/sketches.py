@@ -68,7 +68,8 @@ def shared_table(root: Path, artifact_ids: Iterable[int]) -> pa.RecordBatch:
 
 
 def _row(side: SketchSide, sketch: Sketch) -> dict[str, Any]:
-    repeated_keys, words = sketch.repeats or (None, np.zeros(0, np.uint64))
+    repeats = sketch.repeats
+    repeated_keys, words = (repeats.keys, repeats.words) if repeats else (None, np.zeros(0, np.uint64))
     return {
         "sketch_id": SKETCH_ID,
         "profile": side.profile,

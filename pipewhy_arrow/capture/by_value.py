@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.layout import integers, items
 from pipewhy_arrow.kernels.mix import Indices, Words, mix, seal
-from pipewhy_arrow.kernels.text import sum_rows
+from pipewhy_arrow.kernels.sequences import sum_rows
 
 TICKS_PER_SECOND: Final = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 

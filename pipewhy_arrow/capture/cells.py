@@ -19,9 +19,8 @@ from pipewhy_arrow.capture.types import (
     field_names,
     text_digest,
 )
-from pipewhy_arrow.kernels.lists import sum_ranges
 from pipewhy_arrow.kernels.mix import Indices, Words, look_up, mix, mix_integers, seal, weights_from
-from pipewhy_arrow.kernels.text import sum_rows, sum_strings
+from pipewhy_arrow.kernels.sequences import sum_ranges, sum_rows, sum_strings
 
 NULL_CELL: Final = np.uint64(text_digest("null"))
 """The hash of a NULL of any type."""

@@ -65,8 +65,8 @@ class Comparison(ArrowResult):
         """The reason behind ``status``. An incomplete listing on either side rules out EQUAL."""
         if (mismatch := context_mismatch(self.before.context, self.after.context)) is not None:
             return mismatch
-        if self._telling_reasons:
-            return min(self._telling_reasons, key=lambda reason: _PRECEDENCE.index(STATUS_OF[reason]))
+        if self._deciding_reasons:
+            return min(self._deciding_reasons, key=lambda reason: _PRECEDENCE.index(STATUS_OF[reason]))
         complete = self.before.context.complete and self.after.context.complete
         return Reason.EQUAL if complete else Reason.SELECTION_UNAVAILABLE
 
@@ -82,7 +82,7 @@ class Comparison(ArrowResult):
             "after": self.after.context.to_json(),
             "comparison": {"status": self.status.name, "reason": self.reason.name},
         }
-        found = {STATUS_OF[reason] for reason in self._telling_reasons}
+        found = {STATUS_OF[reason] for reason in self._deciding_reasons}
         if not self.compatible:
             found.add(Status.INCOMPARABLE)
         gaps = [limitation for status, limitation in _GAPS.items() if status in found]
@@ -90,7 +90,7 @@ class Comparison(ArrowResult):
         return COMPARISON.batch(self.columns, context, limitations)
 
     @cached_property
-    def _telling_reasons(self) -> list[Reason]:
+    def _deciding_reasons(self) -> list[Reason]:
         """The reasons other than EQUAL, less the doubts that a row's dataset settles.
 
         An ignored column, or a partition under other settings, is no gap if its dataset has a verdict.

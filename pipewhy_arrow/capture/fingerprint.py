@@ -73,7 +73,7 @@ def fingerprint(
     # A row's position is known only once all the rows before it have been read.
     groups = [stream.parts] if settings.mode == Mode.ORDERED else [[part] for part in stream.parts]
     totals = Totals(names, settings)
-    # By value, an integer key must sketch as a decimal one does, so it goes by its hash too.
+    # Under the logical profile 7 equals 7.0, so a sketch holds an integer key's hash, not the integer.
     is_integer = settings.profile == STRICT and [canonical[name] for name in settings.key] == ["integer"]
     integer_key = settings.key[0] if is_integer else None
 

@@ -11,7 +11,7 @@ from pipewhy_arrow.capture.cells import hash_cells, hash_tuples
 from pipewhy_arrow.capture.stream import BATCH_ROWS, Sample, TableStream
 from pipewhy_arrow.capture.types import unique_names
 from pipewhy_arrow.kernels.mix import Words
-from pipewhy_arrow.kernels.rows import repeats
+from pipewhy_arrow.kernels.multisets import repeats
 
 SAMPLE_ROWS: Final = 250_000
 
@@ -49,7 +49,7 @@ def infer_key(sample: Sample, types: Mapping[str, str]) -> tuple[str, ...]:
         return np.concatenate([hash_cells(batch.column(names.index(name))) for batch in sample.batches])
 
     def distinct(*key: str) -> int:
-        _, counts = repeats(hash_tuples([cells(name) for name in key]))
+        counts = repeats(hash_tuples([cells(name) for name in key]), overwrite=True).counts
         return count - int(counts.sum()) + len(counts)
 
     for name in _single_columns(types, count):

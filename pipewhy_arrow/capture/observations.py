@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
@@ -143,7 +143,8 @@ def _check_parents(columns: Columns) -> None:
         )
 
 
-class Numbered(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Numbered:
     """A table that was read, with the IDs that ``observation_rows`` takes."""
 
     table: CapturedTable
@@ -173,7 +174,8 @@ def observation_rows(
 
 def rows_of_tables(tables: Sequence[Numbered], observed_at_ns: int) -> pa.RecordBatch:
     """The ``observation_rows`` of one or more tables, in turn. A batch for each would cost far more."""
-    for table, _, column_ids, partition_ids, _ in tables:
+    for item in tables:
+        table, column_ids, partition_ids = item.table, item.column_ids, item.partition_ids
         parts = len((table.partitions or _NO_PARTITIONS).row_counts)
         if (len(column_ids), len(partition_ids)) != (len(table.columns), parts):
             raise InvalidInputError(

@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from pipewhy_arrow.capture.totals import HashedRows
 from pipewhy_arrow.capture.types import value_type
 from pipewhy_arrow.kernels import iblt
 from pipewhy_arrow.kernels.mix import Words
-from pipewhy_arrow.kernels.rows import repeats
+from pipewhy_arrow.kernels.multisets import repeats
 
 SKETCH_ID: Final = "pipewhy-iblt-v1"
 """Names the sketch. The cells that it gives for a table never change."""
@@ -24,7 +24,8 @@ CHECKED_ROWS: Final = 8_000_000
 LISTED_REPEATS: Final = 16_384
 
 
-class Repeats(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Repeats:
     """How many keys have several rows, and the words of up to ``LISTED_REPEATS`` of them."""
 
     keys: int
@@ -80,7 +81,7 @@ class RepeatFinder:
     def result(self) -> Repeats | None:
         if self._keys is None:
             return None
-        words, _ = repeats(self._keys[: self._count])
+        words = repeats(self._keys[: self._count], overwrite=True).values
         return Repeats(len(words), words[:LISTED_REPEATS] >> self._shift)
 
 

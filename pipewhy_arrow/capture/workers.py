@@ -22,19 +22,19 @@ def consume(feeds: Sequence[Feed[T]], work: Callable[[T], None], cell_count: Cal
     after its current item and is raised here. The feeds are always closed.
     """
     _keep_freed_memory()
-    crew = _Crew(feeds, work)
+    pool = _Pool(feeds, work)
     try:
         seen = 0
-        for item in crew.items():
+        for item in pool.items():
             before, seen = seen, seen + cell_count(item)
             if before <= _THREAD_WORTHY < seen:
-                crew.hire(pa.cpu_count() - 1)
+                pool.start_threads(pa.cpu_count() - 1)
             work(item)
-        crew.wait()
+        pool.wait()
     finally:
-        crew.stop()
-    if crew.errors:
-        raise crew.errors[0]
+        pool.stop()
+    if pool.errors:
+        raise pool.errors[0]
 
 
 def _keep_freed_memory() -> None:
@@ -46,7 +46,7 @@ def _keep_freed_memory() -> None:
     np.empty(16 << 20, np.uint8)
 
 
-class _Crew(Generic[T]):
+class _Pool(Generic[T]):
     """The threads, and the feeds that they share."""
 
     def __init__(self, feeds: Sequence[Feed[T]], work: Callable[[T], None]) -> None:
@@ -72,7 +72,7 @@ class _Crew(Generic[T]):
                     break
                 yield item
 
-    def hire(self, count: int) -> None:
+    def start_threads(self, count: int) -> None:
         for _ in range(count):
             thread = threading.Thread(target=self._help, name="pipewhy-capture", daemon=True)
             thread.start()

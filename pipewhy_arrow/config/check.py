@@ -228,7 +228,7 @@ def _wrong_value(where: str, key: str, shape: inspect.Type, value: Any) -> Confi
 
 def _unknown_key(where: str, key: str, known: Collection[str]) -> ConfigError:
     homes = [header for kind, header in _HEADERS.items() if key in kind.__struct_fields__]
-    # Another section's key is a slip only if it is very near: source is one for sources.
+    # A key that another section has is taken for a typo only if it is very close, as source to sources.
     if nearest := get_close_matches(key.lower(), known, n=1, cutoff=0.9 if homes else 0.6):
         hint = f"Did you mean {nearest[0]!r}?"
     elif homes:

@@ -1,21 +1,17 @@
 """Which ``[datasets.X]`` sections apply to a dataset, and the settings that result."""
 
-import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Final
 
 from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.types import text_digest
 from pipewhy_arrow.config.sections import CONFIG_NAME, Config, EdgeSection, Expect, Retain
 from pipewhy_arrow.config.values import parse_partition_by
-from pipewhy_arrow.ledger.names import NameIndex
+from pipewhy_arrow.ledger.names import NameIndex, endings, has_wildcard, name_pattern
 from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import NotFoundError
-
-_WILDCARD: Final = re.compile(r"[*?\[]")
 
 
 @dataclass(frozen=True)
@@ -39,16 +35,15 @@ def settings_for(config: Config, name: str, scanned: NameIndex | None = None) ->
     """
     globs, plain = _selectors(tuple(config.datasets))
     titles = [title for title, pattern in globs.items() if pattern.match(name)]
-    parts = name.casefold().split(".")
-    endings = [".".join(parts[start:]) for start in reversed(range(len(parts)))]
+    shortest_first = endings(name.casefold())[::-1]
 
     def selects(title: str) -> bool:
         return scanned is None or any(scanned.names[index] == name for index in scanned.matches(title))
 
-    titles += [title for ending in endings for title in plain.get(ending, ()) if selects(title)]
+    titles += [title for ending in shortest_first for title in plain.get(ending, ()) if selects(title)]
     workspace = config.workspace
     ends = _ends_of_copies(config.edges, workspace.profile)
-    edges = [edge for ending in endings for title, edge in ends.get(ending, ()) if selects(title)]
+    edges = [edge for ending in shortest_first for title, edge in ends.get(ending, ()) if selects(title)]
 
     retain, mode, ignored = workspace.retain, workspace.mode, workspace.ignore_columns
     key: tuple[str, ...] = ()
@@ -113,11 +108,7 @@ def _ends_of_copies(edges: tuple[EdgeSection, ...], profile: str) -> dict[str, l
 @lru_cache(maxsize=4)
 def _selectors(titles: tuple[str, ...]) -> tuple[dict[str, re.Pattern[str]], dict[str, list[str]]]:
     """The globs, compiled, and every title by its caseless form: ``sales[1]`` may be a name too."""
-    globs = {
-        title: re.compile(r"(?s:.*\.)?" + fnmatch.translate(title), re.IGNORECASE)
-        for title in titles
-        if _WILDCARD.search(title)
-    }
+    globs = {title: name_pattern(title) for title in titles if has_wildcard(title)}
     plain: dict[str, list[str]] = {}
     for title in titles:
         plain.setdefault(title.casefold(), []).append(title)

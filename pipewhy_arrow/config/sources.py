@@ -10,14 +10,14 @@ from typing import Final
 from pipewhy_arrow.config.sections import CONFIG_NAME, SourceSection
 from pipewhy_arrow.config.variables import conceal, expand, public_uri
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, TextOptions
-from pipewhy_arrow.sources.listing import is_wanted, open_source
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, TextOptions, is_wanted
+from pipewhy_arrow.sources.listing import open_source
 
 LastTypes = Callable[[str], Mapping[str, str]]
 """The type of each column that a dataset had at its last read, by its full name."""
 
 GIVEN_URI: Final = "python:tables"
-"""Stands for their source in a snapshot."""
+"""The uri under which a snapshot records tables that were given from Python."""
 
 
 def source_options(section: SourceSection, last_types: LastTypes) -> SourceOptions:

@@ -11,7 +11,7 @@ _NANOSECONDS: Final = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9} | {
 }
 _PART: Final = r"([0-9]{1,20}) ?(ns|us|ms|s|m|h|d|w) ?"
 
-_FORM: Final = re.compile(r"(year|month|day|hour)\s*\((.+)\)|([^()]+)", re.IGNORECASE)
+_PARTITION_BY: Final = re.compile(r"(year|month|day|hour)\s*\((.+)\)|([^()]+)", re.IGNORECASE)
 
 _DAY: Final = 86_400
 
@@ -38,7 +38,7 @@ def parse_partition_by(text: str) -> Partitioning:
     >>> parse_partition_by("month(order_date)")
     Partitioning(columns=('order_date',), grain='month')
     """
-    match = _FORM.fullmatch(text.strip())
+    match = _PARTITION_BY.fullmatch(text.strip())
     column = (match[2] or match[3]).strip() if match else ""
     if not match or not column:
         raise ConfigError(

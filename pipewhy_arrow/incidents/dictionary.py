@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, distinct
-from pipewhy_arrow.kernels.text import sum_strings
+from pipewhy_arrow.kernels.sequences import sum_strings
 from pipewhy_arrow.schema.arguments import as_id
 from pipewhy_arrow.schema.errors import NotFoundError
 from pipewhy_arrow.schema.result import read_only

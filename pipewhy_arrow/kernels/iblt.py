@@ -3,7 +3,8 @@
 Sums are modulo 2**64. The sizes and constants are part of stored sketches and never change.
 """
 
-from typing import Final, NamedTuple
+from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 
@@ -25,7 +26,8 @@ _MOST_ROUNDS: Final = 1000
 _MOST_GUESSED_BITS: Final = 10
 
 
-class Items(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Items:
     """Distinct items. ``counts`` are negative for those taken away; ``row_sums`` are count times hash."""
 
     keys: Words
@@ -58,7 +60,7 @@ def peel(cells: Words) -> Items | None:
     found = [Items(none, none, none.view(np.int64), none)]
     for _ in range(_MOST_ROUNDS):
         if not cells.any():
-            return Items(*map(np.concatenate, zip(*found, strict=True)))
+            return Items(*map(np.concatenate, zip(*(vars(each).values() for each in found), strict=True)))
         items = _alone(cells)
         if not len(items.tags):
             break

@@ -1,11 +1,11 @@
 """From sparse 64-bit IDs to dense positions."""
 
+from collections.abc import Callable, Sequence, Sized
+from concurrent.futures import ThreadPoolExecutor
 from typing import Final, TypeVar
 
 import numpy as np
 import numpy.typing as npt
-
-from pipewhy_arrow.kernels.threads import on_each
 
 Ids = npt.NDArray[np.uint64]
 Positions = npt.NDArray[np.int64]
@@ -17,6 +17,12 @@ _Integer = TypeVar("_Integer", bound=np.integer)
 _MULTIPLIERS: Final = (0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93)
 _FEW: Final = 64
 _CHUNK: Final = 1 << 16
+
+_Array = TypeVar("_Array", bound=Sized)
+_Result = TypeVar("_Result")
+
+_THREAD_WORTHY: Final = 1 << 18
+"""Shorter arrays are done sooner than a thread starts."""
 
 
 def is_ascending(ids: Ids) -> bool:
@@ -108,3 +114,15 @@ class _HashTable:
         hashes = ids * np.uint64(_MULTIPLIERS[level])
         hashes >>= np.uint64(65 - len(self._levels[level]).bit_length())
         return hashes.view(np.int64)
+
+
+def on_each(kernel: Callable[[_Array], _Result], arrays: Sequence[_Array]) -> list[_Result]:
+    """The result for each array, in order. Long arrays get a thread each, as numpy releases the GIL.
+
+    >>> on_each(sum, [range(3), range(_THREAD_WORTHY), range(_THREAD_WORTHY + 1)])
+    [3, 34359607296, 34359869440]
+    """
+    if sum(len(array) >= _THREAD_WORTHY for array in arrays) < 2:
+        return list(map(kernel, arrays))
+    with ThreadPoolExecutor(len(arrays), "pipewhy-kernel") as pool:
+        return list(pool.map(kernel, arrays))

@@ -1,6 +1,7 @@
 """Compare two multisets of well-mixed 64-bit hashes."""
 
-from typing import Final, NamedTuple
+from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from pipewhy_arrow.kernels.mix import Indices, Words
 _BUCKETS: Final = 1 << 16
 
 
-class Repeats(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Repeats:
     """The values that occur more than once, ascending, and how often each does."""
 
     values: Words
@@ -24,13 +26,15 @@ class Repeats(NamedTuple):
         return np.where(self.values.take(places) == wanted, self.counts.take(places), 0)
 
 
-def repeats(values: Words) -> Repeats:
-    """Find the repeated values.
+def repeats(values: Words, *, overwrite: bool = False) -> Repeats:
+    """Find the repeated values. With ``overwrite``, they are sorted in place, which saves a copy.
 
-    >>> [part.tolist() for part in repeats(np.array([7, 5, 7, 7], np.uint64))]
-    [[7], [3]]
+    >>> found = repeats(np.array([7, 5, 7, 7], np.uint64))
+    >>> found.values.tolist(), found.counts.tolist()
+    ([7], [3])
     """
-    ordered = np.sort(values)
+    ordered = values if overwrite else values.copy()
+    ordered.sort()
     again = ordered[1:][ordered[1:] == ordered[:-1]]
     if not len(again):
         return Repeats(again, np.zeros(0, np.int64))

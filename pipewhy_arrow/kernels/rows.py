@@ -1,13 +1,12 @@
 """Rows made of several integer columns: find, group and pair the equal ones."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
-from pipewhy_arrow.kernels.mix import Indices, Words
 
 Rows = Sequence[npt.NDArray[Any]]
 
@@ -54,31 +53,14 @@ def number_rows(known: Rows, wanted: Rows) -> tuple[Positions, Positions]:
     return np.where(first < count, first, count + np.searchsorted(new, first - count)), new
 
 
-def repeats(words: Words) -> tuple[Words, Indices]:
-    """Each repeated word, ascending, and how often it occurs. Sorts ``words`` in place.
-
-    >>> [found.tolist() for found in repeats(np.array([7, 2, 7, 7, 5], np.uint64))]
-    [[7], [3]]
-    """
-    words.sort()
-    again = words[1:][words[1:] == words[:-1]]
-    repeated, counts = np.unique(again, return_counts=True)
-    return repeated, counts + 1
-
-
-class Pairing(NamedTuple):
-    """An entry per pair and per row without a partner, by ascending key. -1 stands for no row."""
-
-    left: Positions
-    right: Positions
-    repeated: Mask
-
-
-def pair_by_key(bits: npt.NDArray[np.uint64], negative: Mask, left_count: int) -> Pairing:
+def pair_by_key(
+    bits: npt.NDArray[np.uint64], negative: Mask, left_count: int
+) -> tuple[Positions, Positions, Mask]:
     """Pair the keys that each side has exactly once. The first ``left_count`` keys are the left side's.
 
     A key is its low 64 bits and its sign. If either side repeats a key, each row with that key
-    stands alone and is marked ``repeated``.
+    stands alone. Returns the left row, the right row and whether the key is repeated, for each pair
+    and each row without a partner, by ascending key. -1 stands for no row.
 
     >>> [part.tolist() for part in pair_by_key(np.array([7, 5, 7], np.uint64), np.zeros(3, bool), 2)]
     [[1, 0], [-1, 0], [False, False]]
@@ -101,4 +83,4 @@ def pair_by_key(bits: npt.NDArray[np.uint64], negative: Mask, left_count: int) -
     alone = opens_group | repeated
     partners = np.flatnonzero(~alone)
     right[partners - 1] = right.take(partners)
-    return Pairing(left[alone], right[alone], repeated[alone])
+    return left[alone], right[alone], repeated[alone]

@@ -1,8 +1,11 @@
-"""Select dotted names by any of their endings."""
+"""Select dotted names by any of their endings, as plain names or by glob."""
 
+import fnmatch
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Final
 
 from pipewhy_arrow.schema.errors import NotFoundError
@@ -18,6 +21,24 @@ def endings(name: str) -> list[str]:
     """
     parts = name.split(".")
     return [".".join(parts[start:]) for start in range(len(parts))]
+
+
+def has_wildcard(text: str) -> bool:
+    """Whether a name or a path can be read as a glob."""
+    return any(mark in text for mark in "*?[")
+
+
+@lru_cache(maxsize=4096)
+def name_pattern(*globs: str) -> re.Pattern[str]:
+    """Matches a name of which some ending fits one of the globs, or is spelled like it, in any case.
+
+    ``--select``, ``include``, ``exclude``, ``[datasets."glob"]`` and ``subjects`` all go by it.
+
+    >>> [bool(name_pattern("raw_*").match(name)) for name in ("shop.RAW_orders", "draw_orders")]
+    [True, False]
+    """
+    forms = (f"{fnmatch.translate(glob)}|{re.escape(glob)}\\Z" for glob in globs)
+    return re.compile(rf"(?s:.*\.)?(?:{'|'.join(forms) or '(?!)'})", re.IGNORECASE)
 
 
 class NameIndex:

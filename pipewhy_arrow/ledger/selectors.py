@@ -1,6 +1,5 @@
 """The datasets that ``--select`` takes from a graph: by name or pattern, and with ``+`` along its edges."""
 
-import fnmatch
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +7,7 @@ from typing import Final
 
 import numpy as np
 
-from pipewhy_arrow.ledger.names import NameIndex
+from pipewhy_arrow.ledger.names import NameIndex, name_pattern
 from pipewhy_arrow.schema.errors import NotFoundError
 
 _SELECTOR: Final = re.compile(r"(?:(?P<up>[0-9]{0,9})\+)?(?P<name>.*?)(?:\+(?P<down>[0-9]{0,9}))?", re.DOTALL)
@@ -62,7 +61,7 @@ class NamedGraph:
     def _named(self, name: str) -> set[int]:
         if self._index.matches(name):
             return {self._index.one(name)}
-        glob = re.compile(r"(?s:.*\.)?" + fnmatch.translate(name), re.IGNORECASE)
+        glob = name_pattern(name)
         # dbt's name for a model with an alias is only in its unique_id.
         by_name = {node for node, full in enumerate(self.names) if glob.match(full)}
         return by_name or {node for node, value in self._master_ids if glob.match(value)}

@@ -9,8 +9,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from pipewhy_arrow.kernels.ids import Positions
-from pipewhy_arrow.kernels.threads import on_each
+from pipewhy_arrow.kernels.ids import Positions, on_each
 from pipewhy_arrow.kernels.traverse import build_csr, keep_slots
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.arguments import as_code, as_tuple, require_type

@@ -1,6 +1,5 @@
 """Read the lineage that manifests, SQL files, views and the config declare, and choose datasets by it."""
 
-import glob
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from pipewhy_arrow.config.sources import ListedSource
 from pipewhy_arrow.config.variables import expand
 from pipewhy_arrow.formats.dbt.keys import read_dbt_keys
 from pipewhy_arrow.formats.dbt.manifest import import_origins, read_manifest
+from pipewhy_arrow.formats.paths import files_at
 from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.formats.views import read_views
 from pipewhy_arrow.ledger.identity.resolve import Resolver, Scanned
@@ -74,12 +74,7 @@ def read_view_definitions(sources: Sequence[ListedSource], root: Path, parser: P
 
 def _sql_files(written: str, root: Path) -> list[Path]:
     """A file, the ``.sql`` files below a folder, or what a glob matches."""
-    pattern = Path(expand(written)).expanduser()
-    if (root / pattern).exists():
-        found = sorted((root / pattern).rglob("*.[sS][qQ][lL]")) or [root / pattern]
-    else:
-        found = [root / match for match in glob.glob(str(pattern), root_dir=root, recursive=True)]  # noqa: PTH207
-    if files := [path for path in found if path.is_file()]:
+    if files := files_at(Path(expand(written)).expanduser(), root, ".sql"):
         return files
     raise ConfigError(
         f"{CONFIG_NAME}, [lineage]: sql = {written!r} matches no file.",

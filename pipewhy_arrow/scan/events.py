@@ -1,7 +1,6 @@
 """The OpenLineage files that the config names, which each scan imports."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from pipewhy_arrow.history.ledger import OpenLedger
 from pipewhy_arrow.history.snapshots import History
 from pipewhy_arrow.importers.outcome import Imported
 from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.names import has_wildcard
 from pipewhy_arrow.schema.errors import ConfigError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
@@ -27,7 +27,7 @@ def new_event_files(config: Config, root: Path, ledger: Ledger) -> dict[Path, st
     taken, found = set(ledger.column(TAKEN_FILES, "digest")), {}
     for written in config.lineage.openlineage:
         path, where = Path(expand(written)).expanduser(), f"{CONFIG_NAME}, [lineage]: openlineage"
-        if not (root / path).exists() and not re.search(r"[*?[]", str(path)):
+        if not (root / path).exists() and not has_wildcard(str(path)):
             hint = f"A relative path starts at the folder of {CONFIG_NAME}."
             raise ConfigError(f"{where} = {written!r} does not exist.", hint)
         for file in files_at(path, root):

@@ -18,7 +18,7 @@ from pipewhy_arrow.capture.totals import HashedRows
 from pipewhy_arrow.config.sections import Retain
 from pipewhy_arrow.kernels import iblt
 from pipewhy_arrow.kernels.mix import Words
-from pipewhy_arrow.kernels.rows import repeats
+from pipewhy_arrow.kernels.multisets import repeats
 from pipewhy_arrow.schema.errors import PipeWhyError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.store.artifacts import Staged
@@ -200,7 +200,7 @@ class FileSummer(msgspec.Struct):
 
     def _repeats(self, table: CapturedTable) -> Repeats:
         held = [group.keys for group in self._groups if group.keys is not None]
-        words, _ = repeats(np.concatenate([np.zeros(0, np.uint64), *held]))
+        words = repeats(np.concatenate([np.zeros(0, np.uint64), *held]), overwrite=True).values
         apart = sum(_key_range(group)[2] for group in self._groups if group.keys is None)
         types = [column.data_type for column in table.columns if column.name in table.settings.key]
         shift = np.uint64(0 if types == ["integer"] and self.settings.profile == STRICT else iblt.SPARE_BITS)
@@ -230,4 +230,4 @@ def _key_range(group: _Group) -> tuple[int, int, int]:
         return group.state.key_range
     if group.keys is None or not len(group.keys):
         return 0, 0, 0
-    return int(group.keys.min()), int(group.keys.max()), len(repeats(group.keys.copy())[0])
+    return int(group.keys.min()), int(group.keys.max()), len(repeats(group.keys).values)

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from typing import Final
 
 _ACTIONS: Final[list[Callable[[], None]]] = []
-"""Those of all open blocks, since only the innermost is told of the signal."""
+"""The actions of all open ``on_ctrl_c`` blocks. Only the innermost gets the signal, so it runs them all."""
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """What a source lists, and the options that say how it is read."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from pipewhy_arrow.capture.stream import TableStream
+from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.schema.metadata import Limitation
 
 
@@ -26,7 +28,7 @@ class SourceOptions:
     """``${VARS}`` are already expanded. Values may be secret, so no message repeats one.
 
     ``last_types`` gives the canonical type of each column that a dataset had at its last read, by
-    the name that the source gives it.
+    the name that the source gives it. Relative paths start at ``root``.
     """
 
     include: tuple[str, ...] = ()
@@ -37,6 +39,19 @@ class SourceOptions:
     options: Mapping[str, str] = field(default_factory=dict)
     text: TextOptions = field(default_factory=TextOptions)
     last_types: Callable[[str], Mapping[str, str]] = lambda name: {}
+    root: Path = Path()
+
+    @property
+    def s3_endpoint(self) -> str | None:
+        """Some libraries ignore these variables, and would send a private bucket's name to AWS."""
+        given = self.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        return given.rstrip("/") if given else None
+
+
+def is_wanted(name: str, include: Sequence[str], exclude: Sequence[str]) -> bool:
+    """Whether a source with these patterns lists the dataset."""
+    included = not include or name_pattern(*include).match(name)
+    return bool(included) and not name_pattern(*exclude).match(name)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import duckdb
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import BATCH_ROWS
+from pipewhy_arrow.capture.types import replace_leaves
 from pipewhy_arrow.sources.ctrl_c import on_ctrl_c
-from pipewhy_arrow.sources.retype import replace_leaves
 
 CONFIG: Final[dict[str, Any]] = {
     "autoinstall_known_extensions": False,

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 import pyarrow as pa
 
@@ -31,11 +31,8 @@ _MERGERS: Final = 8
 """Tasks that add up the states of all the others. The driver gets at most one state from each."""
 
 
-class SparkCapture(NamedTuple):
-    """The sums of some rows, or of a whole DataFrame."""
-
-    table: CapturedTable
-    sketch: Sketch | None
+SparkCapture = tuple[CapturedTable, Sketch | None]
+"""The sums of some rows, or of a whole DataFrame."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ def _capture(
     sketcher = Sketcher() if sketch else None
     stream = TableStream(schema, [lambda: batches])
     table = fingerprint(stream, settings, on_hashed=[sketcher.add] if sketcher else [])
-    return SparkCapture(table, sketcher.result() if sketcher else None)
+    return table, sketcher.result() if sketcher else None
 
 
 def _capture_task(
@@ -160,13 +157,13 @@ def _added(one: _State, other: _State) -> _State:
         return one
     if isinstance(other, PipeWhyError):
         return other
+    (table, sketch), (other_table, other_sketch) = one, other
     try:
-        table = merge_tables([one.table, other.table])
+        table = merge_tables([table, other_table])
     except InvalidInputError as error:
         return error
     # Spark has no unsigned integers, so a sketch is nothing but its cells.
-    sketch = Sketch(one.sketch.cells + other.sketch.cells) if one.sketch and other.sketch else None
-    return SparkCapture(table, sketch)
+    return table, Sketch(sketch.cells + other_sketch.cells) if sketch and other_sketch else None
 
 
 def _packed(state: _State) -> pa.RecordBatch:

@@ -23,7 +23,8 @@ def sketch_key(content_key: str, key: Sequence[str]) -> str:
 
 def sketch_batch(sketch: Sketch) -> pa.RecordBatch:
     """One row that holds all of a sketch."""
-    repeated_keys, words = sketch.repeats or (None, np.zeros(0, np.uint64))
+    repeats = sketch.repeats
+    repeated_keys, words = (repeats.keys, repeats.words) if repeats else (None, np.zeros(0, np.uint64))
     return pa.record_batch(
         {
             "sketch_id": [SKETCH_ID],

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.ledger.exchange.documents import latest
-from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force, plain_rows, subject_pattern
+from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force, plain_rows
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.influence import current_columns
 from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.codes import DocumentKind, NodeKind, ReadState
 from pipewhy_arrow.schema.ledger_codes import GapKind, GapState, Granularity
@@ -130,7 +131,7 @@ def register(ledger: Ledger, perimeter: str | None, gaps: Sequence[Gap], now: in
     """
     earlier = _unclosed(ledger, perimeter)
     risks = sorted(in_force(ledger, RISKS).values(), key=lambda risk: -risk["until"])
-    patterns = [(subject_pattern(risk["subjects"]), risk) for risk in risks]
+    patterns = [(name_pattern(*risk["subjects"]), risk) for risk in risks]
     rows = []
     for gap in sorted(gaps, key=lambda gap: (list(GapKind).index(gap.kind), gap.subject)):
         before = earlier.pop((gap.kind, gap.subject, gap.source), None)

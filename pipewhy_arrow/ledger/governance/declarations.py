@@ -1,7 +1,5 @@
 """Keep declarations as revisions, and find the artifacts that their subjects select."""
 
-import fnmatch
-import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Final
@@ -12,6 +10,7 @@ import pyarrow as pa
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.ledger.exchange.documents import issue
 from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, DocumentKind
 from pipewhy_arrow.schema.declare import U64, TableSpec
@@ -95,19 +94,9 @@ class Subjects:
         """By artifact ID, all that any of the ``subjects`` selects."""
         chosen = np.full(len(self.top), "*" in subjects)
         if subjects and "*" not in subjects:
-            matches = subject_pattern(subjects).match
+            matches = name_pattern(*subjects).match
             chosen[self.top] = [matches(name) is not None for name in self._names]
         return chosen.take(self.owners)
-
-
-def subject_pattern(subjects: Sequence[str]) -> re.Pattern[str]:
-    """Matches a name of which some ending is one of the subjects, as a glob or as it is written.
-
-    >>> [bool(subject_pattern(["raw_*"]).match(name)) for name in ("shop.RAW_orders", "draw_orders")]
-    [True, False]
-    """
-    forms = (f"{fnmatch.translate(subject)}|{re.escape(subject)}\\Z" for subject in subjects)
-    return re.compile(rf"(?s:.*\.)?(?:{'|'.join(forms)})", re.IGNORECASE)
 
 
 def keep_owners(draft: Draft, owners: Mapping[int, str], described: Collection[int] = ()) -> None:

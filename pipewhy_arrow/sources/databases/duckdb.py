@@ -17,7 +17,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.text import quote_name, quote_text
-from pipewhy_arrow.sources.dataset import SourceDataset
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
 from pipewhy_arrow.sources.duckdb_engine import (
     CONFIG,
     FAILURES,
@@ -148,11 +148,12 @@ class _Relation:
 
 
 @contextmanager
-def open_duckdb(path: Path, root: Path) -> Iterator[list[SourceDataset]]:
+def open_duckdb(written: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
     """Open a database read-only, which also keeps writers out until the context ends.
 
-    A view's relative paths start at ``root`` or, failing that, at the database's folder.
+    A view's relative paths start at the workspace or, failing that, at the database's folder.
     """
+    path = options.root / written
     with (
         tempfile.TemporaryDirectory(prefix="pipewhy-") as spill,
         interruptible(),
@@ -166,7 +167,7 @@ def open_duckdb(path: Path, root: Path) -> Iterator[list[SourceDataset]]:
                 keys[tuple(table)].append(tuple(columns))
         except duckdb.Error as error:
             raise _damaged(path, error) from error
-        folders = tuple(dict.fromkeys((root, path.parent)))
+        folders = tuple(dict.fromkeys((options.root, path.parent)))
         # Dots in names can make two tables read alike: "a.b".c and a."b.c".
         counts = Counter(relation.name for relation in relations)
         yield [

@@ -70,7 +70,7 @@ _SETTINGS: Final = {
     "extra_float_digits": "3",
     "bytea_output": "hex",
     "lc_monetary": "C",
-    # Otherwise a read may start in the middle of a table, where another one is.
+    # Otherwise a read may join another session's scan in mid-table, which changes the row order.
     "synchronize_seqscans": "off",
     # The transaction waits while other sources are read.
     "idle_in_transaction_session_timeout": "0",
@@ -108,7 +108,39 @@ class Relation:
         return ".".join(map(quote_name, self.path))
 
 
-def list_relations(session: Session) -> list[Relation]:
+@contextmanager
+def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
+    """List a database. Its datasets can be read, one at a time, until the context ends.
+
+    ``options.options`` are libpq's connection parameters. Entering raises ``ReadError`` if the
+    server cannot be reached, and ``ConfigError`` without the extra or for a malformed ``uri``.
+    """
+    try:
+        import adbc_driver_postgresql
+    except ImportError:
+        raise missing_extra("Reading PostgreSQL", "postgres") from None
+    full_uri, secrets = _connection_uri(uri, options)
+    with ExitStack() as stack:
+        try:
+            settings = {"driver": adbc_driver_postgresql._driver_path(), "uri": full_uri}
+            session = stack.enter_context(closing(Session(settings, options.timeout, secrets)))
+            transaction = _Transaction(session, options.timeout)
+            with transaction.step():
+                relations = _list_relations(session)
+        except DriverError as error:
+            raise ReadError(
+                f"Cannot read from PostgreSQL: {error.message}.",
+                error.hint or "Check that the server is up, and the host, database, user and password.",
+            ) from None
+        # Two tables can have one dotted name: "a.b".c and a."b.c".
+        counts = Counter(relation.name for relation in relations)
+        yield [
+            _dataset(transaction, each, each.name if counts[each.name] == 1 else each.sql_name)
+            for each in relations
+        ]
+
+
+def _list_relations(session: Session) -> list[Relation]:
     """All but partitions, foreign tables, and what belongs to the system or to an extension."""
 
     def rows(sql: str) -> Iterator[tuple[Any, ...]]:
@@ -125,7 +157,7 @@ def list_relations(session: Session) -> list[Relation]:
     ]
 
 
-def definition_of(session: Session, view: Relation) -> str | None:
+def _definition_of(session: Session, view: Relation) -> str | None:
     """Its CREATE VIEW statement. This changes the search path, so that every table has its schema."""
     session.execute("SET LOCAL search_path = pg_catalog")
     query = session.table(f"SELECT pg_get_viewdef({view.oid}::oid)")[0][0].as_py()
@@ -164,38 +196,6 @@ class _Transaction:
             self._in_use.release()
 
 
-@contextmanager
-def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
-    """List a database. Its datasets can be read, one at a time, until the context ends.
-
-    ``options.options`` are libpq's connection parameters. Entering raises ``ReadError`` if the
-    server cannot be reached, and ``ConfigError`` without the extra or for a malformed ``uri``.
-    """
-    try:
-        import adbc_driver_postgresql
-    except ImportError:
-        raise missing_extra("Reading PostgreSQL", "postgres") from None
-    full_uri, secrets = _connection_uri(uri, options)
-    with ExitStack() as stack:
-        try:
-            settings = {"driver": adbc_driver_postgresql._driver_path(), "uri": full_uri}
-            session = stack.enter_context(closing(Session(settings, options.timeout, secrets)))
-            transaction = _Transaction(session, options.timeout)
-            with transaction.step():
-                relations = list_relations(session)
-        except DriverError as error:
-            raise ReadError(
-                f"Cannot read from PostgreSQL: {error.message}.",
-                error.hint or "Check that the server is up, and the host, database, user and password.",
-            ) from None
-        # Dots in names can make two tables read alike.
-        counts = Counter(relation.name for relation in relations)
-        yield [
-            _dataset(transaction, each, each.name if counts[each.name] == 1 else each.sql_name)
-            for each in relations
-        ]
-
-
 def _connection_uri(uri: str, options: SourceOptions) -> tuple[str, list[str]]:
     """The uri for libpq, and the secrets in it."""
     rest = uri.partition("://")[2]
@@ -221,7 +221,7 @@ def _dataset(transaction: _Transaction, relation: Relation, name: str) -> Source
     if relation.is_view:
         # Only a lock or a lost connection gets in the way, and the view's read reports either.
         with suppress(DriverError), transaction.step() as session:
-            definition = definition_of(session, relation)
+            definition = _definition_of(session, relation)
     return SourceDataset(
         name,
         "postgres",

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Final
 from urllib.parse import quote_from_bytes
 
@@ -33,7 +32,6 @@ _DECLARED: Final = {
 _COUNTED_AT_ONCE: Final = 300
 """A query can have 2,000 results, and a column takes five."""
 
-_MAGIC: Final = b"SQLite format 3\0"
 _BATCH_CELLS: Final = 250_000
 """Each is a Python object until it is converted."""
 _FAILURES: Final = (sqlite3.Error, UnicodeDecodeError)
@@ -53,7 +51,7 @@ _KEYS: Final = """
 
 
 @dataclass(frozen=True)
-class Selection:
+class _Selection:
     """One column of the stream. ``strays_of`` names the column whose odd values it holds."""
 
     name: str
@@ -62,88 +60,17 @@ class Selection:
     strays_of: str | None = None
 
 
-def quote(name: str) -> str:
-    """``name`` as an identifier. In double quotes, SQLite would take an unknown one for text."""
-    return "`" + name.replace("`", "``") + "`"
-
-
-def select_columns(
-    connection: sqlite3.Connection, table: str, last_types: Mapping[str, str]
-) -> list[Selection]:
-    """Give each column one type, and each other storage class in it a column such as ``amount#text``.
-
-    The type is the declared one, else that of the last read, else that of most values. This reads
-    the table once.
-    """
-    listing = connection.execute("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1", [table])
-    columns = [(name.decode(), declared.decode().upper()) for name, declared in listing]
-    selections = []
-    for start in range(0, len(columns), _COUNTED_AT_ONCE):
-        some = columns[start : start + _COUNTED_AT_ONCE]
-        tests = [test for name, _ in some for test in _tests(name)]
-        totals = ", ".join(f"count(*) FILTER (WHERE {test})" for test in tests)
-        [row] = connection.execute(f"SELECT {totals} FROM {quote(table)}")
-        found = dict(zip(tests, row, strict=True))
-        for name, declared in some:
-            *counts, long_integers = (found[test] for test in _tests(name))
-            held = {storage: count for storage, count in zip(_TYPES, counts, strict=True) if count}
-            own = _declared_class(declared) or _CLASSES.get(last_types.get(name, "")) or _usual_class(held)
-            selections += _select(name, own, held, long_integers > 0)
-    return sorted(selections, key=lambda selection: selection.strays_of is not None)
-
-
-def _tests(name: str) -> list[str]:
-    return [*(f"typeof({quote(name)}) = '{storage}'" for storage in _TYPES), _is_long_integer(name)]
-
-
-def _is_long_integer(name: str) -> str:
-    return f"typeof({quote(name)}) = 'integer' AND {quote(name)} NOT BETWEEN {-(2**53)} AND {2**53}"
-
-
-def _declared_class(declared: str) -> str | None:
-    return next((name for name, words in _DECLARED.items() if any(w in declared for w in words)), None)
-
-
-def _usual_class(held: Mapping[str, int]) -> str | None:
-    usual = max(held, key=held.__getitem__, default=None)
-    return "real" if usual == "integer" and "real" in held else usual
-
-
-def _select(name: str, own: str | None, held: Mapping[str, int], has_long_integers: bool) -> list[Selection]:
-    column = quote(name)
-    strays = {storage: f"typeof({column}) = '{storage}'" for storage in held if storage != own}
-    # SQLite may store 2.0 as 2, so among reals an integer is odd only if a float could round it.
-    if own == "real" and strays.pop("integer", "") and has_long_integers:
-        strays["integer"] = _is_long_integer(name)
-    sql = f"CASE WHEN {' OR '.join(strays.values())} THEN NULL ELSE {column} END" if strays else column
-    return [
-        Selection(name, sql, _TYPES[own] if own else pa.null()),
-        *(
-            Selection(f"{name}#{storage}", f"CASE WHEN {test} THEN {column} END", _TYPES[storage], name)
-            for storage, test in strays.items()
-        ),
-    ]
-
-
-def is_sqlite_file(path: Path) -> bool:
-    """Whether it starts as a SQLite database does. False if it cannot be read."""
-    try:
-        with path.open("rb") as file:
-            return file.read(len(_MAGIC)) == _MAGIC
-    except OSError:
-        return False
-
-
 @contextmanager
-def open_sqlite(path: Path, options: SourceOptions) -> Iterator[list[SourceDataset]]:
+def open_sqlite(written: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
     """Open a database read-only, in one transaction. Its datasets are ``stem.main.table``.
 
     Entering raises ``ReadError`` if it is damaged, or locked for more than ``options.timeout``.
     """
+    path = options.root / written
     with ExitStack() as stack:
         try:
             # Not as_uri(), which makes a host of a Windows share's server, and SQLite refuses hosts.
-            uri = f"file:{quote_from_bytes(os.fsencode(path.absolute()), safe='')}?mode=ro"
+            uri = f"file:{quote_from_bytes(os.fsencode(path), safe='')}?mode=ro"
             connection = sqlite3.connect(uri, timeout=options.timeout, check_same_thread=False, uri=True)
             stack.enter_context(closing(connection))
             connection.execute("BEGIN")
@@ -178,11 +105,74 @@ def open_sqlite(path: Path, options: SourceOptions) -> Iterator[list[SourceDatas
         yield datasets
 
 
+def _quote(name: str) -> str:
+    """``name`` as an identifier. In double quotes, SQLite would take an unknown one for text."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _select_columns(
+    connection: sqlite3.Connection, table: str, last_types: Mapping[str, str]
+) -> list[_Selection]:
+    """Give each column one type, and each other storage class in it a column such as ``amount#text``.
+
+    The type is the declared one, else that of the last read, else that of most values. This reads
+    the table once.
+    """
+    listing = connection.execute("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1", [table])
+    columns = [(name.decode(), declared.decode().upper()) for name, declared in listing]
+    selections = []
+    for start in range(0, len(columns), _COUNTED_AT_ONCE):
+        some = columns[start : start + _COUNTED_AT_ONCE]
+        tests = [test for name, _ in some for test in _tests(name)]
+        totals = ", ".join(f"count(*) FILTER (WHERE {test})" for test in tests)
+        [row] = connection.execute(f"SELECT {totals} FROM {_quote(table)}")
+        found = dict(zip(tests, row, strict=True))
+        for name, declared in some:
+            *counts, long_integers = (found[test] for test in _tests(name))
+            held = {storage: count for storage, count in zip(_TYPES, counts, strict=True) if count}
+            own = _declared_class(declared) or _CLASSES.get(last_types.get(name, "")) or _usual_class(held)
+            selections += _select(name, own, held, long_integers > 0)
+    return sorted(selections, key=lambda selection: selection.strays_of is not None)
+
+
+def _tests(name: str) -> list[str]:
+    return [*(f"typeof({_quote(name)}) = '{storage}'" for storage in _TYPES), _is_long_integer(name)]
+
+
+def _is_long_integer(name: str) -> str:
+    return f"typeof({_quote(name)}) = 'integer' AND {_quote(name)} NOT BETWEEN {-(2**53)} AND {2**53}"
+
+
+def _declared_class(declared: str) -> str | None:
+    return next((name for name, words in _DECLARED.items() if any(w in declared for w in words)), None)
+
+
+def _usual_class(held: Mapping[str, int]) -> str | None:
+    usual = max(held, key=held.__getitem__, default=None)
+    return "real" if usual == "integer" and "real" in held else usual
+
+
+def _select(name: str, own: str | None, held: Mapping[str, int], has_long_integers: bool) -> list[_Selection]:
+    column = _quote(name)
+    strays = {storage: f"typeof({column}) = '{storage}'" for storage in held if storage != own}
+    # SQLite may store 2.0 as 2, so among reals an integer is odd only if a float could round it.
+    if own == "real" and strays.pop("integer", "") and has_long_integers:
+        strays["integer"] = _is_long_integer(name)
+    sql = f"CASE WHEN {' OR '.join(strays.values())} THEN NULL ELSE {column} END" if strays else column
+    return [
+        _Selection(name, sql, _TYPES[own] if own else pa.null()),
+        *(
+            _Selection(f"{name}#{storage}", f"CASE WHEN {test} THEN {column} END", _TYPES[storage], name)
+            for storage, test in strays.items()
+        ),
+    ]
+
+
 def _open(
     connection: sqlite3.Connection, table: str, name: str, options: SourceOptions, notes: list[Limitation]
 ) -> TableStream:
     with _reading(name):
-        selections = select_columns(connection, table, options.last_types(name))
+        selections = _select_columns(connection, table, options.last_types(name))
     notes[:] = [
         Limitation(
             LimitationCode.MIXED_TYPES,
@@ -197,17 +187,17 @@ def _open(
 
 
 def _read(
-    connection: sqlite3.Connection, table: str, name: str, selections: Sequence[Selection]
+    connection: sqlite3.Connection, table: str, name: str, selections: Sequence[_Selection]
 ) -> Iterator[pa.RecordBatch]:
     # An index that covers the columns would change the order of the rows.
-    query = f"SELECT {', '.join(read.sql for read in selections)} FROM {quote(table)} NOT INDEXED"
+    query = f"SELECT {', '.join(read.sql for read in selections)} FROM {_quote(table)} NOT INDEXED"
     with _reading(name), closing(connection.execute(query)) as cursor:
         while rows := cursor.fetchmany(min(BATCH_ROWS, _BATCH_CELLS // len(selections))):
             columns = map(partial(_array, name), selections, zip(*rows, strict=True))
             yield pa.RecordBatch.from_arrays(list(columns), [read.name for read in selections])
 
 
-def _array(name: str, read: Selection, values: Sequence[object]) -> pa.Array:
+def _array(name: str, read: _Selection, values: Sequence[object]) -> pa.Array:
     try:
         if read.type == pa.string():
             return pa.array(values, pa.large_binary()).cast(pa.large_string())

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal
@@ -57,14 +57,22 @@ def is_data_file(path: Path) -> bool:
 
 
 def is_duckdb_file(path: Path) -> bool:
-    """Whether ``path`` starts as a DuckDB database does. A file that cannot be opened does not."""
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return file.read(12)[8:] == b"DUCK"
-    except OSError:
-        return False
+    """Whether ``path`` starts as a DuckDB database does."""
+    return _first_bytes(path)[8:12] == b"DUCK"
+
+
+def is_sqlite_file(path: Path) -> bool:
+    """Whether ``path`` starts as a SQLite database does."""
+    return _first_bytes(path) == b"SQLite format 3\0"
+
+
+def _first_bytes(path: Path) -> bytes:
+    """Sixteen, or none of what is no regular file or cannot be opened."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(16)
+    return b""
 
 
 def stamp_of(status: os.stat_result) -> Stamp:

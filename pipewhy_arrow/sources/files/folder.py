@@ -1,4 +1,4 @@
-"""Group the files of a folder into datasets."""
+"""Expand a glob, and group the files that it finds into datasets, on a disk or in a bucket."""
 
 import stat
 from collections import Counter
@@ -9,8 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Final
 
-import msgspec
-
+from pipewhy_arrow.ledger.names import has_wildcard
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.sources.files.data_file import DataFile, as_text, split_name, stamp_of
 from pipewhy_arrow.sources.lakes.folders import lake_kind
@@ -44,8 +43,9 @@ class FileGroup:
     lake: str | None = None
 
 
-class _Glob(msgspec.Struct, frozen=True):
-    """The ways in which a glob can go on below some folder. An empty one has matched."""
+@dataclass(frozen=True)
+class _Glob:
+    """What is left of a glob to match below some folder. ``**`` can leave several tails at once."""
 
     tails: frozenset[tuple[str, ...]]
 
@@ -75,6 +75,9 @@ class Tree:
     def names(self, folder: Path) -> list[str]:
         return sorted(entry.name for entry in folder.iterdir())
 
+    def has(self, folder: Path, name: str) -> bool:
+        return (folder / name).exists()
+
     def is_folder(self, path: Path) -> bool:
         return stat.S_ISDIR(path.stat().st_mode)
 
@@ -90,6 +93,15 @@ class Tree:
 
 
 _DISK: Final = Tree()
+
+
+def split_glob(start: Path, parts: tuple[str, ...], tree: Tree = _DISK) -> tuple[Path, tuple[str, ...]]:
+    """The fixed start of a path, and its parts from the first wildcard on. A name that exists is no glob."""
+    for position, part in enumerate(parts):
+        if has_wildcard(part) and not tree.has(start, part):
+            return start, parts[position:]
+        start /= part
+    return start, ()
 
 
 def list_file(path: Path, tree: Tree = _DISK) -> FileGroup:

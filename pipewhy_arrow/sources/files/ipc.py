@@ -7,8 +7,8 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import BATCH_ROWS, TableStream
+from pipewhy_arrow.capture.types import replace_leaves
 from pipewhy_arrow.sources.files.data_file import DataFile
-from pipewhy_arrow.sources.retype import replace_leaves
 
 _PART_BYTES: Final = 32 << 20
 """Each part reads the footer and the dictionaries again, so it should be worth that."""

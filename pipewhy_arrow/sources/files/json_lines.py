@@ -22,8 +22,8 @@ from pipewhy_arrow.sources.files.text_types import Fits, Spelling
 _ONE_PER_LINE: Final = 'Write one object on each line, as {"id": 1}.'
 _NOT_IN_QUOTES: Final = Fits.BIGINT | Fits.DOUBLE | Fits.DECIMAL | Fits.BOOLEAN | Fits.DECIMAL_COMMA
 
-# DuckDB parses a JSON number as a double. So each is first made a string that starts with a mark,
-# which no file can foresee.
+# DuckDB parses a JSON number as a double. To keep its digits, each number is first rewritten as a
+# string that starts with this random mark.
 _MARK: Final = f"#{secrets.token_hex(6)}"
 _UP_TO_NUMBER: Final = r'((?:"(?:[^"\\]|\\.)*"|[^"\d-]|-[A-Za-z])*)(-?\d[\d.eE+-]*)'
 # The 0 at the end makes every match start outside a string.

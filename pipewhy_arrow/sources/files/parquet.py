@@ -32,71 +32,6 @@ _OPTIONS: Final[dict[str, Any]] = {
 }
 
 
-def int96_unit(file: DataFile, handle: pa.NativeFile, metadata: pq.FileMetaData) -> str:
-    """``us``, unless some value needs ``ns``. Raises ``ReadError`` if neither holds every value."""
-    leaves = [i for i in range(metadata.num_columns) if metadata.schema.column(i).physical_type == "INT96"]
-    if not leaves or b"org.apache.spark.version" in (metadata.metadata or {}):  # Spark has no nanoseconds.
-        return "us"
-    fine = far = False
-    coarse, exact = (_values(handle, metadata, leaves, unit) for unit in ("us", "ns"))
-    for micros, nanos in zip(coarse, exact, strict=True):
-        fine |= bool((micros * 1000 != nanos).any())  # Both sides wrap alike.
-        far |= bool((nanos // 1000 != micros).any())
-    if fine and far:
-        raise file.error(
-            "its INT96 timestamps have both nanoseconds and years outside 1677 to 2262",
-            "No Arrow type holds both. Write the file with INT64 timestamps.",
-        )
-    return "ns" if fine else "us"
-
-
-def _values(
-    handle: pa.NativeFile, metadata: pq.FileMetaData, leaves: list[int], unit: str
-) -> Iterator[npt.NDArray[np.int64]]:
-    reader = pq.ParquetFile(handle, metadata=metadata, coerce_int96_timestamp_unit=unit).reader
-    for group in range(metadata.num_row_groups):
-        for leaf in leaves:
-            values = reader.read_row_group(group, [leaf], use_threads=False).column(0).combine_chunks()
-            while not pa.types.is_timestamp(values.type):  # Only the path to this leaf was read.
-                values = values.flatten()[0] if pa.types.is_struct(values.type) else values.values
-            yield values.drop_null().view(pa.int64()).to_numpy()
-
-
-def with_quick_layouts(
-    handle: pa.NativeFile, metadata: pq.FileMetaData, schema: pa.Schema, **options: Any
-) -> pq.FileMetaData:
-    """A footer that gives the same values. ``schema`` is what ``metadata`` gives under ``options``."""
-    as_bytes = {leaf.path for leaf in metadata.schema if leaf.physical_type not in ("INT32", "INT64")}
-    fields = [field.with_type(_quick(field.type, field.name not in as_bytes)) for field in schema]
-    quick = pa.schema(fields, schema.metadata)
-    if quick.equals(schema):
-        return metadata
-    stored = base64.b64encode(quick.serialize())
-    size = metadata.serialized_size
-    footer = handle.read_at(size, handle.size() - 8 - size)
-    # Of a field that occurs twice, Thrift keeps the last.
-    footer = footer[:-1] + _SCHEMA_ENTRY + _varint(len(stored)) + stored + _END_OF_STRUCT * 2
-    try:
-        copy = pq.ParquetFile(
-            pa.BufferReader(footer + len(footer).to_bytes(4, "little") + b"PAR1"), **options
-        )
-        return copy.metadata if copy.schema_arrow.equals(quick) else metadata
-    except (pa.ArrowException, OSError):  # A signed footer, for one, does not end where its fields do.
-        return metadata
-
-
-def _quick(kind: pa.DataType, is_integer: bool) -> pa.DataType:
-    # Stored as bytes, a decimal could exceed its precision, and 64 bits with it.
-    if is_integer and pa.types.is_decimal128(kind) and kind.precision <= 18:
-        return pa.decimal64(kind.precision, kind.scale)
-    return _PLAIN.get(kind.id, kind)
-
-
-def _varint(number: int) -> bytes:
-    rest = number >> 7
-    return bytes([number & 0x7F | 0x80]) + _varint(rest) if rest else bytes([number])
-
-
 @dataclass(frozen=True)
 class _Footer:
     """What all parts of a file share.
@@ -115,11 +50,11 @@ def open_parquet(file: DataFile) -> TableStream:
     """Parse the footer, once. Each part opens the file for itself."""
     with file.reading(), file.open() as handle:
         metadata = pq.ParquetFile(handle, **_OPTIONS).metadata
-        unit = int96_unit(file, handle, metadata)
+        unit = _int96_unit(file, handle, metadata)
         options = {**_OPTIONS, "coerce_int96_timestamp_unit": unit}
         schema = pq.ParquetFile(handle, metadata=metadata, **options).schema_arrow
         if metadata.num_rows > BATCH_ROWS:
-            metadata = with_quick_layouts(handle, metadata, schema, **options)
+            metadata = _with_quick_layouts(handle, metadata, schema, **options)
         # The row groups' own counts are the ones that writers get right.
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         sizes = [group.num_rows for group in groups]
@@ -210,3 +145,71 @@ def _check_indices(batch: pa.RecordBatch) -> None:
     for column in batch.columns:
         if isinstance(column, pa.DictionaryArray):
             pa.DictionaryArray.from_arrays(column.indices, column.dictionary, safe=True)
+
+
+def _int96_unit(file: DataFile, handle: pa.NativeFile, metadata: pq.FileMetaData) -> str:
+    """``us``, unless some value needs ``ns``. Raises ``ReadError`` if neither holds every value."""
+    leaves = [i for i in range(metadata.num_columns) if metadata.schema.column(i).physical_type == "INT96"]
+    if not leaves or b"org.apache.spark.version" in (metadata.metadata or {}):  # Spark has no nanoseconds.
+        return "us"
+    fine = far = False
+    coarse, exact = (_values(handle, metadata, leaves, unit) for unit in ("us", "ns"))
+    for micros, nanos in zip(coarse, exact, strict=True):
+        fine |= bool((micros * 1000 != nanos).any())  # Both sides wrap alike.
+        far |= bool((nanos // 1000 != micros).any())
+    if fine and far:
+        raise file.error(
+            "its INT96 timestamps have both nanoseconds and years outside 1677 to 2262",
+            "No Arrow type holds both. Write the file with INT64 timestamps.",
+        )
+    return "ns" if fine else "us"
+
+
+def _values(
+    handle: pa.NativeFile, metadata: pq.FileMetaData, leaves: list[int], unit: str
+) -> Iterator[npt.NDArray[np.int64]]:
+    reader = pq.ParquetFile(handle, metadata=metadata, coerce_int96_timestamp_unit=unit).reader
+    for group in range(metadata.num_row_groups):
+        for leaf in leaves:
+            values = reader.read_row_group(group, [leaf], use_threads=False).column(0).combine_chunks()
+            while not pa.types.is_timestamp(values.type):  # Only the path to this leaf was read.
+                values = values.flatten()[0] if pa.types.is_struct(values.type) else values.values
+            yield values.drop_null().view(pa.int64()).to_numpy()
+
+
+def _with_quick_layouts(
+    handle: pa.NativeFile, metadata: pq.FileMetaData, schema: pa.Schema, **options: Any
+) -> pq.FileMetaData:
+    """The footer with an Arrow schema added, under which the same values decode faster.
+
+    ``schema`` is what ``metadata`` gives under ``options``.
+    """
+    as_bytes = {leaf.path for leaf in metadata.schema if leaf.physical_type not in ("INT32", "INT64")}
+    fields = [field.with_type(_quick(field.type, field.name not in as_bytes)) for field in schema]
+    quick = pa.schema(fields, schema.metadata)
+    if quick.equals(schema):
+        return metadata
+    stored = base64.b64encode(quick.serialize())
+    size = metadata.serialized_size
+    footer = handle.read_at(size, handle.size() - 8 - size)
+    # Of a field that occurs twice, Thrift keeps the last.
+    footer = footer[:-1] + _SCHEMA_ENTRY + _varint(len(stored)) + stored + _END_OF_STRUCT * 2
+    try:
+        copy = pq.ParquetFile(
+            pa.BufferReader(footer + len(footer).to_bytes(4, "little") + b"PAR1"), **options
+        )
+        return copy.metadata if copy.schema_arrow.equals(quick) else metadata
+    except (pa.ArrowException, OSError):  # A signed footer, for one, does not end where its fields do.
+        return metadata
+
+
+def _quick(kind: pa.DataType, is_integer: bool) -> pa.DataType:
+    # Stored as bytes, a decimal could exceed its precision, and 64 bits with it.
+    if is_integer and pa.types.is_decimal128(kind) and kind.precision <= 18:
+        return pa.decimal64(kind.precision, kind.scale)
+    return _PLAIN.get(kind.id, kind)
+
+
+def _varint(number: int) -> bytes:
+    rest = number >> 7
+    return bytes([number & 0x7F | 0x80]) + _varint(rest) if rest else bytes([number])

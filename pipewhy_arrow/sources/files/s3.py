@@ -20,14 +20,13 @@ from pipewhy_arrow.schema.errors import ConfigError, ReadError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
 from pipewhy_arrow.sources.files.data_file import SUPPORTED, DataFile, Stamp, split_name, stamp_of
-from pipewhy_arrow.sources.files.folder import FileGroup, Found, Tree, list_file, list_folder
+from pipewhy_arrow.sources.files.folder import FileGroup, Found, Tree, list_file, list_folder, split_glob
 from pipewhy_arrow.sources.files.union import open_files
 from pipewhy_arrow.sources.lakes.folders import is_iceberg_metadata, lake_dataset
 
 _ATTEMPTS: Final = 3
 """S3 fails a request now and then. Each attempt gets its share of the source's time-out."""
 
-_WILDCARD: Final = re.compile(r"[*?[]")
 _CHECK_URI: Final = "Check the source's uri."
 _NO_ANSWER: Final = "NETWORK_CONNECTION|REQUEST_TIMEOUT"
 _CAUSES: Final = {
@@ -59,7 +58,7 @@ def open_s3(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
         )
     _check_answers(parts[0], options)
     bucket = _Bucket(_connect(options, _ATTEMPTS))
-    path, pattern = _split_glob(bucket, parts)
+    path, pattern = split_glob(Path(parts[0]), parts[1:], bucket)
     if pattern or bucket.is_folder(path):
         groups = list_folder(path, pattern, bucket)
     elif is_iceberg_metadata(path.name):
@@ -86,10 +85,8 @@ def _check_answers(bucket: str, options: SourceOptions) -> None:
 
 
 def _connect(options: SourceOptions, attempts: int) -> fs.FileSystem:
-    # pyarrow's constructor ignores these variables, and would send a private bucket's name to AWS.
-    endpoint = options.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
     return fs.S3FileSystem(
-        endpoint_override=endpoint.rstrip("/") if endpoint else None,
+        endpoint_override=options.s3_endpoint,
         connect_timeout=options.timeout / _ATTEMPTS,
         request_timeout=options.timeout / _ATTEMPTS,
         retry_strategy=fs.AwsDefaultS3RetryStrategy(max_attempts=attempts - 1),  # It counts retries.
@@ -125,6 +122,9 @@ class _Bucket(Tree):
     def names(self, folder: Path) -> list[str]:
         return self._listed(folder.as_posix())
 
+    def has(self, folder: Path, name: str) -> bool:
+        return name in self.names(folder)
+
     def is_folder(self, path: Path) -> bool:
         return bool(self._info(path).type == fs.FileType.Directory)
 
@@ -154,16 +154,6 @@ class _Bucket(Tree):
                     raise FileNotFoundError
             self._known[key] = info
         return self._known[key]
-
-
-def _split_glob(bucket: _Bucket, parts: tuple[str, ...]) -> tuple[Path, tuple[str, ...]]:
-    """The fixed start of a path, and its parts from the first wildcard on. What exists is literal."""
-    path = Path(parts[0])
-    for position, part in enumerate(parts[1:], 1):
-        if _WILDCARD.search(part) and part not in bucket.names(path):
-            return path, parts[position:]
-        path /= part
-    return path, ()
 
 
 @dataclass(frozen=True)

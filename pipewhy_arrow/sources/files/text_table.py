@@ -155,7 +155,7 @@ def _column_type(cells: Cells, place: int, name: str, survey: Survey, last: str)
     if kind.name in _INFERRED and Fits[kind.name] in cells.surveys[place].fits:
         return kind
 
-    # Of the ways to write a date, the one that holds for longest shows which value is the odd one.
+    # Report the first bad date under the format that fits the most leading rows.
     orders = _ORDERS if kind.name == "DATE" and cells.spelling.date_format is None else ()
     odd = _first_misfit(cells, place, kind, strict=declared is None)
     if odd is None:

@@ -16,45 +16,15 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.sources.dataset import Piece, SourceDataset, SourceOptions
 from pipewhy_arrow.sources.files.data_file import DataFile, as_text, split_name
 from pipewhy_arrow.sources.files.folder import FileGroup, is_partition
+from pipewhy_arrow.sources.lakes.folders import lake_dataset
 
 Fields = dict[str, pa.Field]
 """A table's columns by their unique names, so that a repeated name matches by its place."""
 
 
-def partition_values(file: DataFile) -> dict[str, str | None]:
-    """The keys and values of the folders above a file, outermost first."""
-    values: dict[str, str | None] = {}
-    for folder in filter(is_partition, file.folders):
-        key, value = (unquote(text, errors="backslashreplace") for text in as_text(folder).split("=", 1))
-        if key in values:
-            raise file.error(f"two folders above it set the column '{key}'", "Rename one of them.")
-        values[key] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
-    return values
-
-
-def partition_type(values: Sequence[str | None]) -> pa.DataType:
-    """int64 or date32 if every value is spelled exactly as that type prints it, else text.
-
-    >>> [str(partition_type(values)) for values in (["7", None], ["007"], ["2024-01-31"])]
-    ['int64', 'string', 'date32[day]']
-    """
-    text = pa.array(values, pa.string())
-    if text.null_count == len(text):
-        return pa.null()
-    for candidate in (pa.int64(), pa.date32()):
-        try:
-            if text.cast(candidate).cast(pa.string()).equals(text):
-                return candidate
-        except pa.ArrowInvalid:
-            continue
-    return pa.string()
-
-
 def file_dataset(group: FileGroup, options: SourceOptions) -> SourceDataset:
     """The dataset of a group of local files, or of the Delta or Iceberg table that they make up."""
     if group.lake:
-        from pipewhy_arrow.sources.lakes.folders import lake_dataset
-
         return lake_dataset(group.lake, str(group.location), group.name, options)
     notes: list[Limitation] = []
     return SourceDataset(
@@ -124,7 +94,7 @@ def _piece(file: DataFile, values: dict[str, str | None], own: pa.Schema, stream
 
 
 def _size(file: DataFile) -> int:
-    """Of a local file. No other kind is digested."""
+    """A local file's size in bytes. Objects in S3 are never digested, so theirs is not used."""
     return int(file.stamp[1])
 
 
@@ -219,3 +189,32 @@ def _column(batch: pa.RecordBatch, source: int | pa.Array | None) -> pa.Array:
     if isinstance(source, int):
         return batch.column(source)
     return pa.DictionaryArray.from_arrays(np.zeros(batch.num_rows, np.int8), source, safe=False)
+
+
+def partition_values(file: DataFile) -> dict[str, str | None]:
+    """The keys and values of the folders above a file, outermost first."""
+    values: dict[str, str | None] = {}
+    for folder in filter(is_partition, file.folders):
+        key, value = (unquote(text, errors="backslashreplace") for text in as_text(folder).split("=", 1))
+        if key in values:
+            raise file.error(f"two folders above it set the column '{key}'", "Rename one of them.")
+        values[key] = None if value == "__HIVE_DEFAULT_PARTITION__" else value
+    return values
+
+
+def partition_type(values: Sequence[str | None]) -> pa.DataType:
+    """int64 or date32 if every value is spelled exactly as that type prints it, else text.
+
+    >>> [str(partition_type(values)) for values in (["7", None], ["007"], ["2024-01-31"])]
+    ['int64', 'string', 'date32[day]']
+    """
+    text = pa.array(values, pa.string())
+    if text.null_count == len(text):
+        return pa.null()
+    for candidate in (pa.int64(), pa.date32()):
+        try:
+            if text.cast(candidate).cast(pa.string()).equals(text):
+                return candidate
+        except pa.ArrowInvalid:
+            continue
+    return pa.string()

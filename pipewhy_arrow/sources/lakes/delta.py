@@ -1,7 +1,6 @@
 """Delta Lake tables, through delta-rs."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -67,8 +66,7 @@ def _load(uri: str, options: SourceOptions, version: int | None) -> "DeltaTable"
 def _storage(options: SourceOptions) -> dict[str, str]:
     wait = f"{round(options.timeout * 1000)}ms"
     storage = {"connect_timeout": wait, "timeout": wait, "retry_timeout": wait, "max_retries": "2"}
-    endpoint = options.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    if endpoint:
+    if endpoint := options.s3_endpoint:
         storage["aws_endpoint_url"] = endpoint if "://" in endpoint else f"https://{endpoint}"
         storage["aws_allow_http"] = str(endpoint.startswith("http://")).lower()
     return storage | dict(options.options)

@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError, missing_extra
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, is_wanted
 from pipewhy_arrow.sources.lakes.folders import is_iceberg_metadata, reading, unreadable
 
 if TYPE_CHECKING:
@@ -22,20 +23,21 @@ if TYPE_CHECKING:
     from pyiceberg.table import FileScanTask
     from pyiceberg.table.metadata import TableMetadata
 
+
 _NUMBERED: Final = re.compile(r"v?(\d+)[-.]")
 _NO_SNAPSHOT: Final = "empty"
 
 
-def catalog_datasets(
-    name: str, options: SourceOptions, wanted: Callable[[SourceDataset], bool]
-) -> list[SourceDataset]:
-    """Every table of a catalog, as ``catalog.namespace.table``. Only the ``wanted`` ones are loaded.
+@contextmanager
+def open_catalog(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
+    """Every table of ``iceberg://NAME``, as ``NAME.namespace.table``. Excluded ones are not loaded.
 
     Raises ``ReadError`` if the catalog cannot be listed in full.
     """
     _require_extra()
     from pyiceberg.catalog import load_catalog
 
+    name = uri.partition("://")[2]
     with reading("the Iceberg catalog", options):
         # Left to itself, a SQL catalog creates its tables in whichever database it is pointed at.
         catalog = load_catalog(name.strip("/") or None, **_properties(options), init_catalog_tables="false")
@@ -48,7 +50,7 @@ def catalog_datasets(
     for identifier in identifiers:
         full_name = ".".join([catalog.name, *identifier])
         dataset = unreadable(full_name, "iceberg", ReadError(f"{full_name} is left out of its source."))
-        if wanted(dataset):
+        if is_wanted(full_name, options.include, options.exclude):
             try:
                 with reading(f"the Iceberg table {full_name}", options):
                     table = catalog.load_table(identifier)
@@ -56,7 +58,7 @@ def catalog_datasets(
             except ReadError as error:
                 dataset = unreadable(full_name, "iceberg", error)
         datasets.append(dataset)
-    return datasets
+    yield datasets
 
 
 def iceberg_dataset(uri: str, name: str, options: SourceOptions) -> SourceDataset:
@@ -85,11 +87,10 @@ def _require_extra() -> None:
 
 def _properties(options: SourceOptions) -> dict[str, str]:
     properties = dict.fromkeys(("s3.connect-timeout", "s3.request-timeout"), str(options.timeout))
-    endpoint = options.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    if endpoint:
+    if endpoint := options.s3_endpoint:
         # Without a region, pyiceberg asks Amazon for the bucket's, wherever the endpoint is.
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
-        properties |= {"s3.endpoint": endpoint.rstrip("/"), "s3.region": region}
+        properties |= {"s3.endpoint": endpoint, "s3.region": region}
     return properties | dict(options.options)
 
 

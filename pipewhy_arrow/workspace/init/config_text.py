@@ -1,6 +1,5 @@
 """The text of a first ``pipewhy.toml``, with the settings that each source table's first rows suggest."""
 
-import glob
 import json
 import re
 import time
@@ -17,6 +16,7 @@ from pipewhy_arrow.capture.types import canonical_type, unique_names
 from pipewhy_arrow.config.sections import LineageSection
 from pipewhy_arrow.config.variables import expand
 from pipewhy_arrow.formats.dbt.artifacts import load_manifest
+from pipewhy_arrow.formats.paths import files_at
 from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.ledger.names import NameIndex, endings
 from pipewhy_arrow.ledger.payload import Reference
@@ -136,7 +136,7 @@ def _models(root: Path, found: Found) -> Iterator[Reference]:
             nodes = load_manifest(root / item.uri, item.uri).nodes.values()
             yield from (Reference(node.dotted) for node in nodes if node.resource_type != "seed")
         elif item.kind == "sql":
-            paths |= {root / match for match in glob.glob(item.uri, root_dir=root, recursive=True)}  # noqa: PTH207
+            paths |= set(files_at(Path(item.uri), root, ".sql"))
     if sum(path.stat().st_size for path in paths) > MOST_SQL_BYTES:
         raise FormatError("There is too much SQL to read before the first scan.")
     if paths:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal
 
-from pipewhy_arrow.sources.databases.sqlite import is_sqlite_file
-from pipewhy_arrow.sources.files.data_file import is_data_file, is_duckdb_file, split_name
+from pipewhy_arrow.sources.files.data_file import is_data_file, is_duckdb_file, is_sqlite_file, split_name
 from pipewhy_arrow.sources.files.folder import is_partition
 from pipewhy_arrow.sources.lakes.folders import local_lake_kind
 

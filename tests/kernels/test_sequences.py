@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipewhy_arrow.kernels.mix import BLOCK_WORDS
-from pipewhy_arrow.kernels.text import sum_strings
+from pipewhy_arrow.kernels.sequences import sum_ranges, sum_strings
 from tests.capture import twin
 
 
@@ -39,3 +39,22 @@ def test_more_strings_than_a_block():
     check(
         rng.randbytes(999), [(rng.randrange(975), rng.randint(17, 24)) for _ in range(BLOCK_WORDS // 3 + 9)]
     )
+
+
+ITEMS = np.random.default_rng(0).integers(0, 2**64, 70_000, np.uint64)
+
+
+def check_ranges(ranges):
+    starts, lengths = np.array(ranges, np.int64).reshape(-1, 2).T
+    expected = [twin.weighted(ITEMS[start : start + size].tolist()) for start, size in ranges]
+    assert sum_ranges(ITEMS, starts, lengths).tolist() == expected
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 9))))
+def test_ranges_may_overlap_be_empty_and_come_in_any_order(ranges):
+    check_ranges(ranges)
+
+
+@pytest.mark.parametrize("middle", [65_532, 65_533, 65_534, 65_537])
+def test_ranges_across_a_block_boundary(middle):
+    check_ranges([(9, 3), (1, middle), (0, 0), (4, 5)])

@@ -1,4 +1,7 @@
-"""Weighted sums over the 8-byte words of byte strings."""
+"""Weighted sums over sequences: the 8-byte words of strings, and the hashes of list items.
+
+``capture.cells`` builds the hash of every string and list on them.
+"""
 
 from functools import cache
 from typing import Final
@@ -6,7 +9,16 @@ from typing import Final
 import numpy as np
 import numpy.typing as npt
 
-from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Indices, Words, look_up, mix, weighted_sum, weights_from
+from pipewhy_arrow.kernels.mix import (
+    BLOCK_WORDS,
+    Indices,
+    Words,
+    look_up,
+    mix,
+    weighted_sum,
+    weights_at,
+    weights_from,
+)
 
 Bytes = npt.NDArray[np.uint8]
 
@@ -23,6 +35,8 @@ _FEW_WORDS: Final = 4
 """Up to this width, a pass over each column is faster than a loop over each row."""
 
 _TABLED_WIDTH: Final = 16
+
+_BLOCK_ITEMS: Final = 65_536
 
 
 def sum_strings(data: Bytes, starts: Indices, lengths: Indices) -> Words:
@@ -124,3 +138,30 @@ def _sum_long(value: Bytes) -> int:
         words = np.concatenate([piece, np.zeros(-len(piece) % 8, np.uint8)]).view("<u8")
         total += weighted_sum(mix(words), weights_from(first // 8, len(words)))
     return total % 2**64
+
+
+def sum_ranges(items: Words, starts: Indices, lengths: Indices) -> Words:
+    """For each range of ``items``, add up ``item * weight``, by position within the range.
+
+    Ranges may overlap and come in any order. They are laid end to end and summed a block at a
+    time, so extra memory is linear in their number, whatever their lengths.
+    """
+    sums = np.zeros(len(starts), np.uint64)
+    filled = np.flatnonzero(lengths)
+    if not len(filled):
+        return sums
+    starts, lengths = starts[filled], lengths[filled]
+    ends = lengths.cumsum()
+    begins = ends - lengths
+    longest = int(lengths.max())
+    table = weights_from(0, longest) if longest <= _BLOCK_ITEMS else None
+    for low in range(0, int(ends[-1]), _BLOCK_ITEMS):
+        high = min(low + _BLOCK_ITEMS, int(ends[-1]))
+        rows = slice(np.searchsorted(ends, low, "right"), np.searchsorted(begins, high))
+        cuts = np.maximum(begins[rows], low)
+        counts = np.minimum(ends[rows], high) - cuts
+        positions = np.arange(low, high) - begins[rows].repeat(counts)
+        terms = items.take(positions + starts[rows].repeat(counts))
+        terms *= weights_at(positions.view(np.uint64)) if table is None else table.take(positions)
+        sums[filled[rows]] += np.add.reduceat(terms, cuts - low)
+    return sums
