@@ -17,7 +17,7 @@ from pipewhy_arrow.incidents.saved import identity
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.lineage.candidates import DivergenceResult
 from pipewhy_arrow.lineage.ranking import EarliestResult, ObservationWindows, rank_earliest
-from pipewhy_arrow.store.registries import _StoredPages, _write, load_registry, policy_name
+from pipewhy_arrow.store.registries import StoredPages, load_registry, policy_name, write_pages
 from pipewhy_arrow.store.writer import Writer
 
 
@@ -53,9 +53,9 @@ def register(writer: Writer, ranking: EarliestResult, section: IncidentsSection)
         writer.replace_tables(registry_id, [empty.episodes, empty.events, empty.keys])
     if INDEX.kind not in writer.live_files(registry_id):
         # It is new, or was restored from an archive.
-        _write(writer, registry_id, derived_tables(load_registry(writer, registry_id)))
+        write_pages(writer, registry_id, derived_tables(load_registry(writer, registry_id)))
     observations, fields = incident_observations(ranking, policy), identity(registry_id, policy)
-    assigned, changed = register_paged(_StoredPages(writer, registry_id), fields, observations)
-    _write(writer, registry_id, changed)
+    assigned, changed = register_paged(StoredPages(writer, registry_id), fields, observations)
+    write_pages(writer, registry_id, changed)
     tables = [observations.batch, assignments_table(assigned, fields, observations)]
     return Registered(registry_id, assigned["incident_id"], tables)

@@ -18,7 +18,7 @@ from pipewhy_arrow.store.store import STAGING_PREFIX, Store
 from pipewhy_arrow.store.writer import Writer
 
 Prune = Callable[[Writer], None]
-"""Lets go of snapshots and rows. It is the first step of the transaction."""
+"""Removes snapshots and rows. It is the first step of the transaction."""
 
 WAIT_SECONDS: Final = 30
 """How long gc waits for running commands. New ones wait behind it meanwhile, so this is kept short."""
@@ -41,7 +41,7 @@ class _Overlaid(Files):
 
 
 @contextmanager
-def rehearsal(store: Store) -> Iterator[Writer]:
+def dry_run_writer(store: Store) -> Iterator[Writer]:
     """A writer whose catalog is in memory, and whose new files stay in a temporary folder."""
     with (
         writing(Path(tempfile.gettempdir())),
@@ -93,8 +93,8 @@ def foresee(store: Store, prune: Prune) -> Collected:
     if not store.files.folder.exists():
         return done
     _abandoned(store, done)
-    with store.in_use(), rehearsal(store) as writer:
-        _let_go(writer, prune, done)
+    with store.in_use(), dry_run_writer(store) as writer:
+        _update_catalog(writer, prune, done)
         _forget_unused(writer)
         before = catalog_bytes(writer)
         writer.catalog.execute("VACUUM")
@@ -108,15 +108,15 @@ def _remove(store: Store, prune: Prune, done: Collected) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     with store.staging() as staging:
         with store.write(staging) as writer:
-            _let_go(writer, prune, done)
+            _update_catalog(writer, prune, done)
         if done.alone:
-            # Files go after a commit has let go of them, under the lock by which others add theirs.
+            # Files go after a commit has stopped naming them, under the lock by which others add theirs.
             with store.write(staging) as writer:
                 for path in _forget_unused(writer):
                     path.unlink()
 
 
-def _let_go(writer: Writer, prune: Prune, done: Collected) -> None:
+def _update_catalog(writer: Writer, prune: Prune, done: Collected) -> None:
     """Make every change to the catalog, and count the files that it leaves unused."""
     before = _sizes(writer.files.folder, "*.arrow")
     if done.alone:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -16,8 +15,12 @@ from pipewhy_arrow.store.reader import IMPORTED, RESULT, Reader
 from pipewhy_arrow.store.scan_cache import SLOT_PREFIX
 
 
-class Use(NamedTuple):
-    """``owner`` is a scan's number, a content key or an owner of live tables. Rows have no ``kind``."""
+@dataclass(frozen=True)
+class Use:
+    """One use of a file.
+
+    ``owner`` is a scan's number, a content key or an owner of live tables. Rows have no ``kind``.
+    """
 
     part: StorePart
     owner: str

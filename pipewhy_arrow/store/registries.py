@@ -33,11 +33,13 @@ def index_agrees(reader: Reader, registry: IncidentRegistry) -> bool:
     )
 
 
-def _write(writer: Writer, registry_id: str, pages: Changed) -> None:
+def write_pages(writer: Writer, registry_id: str, pages: Changed) -> None:
     writer.update_named(registry_id, {page_name(*place): page for place, page in pages.items()})
 
 
-class _StoredPages:
+class StoredPages:
+    """A registry's pages, each read once and only if it is asked for."""
+
     def __init__(self, reader: Reader, registry_id: str) -> None:
         self._files, self._digests = reader.files, reader.live_files(registry_id)
         self.read = cache(self._read)

@@ -1,1 +1,7 @@
-"""The report: one HTML file that works offline."""
+"""The report: one HTML file that works offline. ``pipewhy report`` calls it, with a bundle's tables.
+
+- ``page``: the whole file, from the templates, styles and scripts in ``assets``.
+- ``graph``, ``rows`` and ``history``: the data of the picture, of the changed rows, and of the scans
+  and incidents.
+- ``words``: the name of each role, and the wording of row counts.
+"""
