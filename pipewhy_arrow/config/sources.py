@@ -8,8 +8,9 @@ from pathlib import Path, PurePath
 from typing import Final
 
 from pipewhy_arrow.config.sections import CONFIG_NAME, SourceSection
-from pipewhy_arrow.config.variables import conceal, expand, public_uri
+from pipewhy_arrow.config.variables import conceal, expand
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
+from pipewhy_arrow.schema.secrets import mask_uri
 from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, TextOptions, is_wanted
 from pipewhy_arrow.sources.listing import open_source
 
@@ -44,7 +45,7 @@ class ListedSource:
     @property
     def uri(self) -> str:
         """As the config has it, and safe to store."""
-        return public_uri(self.section.uri)
+        return mask_uri(self.section.uri)
 
     @cached_property
     def key(self) -> str:

@@ -6,22 +6,9 @@ from typing import Final
 from urllib.parse import quote, unquote
 
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.schema.secrets import HIDDEN, SECRET_NAME
+from pipewhy_arrow.schema.secrets import HIDDEN, mask_uri, uri_passwords
 
 _VARIABLE: Final = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
-# The last @ ends the password, because people leave @ and / in one unescaped.
-# A word with no @ is matched whole, without a secret, so that it is searched only once.
-_URL_PASSWORD: Final = re.compile(r"(?P<lead>://?[^\s/:]*:)(?:(?P<secret>\S+)(?=@)|\S*)")
-_NAMED_PASSWORD: Final = re.compile(
-    rf"(?P<lead>{SECRET_NAME} *= *)"
-    r"""(?P<secret>'[^']*'|"[^"]*"|[^\s&'"]+)""",
-    re.IGNORECASE,
-)
-# At the start of a uri the password may have spaces, and some drivers take no scheme.
-_LEADING_PASSWORD: Final = re.compile(
-    r"\A(?P<lead>[\w+.-]+://[^\s/:]*:|[\w.@-]+:(?![/\\\s])(?!\w+://))(?P<secret>.+)(?=@)"
-)
-_PASSWORDS: Final = (_NAMED_PASSWORD, _LEADING_PASSWORD, _URL_PASSWORD)
 _SHORTEST_SECRET: Final = 3
 _LONGEST_SYLLABLE: Final = 5
 
@@ -40,24 +27,6 @@ def expand(text: str) -> str:
     return _VARIABLE.sub(_value, text)
 
 
-def public_uri(template: str) -> str:
-    """Return a uri as it was written, with ``***`` for a literal password.
-
-    >>> public_uri("postgresql://app:hunter2@${HOST}/shop")
-    'postgresql://app:***@${HOST}/shop'
-    """
-    # Each is sought in the original, because hiding one could hide the @ or = that marks another.
-    spans = sorted(
-        match.span("secret") for match in _passwords(template) if not _VARIABLE.fullmatch(match["secret"])
-    )
-    shown, position = [], 0
-    for start, end in spans:
-        if start >= position:
-            shown += [template[position:start], HIDDEN]
-        position = max(position, end)
-    return "".join(shown) + template[position:]
-
-
 def conceal(message: str, template: str) -> str:
     """Return ``message`` with ``${NAME}`` for each value that ``template`` used, and no password.
 
@@ -65,9 +34,9 @@ def conceal(message: str, template: str) -> str:
     only where it is not part of a longer word.
     """
     expanded = _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), template)
-    secrets = {match["secret"].strip("'\""): HIDDEN for match in _passwords(expanded)}
+    secrets = {match["secret"].strip("'\""): HIDDEN for match in uri_passwords(expanded)}
     secrets |= {os.environ.get(name, ""): f"${{{name}}}" for name in _VARIABLE.findall(template)}
-    secrets[expanded] = public_uri(template)
+    secrets[expanded] = mask_uri(template)
     stand_ins = {
         spelling: stand_in
         for secret, stand_in in secrets.items()
@@ -79,11 +48,7 @@ def conceal(message: str, template: str) -> str:
         stand_ins |= {match[0]: match[0] for match in _VARIABLE.finditer(template)}
         pattern = "|".join(map(_as_pattern, sorted(stand_ins, key=len, reverse=True)))
         message = re.sub(pattern, lambda match: stand_ins[match[0]], message)
-    return public_uri(message)
-
-
-def _passwords(text: str) -> list[re.Match[str]]:
-    return [match for pattern in _PASSWORDS for match in pattern.finditer(text) if match["secret"]]
+    return mask_uri(message)
 
 
 def _value(match: re.Match[str]) -> str:

@@ -11,7 +11,6 @@ from pipewhy_arrow.formats.references import reference, shown
 from pipewhy_arrow.ledger.payload import Dependency, Model, Payload
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.record import sql_logic
-from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.script import Action, Name, Statement
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin
@@ -19,6 +18,7 @@ from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.limits import SQL_TEXT
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.secrets import mask_sql
 
 Key = tuple[str, str | None]
 
@@ -156,7 +156,7 @@ def _read(path: Path, dialect: str, parser: Parser, root: Path) -> _File:
     label = shown(path, root)
     try:
         SQL_TEXT.check(path.stat().st_size, f"The SQL file {label}")
-        sql = redact(path.read_text(encoding="utf-8-sig"), dialect)
+        sql = mask_sql(path.read_text(encoding="utf-8-sig"), dialect)
     except OSError as error:
         message = f"The SQL file {label} cannot be read: {error.strerror}."
         raise FormatError(message, "Check `sql` under [lineage] in pipewhy.toml.") from error

@@ -7,11 +7,11 @@ from pipewhy_arrow.formats.references import reference
 from pipewhy_arrow.ledger.payload import Dependency, Model, Payload, Reference
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.record import sql_logic
-from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.script import Name, Script
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.secrets import mask_sql
 
 
 def read_views(
@@ -31,7 +31,7 @@ def read_views(
     known = {name.casefold(): name for name in (*tables, *views)}
     models, dependencies, problems = [], [], []
     for name in sorted(views):
-        sql = redact(views[name], dialect)
+        sql = mask_sql(views[name], dialect)
         script = parser.parse(sql, dialect)
         view = Reference(name)
         logic = sql_logic(LogicOrigin.VIEW, sql, dialect, parser, stateful=False, opaque=script.opaque)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -20,24 +20,28 @@ from pipewhy_arrow.formats.dbt.artifacts import (
     load_results,
     sort_files,
 )
-from pipewhy_arrow.formats.dbt.columns import ModelColumns, read_columns, table_columns
 from pipewhy_arrow.formats.dbt.manifest import import_origins, manifest_payload
 from pipewhy_arrow.history.ledger import OpenLedger
 from pipewhy_arrow.importers.outcome import Imported
-from pipewhy_arrow.ledger.assertions import EdgeLists, record, record_columns
-from pipewhy_arrow.ledger.governance.declarations import keep_owners
+from pipewhy_arrow.importers.payload import (
+    HOOKED,
+    Recorded,
+    add_column_edges,
+    plans_of,
+    record_owners,
+    record_payload,
+)
+from pipewhy_arrow.ledger.assertions import EdgeLists, record_columns
 from pipewhy_arrow.ledger.identity.references import record_resolutions
 from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver, Scanned
-from pipewhy_arrow.ledger.identity.second_ids import with_second_ids
 from pipewhy_arrow.ledger.log import Draft
-from pipewhy_arrow.ledger.logic_versions import plan_of
 from pipewhy_arrow.ledger.nodes import Nodes, bind
-from pipewhy_arrow.ledger.payload import Payload, Reference
+from pipewhy_arrow.ledger.payload import Model, Payload, Reference
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.script import ColumnLineage
 from pipewhy_arrow.schema.codes import (
     BindingScheme,
     CaptureMethod,
-    DependencyMode,
     NodeKind,
     ReadState,
     Unbuilt,
@@ -47,6 +51,15 @@ from pipewhy_arrow.schema.errors import ConfigError, FormatError
 from pipewhy_arrow.schema.ledger_codes import MatchRule, UnresolvedCause
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.text import listing
+
+
+@dataclass(frozen=True)
+class _ModelColumns:
+    """A model's ``lineage``, which numbers the columns of its ``inputs`` in a row."""
+
+    node: Reference
+    inputs: Sequence[Reference]
+    lineage: ColumnLineage
 
 
 def take(opened: OpenLedger[Draft], paths: Sequence[Path]) -> list[Imported]:
@@ -90,22 +103,23 @@ def _take_manifest(
     configured = _configured_origin(opened, path, root)
     payload = manifest_payload(manifest, results, path.absolute(), configured or origin, parser, root)
     before = draft.table(ASSERTIONS).num_rows
-    resolved = _record_tables(opened, payload)
+    recorded = record_payload(draft, Resolver(draft, _scanned(opened)), payload, opened.now_ns)
+    record_owners(draft, [recorded])
+    resolved = recorded.resolved
     if not configured:
         _await_scan(opened, resolved)
     middle = draft.table(ASSERTIONS).num_rows
     report.insert(0, Imported(path, "TAKEN", len(payload.models), middle - before))
-    weaknesses = [problem.message for problem in payload.problems]
-    weaknesses += [f"{ref.name!r} could be {to.candidates}." for ref, to in resolved.items() if to.candidates]
+    weaknesses = [*(problem.message for problem in payload.problems), *recorded.ambiguities]
     report += [Imported(path, "WEAK", 1, reason=reason) for reason in weaknesses]
 
-    columns = table_columns(payload, catalog or {})
-    models = list(read_columns(payload, columns, parser)) if catalog else []
+    columns = _table_columns(payload, catalog or {})
+    models = list(_read_columns(payload, columns, parser)) if catalog else []
     if configured:
         # A scan derives these from the live columns, which are better evidence than a catalog.
         scanned = Nodes(draft).scanned
         models = [model for model in models if not scanned[resolved[model.node].artifact_id]]
-    _record_columns(opened, column_origin, payload, resolved, columns, models)
+    _record_columns(opened, column_origin, recorded, columns, models)
     if catalog is not None:
         added = draft.table(ASSERTIONS).num_rows - middle
         report += [Imported(companions[CATALOG], "TAKEN", len(catalog), added)]
@@ -139,9 +153,9 @@ def _configured_origin(opened: OpenLedger[Draft], path: Path, root: Path) -> str
     return None
 
 
-def _record_tables(opened: OpenLedger[Draft], payload: Payload) -> dict[Reference, Resolution]:
+def _scanned(opened: OpenLedger[Draft]) -> list[Scanned]:
     draft, nodes = opened.ledger, Nodes(opened.ledger)
-    scanned = [
+    return [
         Scanned(
             id_,
             nodes.name(id_),
@@ -151,12 +165,6 @@ def _record_tables(opened: OpenLedger[Draft], payload: Payload) -> dict[Referenc
         for id_, row in opened.scanned.records.items()
         if nodes.scanned[id_] and nodes.kinds[id_] == NodeKind.DATASET
     ]
-    ends = (end for edge in payload.dependencies for end in (edge.source, edge.target))
-    resolved = Resolver(draft, scanned).resolve([*(model.node for model in payload.models), *ends])
-    record(draft, payload, with_second_ids(draft, payload, resolved, opened.now_ns), opened.now_ns)
-    owners = {resolved[model.node].artifact_id: model.owner for model in payload.models if model.owner}
-    keep_owners(draft, owners, {resolved[model.node].artifact_id for model in payload.models})
-    return resolved
 
 
 def _await_scan(opened: OpenLedger[Draft], resolved: Mapping[Reference, Resolution]) -> None:
@@ -177,23 +185,18 @@ def _await_scan(opened: OpenLedger[Draft], resolved: Mapping[Reference, Resoluti
 def _record_columns(
     opened: OpenLedger[Draft],
     origin: str,
-    payload: Payload,
-    resolved: Mapping[Reference, Resolution],
+    recorded: Recorded,
     columns: Mapping[str, Sequence[str]],
-    models: Sequence[ModelColumns],
+    models: Sequence[_ModelColumns],
 ) -> None:
-    draft, edges = opened.ledger, EdgeLists()
+    draft, edges, resolved = opened.ledger, EdgeLists(), recorded.resolved
     followed = [model for model in models if not model.lineage.problem]
     tables = {t.name: resolved[t].artifact_id for model in followed for t in (model.node, *model.inputs)}
     ids = _column_ids(draft, tables, columns)
-    for node, inputs, lineage in followed:
-        numbered = list(chain.from_iterable(ids[table.name] for table in inputs))
-        for column, made in zip(ids[node.name], lineage.columns, strict=True):
-            if made:
-                edges.add([numbered[n] for n in made.direct], column, DependencyMode.DIRECT, made.is_copy)
-                edges.add([numbered[n] for n in made.indirect], column, DependencyMode.INDIRECT)
-        edges.add([numbered[n] for n in lineage.rows.indirect], tables[node.name], DependencyMode.INDIRECT)
-    plans = {resolved[m.node].artifact_id: plan_of(m, m.logic) for m in payload.models if m.logic}
+    for model in followed:
+        name, inputs = model.node.name, [ids[table.name] for table in model.inputs]
+        add_column_edges(edges, [model.lineage], tables[name], ids[name], inputs)
+    plans = plans_of([recorded])
     record_columns(draft, origin, CaptureMethod.PARSED, edges.arrays(), (), opened.now_ns, plans)
 
 
@@ -211,11 +214,12 @@ def _column_ids(
     return {table: part.tolist() for table, part in zip(tables, parts, strict=True)}
 
 
-def _unresolved(catalog: Path, models: Sequence[ModelColumns]) -> Iterator[Imported]:
+def _unresolved(catalog: Path, models: Sequence[_ModelColumns]) -> Iterator[Imported]:
     problems: dict[str, list[str]] = defaultdict(list)
-    for node, _, lineage in models:
+    for model in models:
+        lineage = model.lineage
         if lineage.problem or not all(made and made.resolved for made in lineage.columns):
-            problems[lineage.problem or "does not show the inputs of every column"].append(node.name)
+            problems[lineage.problem or "does not show the inputs of every column"].append(model.node.name)
     for problem, names in sorted(problems.items()):
         reason = f"Column lineage is missing for {listing(names)}: the SQL {problem}."
         yield Imported(catalog, "WEAK", len(names), reason=reason)
@@ -225,3 +229,51 @@ def _unbuilt(results: Path, payload: Payload) -> Iterator[Imported]:
     for kind in Unbuilt:
         if names := [model.node.name for model in payload.models if model.unbuilt is kind]:
             yield Imported(results, "WEAK", len(names), reason=f"{listing(names)} {kind.phrase}.")
+
+
+def _table_columns(payload: Payload, catalog: Mapping[str, Sequence[str]]) -> dict[str, Sequence[str]]:
+    """The catalog's columns by table name, so that a seed and a source on one table share them."""
+    nodes = (model.node for model in payload.models if model.node.kind is NodeKind.DATASET)
+    return {n.name: catalog[n.master.value] for n in nodes if n.master and n.master.value in catalog}
+
+
+def _read_columns(
+    payload: Payload, columns: Mapping[str, Sequence[str]], parser: Parser
+) -> Iterator[_ModelColumns]:
+    """One for each model that has a table and inputs. What cannot be followed has a ``problem``."""
+    parents: dict[Reference, list[Reference]] = defaultdict(list)
+    for edge in payload.dependencies:
+        parents[edge.target].append(edge.source)
+    for model in payload.models:
+        if model.node.kind is NodeKind.DATASET and (inputs := _tables_above(model.node, parents)):
+            yield _ModelColumns(model.node, inputs, _lineage(model, inputs, columns, parser))
+
+
+def _tables_above(node: Reference, parents: Mapping[Reference, Sequence[Reference]]) -> list[Reference]:
+    """dbt pastes an ephemeral model into the SQL that reads it, so its inputs count in its place."""
+    pending, seen = list(parents.get(node, ())), {node}
+    tables: dict[str, Reference] = {}
+    while pending:
+        if (parent := pending.pop()) not in seen:
+            seen.add(parent)
+            if parent.kind is NodeKind.DATASET:
+                tables.setdefault(parent.name, parent)
+            else:
+                pending += parents.get(parent, ())
+    return [tables[name] for name in sorted(tables) if name != node.name]
+
+
+def _lineage(
+    model: Model, inputs: Sequence[Reference], columns: Mapping[str, Sequence[str]], parser: Parser
+) -> ColumnLineage:
+    if model.logic is None or model.logic.sql is None:
+        return ColumnLineage(problem="was not compiled")
+    if model.hooked:
+        return ColumnLineage(problem=HOOKED)
+    if not all(columns.get(table.name) for table in (model.node, *inputs)):
+        return ColumnLineage(problem="builds or reads a table that the catalog lacks")
+    schemas = {table.name: columns[table.name] for table in inputs}
+    found = parser.columns(model.logic, model.node.name, columns[model.node.name], schemas)
+    if not found.problem and len(found.tables) < len(inputs):
+        return ColumnLineage(problem="does not show all its inputs")
+    return found

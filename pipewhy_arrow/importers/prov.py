@@ -6,7 +6,6 @@ from typing import Any, Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.formats.openlineage.secrets import public_name
 from pipewhy_arrow.formats.prov.derivations import Derivation, derivations
 from pipewhy_arrow.formats.prov.read import read_document
 from pipewhy_arrow.history.ledger import OpenLedger
@@ -19,6 +18,7 @@ from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.schema.codes import CaptureMethod
 from pipewhy_arrow.schema.declare import U64
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.secrets import mask_name
 
 NAMESPACE: Final = "iri"
 """An IRI means the same everywhere, so all of them share one namespace."""
@@ -65,8 +65,8 @@ def _take_file(opened: OpenLedger[Draft], path: Path) -> list[Imported]:
 def _without_secrets(derivation: Derivation) -> Derivation:
     def public(value: Any) -> Any:
         if isinstance(value, list):
-            return list(map(public_name, value))
-        return public_name(value) if isinstance(value, str) else value
+            return list(map(mask_name, value))
+        return mask_name(value) if isinstance(value, str) else value
 
     return Derivation(**{name: public(value) for name, value in vars(derivation).items()})
 

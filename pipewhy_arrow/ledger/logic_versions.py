@@ -1,7 +1,8 @@
 """Keep each version of a model's logic once, with the plan that assertions cite, and read it back."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Final, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, Final
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,8 +38,9 @@ def read_logic(ledger: Ledger, logic_id: int) -> Logic:
     return Logic(LogicOrigin(row["origin"]), **texts, **{name: row[name] for name in _FLAGS})
 
 
-class Plan(NamedTuple):
-    """The fields are columns of a statement."""
+@dataclass(frozen=True)
+class Plan:
+    """How a dataset is built, and by which run. The fields are columns of a statement."""
 
     activity: str | None
     plan: str
@@ -67,7 +69,7 @@ def plan_columns(plans: Mapping[int, Plan], dataset_ids: pa.Array) -> dict[str, 
     """The plan of each of these datasets, as statement columns; null for one that has none."""
     places = pc.index_in(dataset_ids, pa.array(list(plans), U64))
     columns = {
-        name: pa.array([plan[at] for plan in plans.values()], ELEMENTS[name].type).take(places)
-        for at, name in enumerate(Plan._fields)
+        name: pa.array([getattr(plan, name) for plan in plans.values()], ELEMENTS[name].type).take(places)
+        for name in (field.name for field in fields(Plan))
     }
     return columns | {"logic": columns["plan"]}

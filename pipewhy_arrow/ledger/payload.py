@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin, NodeKind, Relation, Unbuilt
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.secrets import is_masked
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ class Logic:
     stateful: bool = False
     opaque: bool = False
 
+    @property
+    def masked(self) -> bool:
+        """Whether a credential was taken out of ``sql``, so that it is not quite what ran."""
+        return self.sql is not None and is_masked(self.sql, self.dialect)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -120,3 +126,8 @@ class Payload:
     dependencies: tuple[Dependency, ...]
     problems: tuple[Limitation, ...] = ()
     schema: str | None = None
+
+    def references(self) -> list[Reference]:
+        """Every node that it names: the models, and then both ends of each edge."""
+        ends = (end for edge in self.dependencies for end in (edge.source, edge.target))
+        return [*(model.node for model in self.models), *ends]

@@ -9,16 +9,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Final
 
+from pipewhy_arrow.schema.secrets import BACKSLASH_DIALECTS
+
 VALUE_TAG: Final = "\ue000"
 """Stands for ``{{ ... }}``. It joins the word that it touches, as its value will."""
 
 BLOCK_TAG: Final = "\ue001"
 """Stands for ``{% ... %}``."""
 
-_BACKSLASH_DIALECTS: Final = frozenset(
-    {"bigquery", "clickhouse", "databricks", "doris", "hive", "mysql", "redshift", "snowflake"}
-    | {"spark", "spark2", "starrocks"}
-)
 _CLOCK_KEYWORDS: Final = frozenset(
     {"current_date", "current_datetime", "current_time", "current_timestamp", "localtime", "localtimestamp"}
     | {"sysdate", "systimestamp"}
@@ -54,7 +52,7 @@ def _pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
     What is opened and never closed costs a search to the end. After many, the rest counts as quoted.
     """
     unclosed = 0
-    for match in (_BACKSLASH if dialect in _BACKSLASH_DIALECTS else _STANDARD).finditer(sql):
+    for match in (_BACKSLASH if dialect in BACKSLASH_DIALECTS else _STANDARD).finditer(sql):
         yield match
         if match["word"] in ("/", "$", "'", '"', "`") and _OPENER.match(sql, match.start()):
             unclosed += 1

@@ -10,6 +10,7 @@ from typing import Final
 import numpy as np
 
 from pipewhy_arrow.capture.snapshot import Snapshot
+from pipewhy_arrow.importers.payload import HOOKED, add_column_edges
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.ledger.assertions import EdgeLists, record_columns
 from pipewhy_arrow.ledger.log import Draft, Ledger
@@ -130,7 +131,7 @@ class _Deriver:
         if is_opaque(logics) or not all(logic.sql for logic in deciding):
             return None
         if dataset in self._lineage.hooked and not is_view:
-            self.problems["is followed by a hook that may change the table"].append(names[dataset])
+            self.problems[HOOKED].append(names[dataset])
             return None
         by_input = [self._columns(id_) for id_ in inputs]
         schemas = {names[id_]: [names[c] for c in own] for id_, own in zip(inputs, by_input, strict=True)}
@@ -142,8 +143,7 @@ class _Deriver:
         if len({table for result in results for table in result.tables}) < len(inputs):
             return None
 
-        numbered = list(chain.from_iterable(by_input))
-        edges = self.edges[CaptureMethod.PARSED]
+        add_column_edges(self.edges[CaptureMethod.PARSED], results, dataset, columns, by_input)
         unresolved, volatile = [], []
         for at, column in enumerate(columns):
             made = [found for result in results if (found := result.columns[at])]
@@ -151,11 +151,6 @@ class _Deriver:
                 unresolved.append(column)
             if any(found.volatile for found in made):
                 volatile.append(column)
-            for found in made:
-                edges.add([numbered[n] for n in found.direct], column, DependencyMode.DIRECT, found.is_copy)
-                edges.add([numbered[n] for n in found.indirect], column, DependencyMode.INDIRECT)
-        for result in results:
-            edges.add([numbered[n] for n in result.rows.indirect], dataset, DependencyMode.INDIRECT)
         rendered = dataset in self._lineage.rendered_anew
         # A column that was not followed may be the one that asks for the time.
         unplaced = is_volatile(logics) and bool(unresolved) and not volatile

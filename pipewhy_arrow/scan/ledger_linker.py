@@ -8,21 +8,19 @@ import numpy as np
 from pipewhy_arrow.config.sections import CONFIG_NAME
 from pipewhy_arrow.config.sources import ListedSource
 from pipewhy_arrow.history.snapshots import History
+from pipewhy_arrow.importers.payload import Recorded, plans_of, record_owners, record_payload
 from pipewhy_arrow.kernels.ids import Ids, distinct
-from pipewhy_arrow.ledger.assertions import active_origins, record, withdraw, withdraw_scanned_columns
+from pipewhy_arrow.ledger.assertions import active_origins, withdraw, withdraw_scanned_columns
 from pipewhy_arrow.ledger.exchange.model_documents import issue_model_documents
-from pipewhy_arrow.ledger.governance.declarations import keep_owners
 from pipewhy_arrow.ledger.identity.conventions import ambiguities, join_columns, join_datasets
 from pipewhy_arrow.ledger.identity.masters import Master, follow_masters
 from pipewhy_arrow.ledger.identity.references import join_named
-from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver, Scanned
-from pipewhy_arrow.ledger.identity.second_ids import with_second_ids
+from pipewhy_arrow.ledger.identity.resolve import Resolver, Scanned
 from pipewhy_arrow.ledger.implied import restate_implied
 from pipewhy_arrow.ledger.log import Draft
-from pipewhy_arrow.ledger.logic_versions import keep_logic, plan_of, read_logic
+from pipewhy_arrow.ledger.logic_versions import keep_logic, read_logic
 from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.payload import Payload, Reference
 from pipewhy_arrow.ledger.states import holding
 from pipewhy_arrow.ledger.table_edges import datasets_at
 from pipewhy_arrow.logic.parser import Parser
@@ -51,23 +49,24 @@ def record_lineage(
     lineage = ScanLineage()
     resolver = Resolver(draft, scanned)
     unscanned: dict[int, str] = {}
+    recorded: list[Recorded] = []
     for item in sorted(
-        declared, key=lambda item: [item.payload.origin.startswith(o) for o in _ORIGINS].index(True)
+        declared, key=lambda item: [*map(item.payload.origin.startswith, _ORIGINS)].index(True)
     ):
-        payload = item.payload
-        ends = (end for edge in payload.dependencies for end in (edge.source, edge.target))
-        resolved = resolver.resolve([*(model.node for model in payload.models), *ends], item.prefix)
-        lineage.failures += [*payload.problems, *_ambiguities(payload, resolved)]
+        found = record_payload(draft, resolver, item.payload, at_ns, item.prefix)
+        recorded.append(found)
+        lineage.failures += [*item.payload.problems, *_ambiguities(found)]
         unscanned |= {
-            r.artifact_id: ref.name for ref, r in resolved.items() if not r.known and not r.candidates
+            r.artifact_id: ref.name for ref, r in found.resolved.items() if not r.known and not r.candidates
         }
-        record(draft, payload, with_second_ids(draft, payload, resolved, at_ns), at_ns)
         if item.imported:
             withdraw(draft, item.imported[0], at_ns)
             withdraw_scanned_columns(draft, item.imported[1], at_ns)
-        _note_models(draft, lineage, payload, resolved)
+        _note_models(draft, lineage, found)
 
-    keep_owners(draft, lineage.owners, lineage.mastered)
+    record_owners(draft, recorded)
+    # dbt knows the run, and a view's live definition wins over any file, so the first origin counts.
+    lineage.plans = plans_of(recorded)
     kept = {item.payload.origin for item in declared} | {VIEWS + source.key for source in unlisted}
     for origin in active_origins(draft):
         if origin.startswith(_ORIGINS) and origin not in set(map(draft.eraser, kept)):
@@ -87,27 +86,15 @@ def _joined_datasets(draft: Draft) -> set[int]:
     return {*distinct(sources).tolist(), *distinct(targets).tolist()}
 
 
-def _note_models(
-    draft: Draft, lineage: ScanLineage, payload: Payload, resolved: Mapping[Reference, Resolution]
-) -> None:
-    lineage.mentioned |= {resolution.artifact_id for resolution in resolved.values()}
-    lineage.sources |= {resolved[model.node].artifact_id for model in payload.models if model.source}
-    lineage.rendered_anew |= {
-        resolved[model.node].artifact_id for model in payload.models if model.rendered_anew
-    }
-    lineage.hooked |= {resolved[model.node].artifact_id for model in payload.models if model.hooked}
-    lineage.builds |= {
-        resolved[model.node].artifact_id: model.build for model in payload.models if model.build
-    }
-    lineage.unbuilt |= {resolved[m.node].artifact_id: m.unbuilt.value for m in payload.models if m.unbuilt}
-    lineage.mastered |= {resolved[m.node].artifact_id for m in payload.models if m.node.master}
-    lineage.owners |= {resolved[m.node].artifact_id: m.owner for m in payload.models if m.owner}
-    for model in payload.models:
-        id_ = resolved[model.node].artifact_id
-        # dbt knows the run, and a view's live definition wins over any file, so the first origin counts.
-        if model.logic:
-            lineage.plans.setdefault(id_, plan_of(model, model.logic))
-    versions = [(resolved[model.node].artifact_id, model.logic) for model in payload.models if model.logic]
+def _note_models(draft: Draft, lineage: ScanLineage, recorded: Recorded) -> None:
+    models = recorded.models
+    lineage.mentioned |= {resolution.artifact_id for resolution in recorded.resolved.values()}
+    lineage.sources |= {id_ for id_, model in models if model.source}
+    lineage.rendered_anew |= {id_ for id_, model in models if model.rendered_anew}
+    lineage.hooked |= {id_ for id_, model in models if model.hooked}
+    lineage.builds |= {id_: model.build for id_, model in models if model.build}
+    lineage.unbuilt |= {id_: model.unbuilt.value for id_, model in models if model.unbuilt}
+    versions = [(id_, model.logic) for id_, model in models if model.logic]
     logic_ids = keep_logic(draft, [logic for _, logic in versions])
     for (artifact_id, logic), logic_id in zip(versions, logic_ids, strict=True):
         lineage.logic_ids[artifact_id].append(logic_id)
@@ -115,15 +102,12 @@ def _note_models(
         lineage.logics[artifact_id].append(read_logic(draft, logic_id) if draft.eraser else logic)
 
 
-def _ambiguities(payload: Payload, resolved: Mapping[Reference, Resolution]) -> Iterator[Limitation]:
-    for reference, resolution in resolved.items():
-        if resolution.candidates:
-            message = f"{reference.name!r} could be {resolution.candidates}."
-            if payload.origin == EDGES:
-                raise ConfigError(f"{CONFIG_NAME}, [[edges]]: {message}", "Give more of the name.")
-            yield Limitation(
-                LimitationCode.AMBIGUOUS_NAME, f"In {payload.origin}, {message} It is joined to neither."
-            )
+def _ambiguities(recorded: Recorded) -> Iterator[Limitation]:
+    origin = recorded.payload.origin
+    for message in recorded.ambiguities:
+        if origin == EDGES:
+            raise ConfigError(f"{CONFIG_NAME}, [[edges]]: {message}", "Give more of the name.")
+        yield Limitation(LimitationCode.AMBIGUOUS_NAME, f"In {origin}, {message} It is joined to neither.")
 
 
 def _not_scanned(names: Sequence[str], scanned: Sequence[Scanned]) -> Limitation:

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from pipewhy_arrow.config.sources import ListedSource
 from pipewhy_arrow.kernels.ids import Ids
@@ -18,7 +16,8 @@ if TYPE_CHECKING:
     from pipewhy_arrow.scan.read import Reading
 
 
-class Seen(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Seen:
     """What became of one dataset in this scan."""
 
     state: ReadState
@@ -27,22 +26,25 @@ class Seen(msgspec.Struct, frozen=True):
     reading: "Reading | None" = None
 
 
-class ScanLineage(msgspec.Struct):
-    """What a scan's lineage says of each dataset, by artifact ID."""
+@dataclass
+class ScanLineage:
+    """What a scan's lineage says of each dataset, by artifact ID. It is filled in as the scan goes.
 
-    mentioned: set[int] = msgspec.field(default_factory=set)
-    sources: set[int] = msgspec.field(default_factory=set)
-    logic_ids: dict[int, list[int]] = msgspec.field(default_factory=lambda: defaultdict(list))
-    logics: dict[int, list["Logic"]] = msgspec.field(default_factory=lambda: defaultdict(list))
-    rendered_anew: set[int] = msgspec.field(default_factory=set)
-    hooked: set[int] = msgspec.field(default_factory=set)
-    builds: dict[int, str] = msgspec.field(default_factory=dict)
-    unbuilt: dict[int, str] = msgspec.field(default_factory=dict)
-    owners: dict[int, str] = msgspec.field(default_factory=dict)
-    mastered: set[int] = msgspec.field(default_factory=set)
-    plans: dict[int, "Plan"] = msgspec.field(default_factory=dict)
-    failures: list[Limitation] = msgspec.field(default_factory=list)
-    notes: list[Limitation] = msgspec.field(default_factory=list)
+    ``mentioned`` are the datasets that any lineage names. Most other fields gather those of
+    ``ledger.payload.Model``. ``failures`` say what could not be understood.
+    """
+
+    mentioned: set[int] = field(default_factory=set)
+    sources: set[int] = field(default_factory=set)
+    logic_ids: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
+    logics: dict[int, list["Logic"]] = field(default_factory=lambda: defaultdict(list))
+    rendered_anew: set[int] = field(default_factory=set)
+    hooked: set[int] = field(default_factory=set)
+    builds: dict[int, str] = field(default_factory=dict)
+    unbuilt: dict[int, str] = field(default_factory=dict)
+    plans: dict[int, "Plan"] = field(default_factory=dict)
+    failures: list[Limitation] = field(default_factory=list)
+    notes: list[Limitation] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 import pytest
 
-from pipewhy_arrow.config.variables import conceal, expand, public_uri
+from pipewhy_arrow.config.variables import conceal, expand
 from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.secrets import mask_uri
 
 
 @pytest.fixture(autouse=True)
@@ -63,7 +64,7 @@ def test_a_variable_that_cannot_be_expanded(text, says):
     ],
 )
 def test_public_uri(uri, public):
-    assert public_uri(uri) == public
+    assert mask_uri(uri) == public
 
 
 @pytest.mark.parametrize(

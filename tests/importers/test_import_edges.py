@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.formats.openlineage.secrets import public_json
+from pipewhy_arrow.schema.secrets import mask_json
 from tests.importers.test_import_openlineage import event, table
 
 
@@ -67,4 +67,4 @@ def test_a_password_in_an_iri_is_not_stored(workspace):
     ],
 )
 def test_more_shapes_of_secret(value):
-    assert "hunter2" not in json.dumps(public_json(value))
+    assert "hunter2" not in json.dumps(mask_json(value))

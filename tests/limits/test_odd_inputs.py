@@ -6,14 +6,12 @@ import pyarrow as pa
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.config.variables import public_uri
 from pipewhy_arrow.formats.dbt.artifacts import load_manifest
 from pipewhy_arrow.formats.dbt.profile import read_project
-from pipewhy_arrow.formats.openlineage.secrets import public_name, public_text
 from pipewhy_arrow.logic.parser import Parser
-from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.errors import FormatError
+from pipewhy_arrow.schema.secrets import mask_name, mask_sql, mask_text, mask_uri
 from tests.limits.capped import capped
 from tests.limits.readers import batch_at, encoded, manifest_of, saved, with_its_digest, workspace
 
@@ -75,8 +73,8 @@ def repetitions():
     tables = [f"t{number}" for number in range(1000)]
     return [
         "".join(words("/* " * 40_000, "duckdb")).count("*") == 40_000,
-        public_uri("://a:" * 50_000 + " b://c:d@e").endswith("b://c:***@e"),
-        public_name("@ " + ":thin:a/" * 20_000).startswith("@"),
+        mask_uri("://a:" * 50_000 + " b://c:d@e").endswith("b://c:***@e"),
+        mask_name("@ " + ":thin:a/" * 20_000).startswith("@"),
         len(Parser({}).parse(f"DROP TABLE {', '.join(tables)}", "duckdb").statements) == len(tables),
         len(Parser({}).parse(" UNION ".join(f"FROM {name}" for name in tables), "duckdb").inputs)
         == len(tables),
@@ -109,5 +107,5 @@ def test_the_nesting_that_is_promised_is_read(tmp_path):
 )
 def test_the_config_sql_and_events_agree_on_what_is_secret(name):
     uri = f"https://host/a?x=1&{name}=hunter2"
-    shown = [public_uri(uri), redact(f"FROM '{uri}'", "duckdb"), public_name(uri), public_text(uri)]
+    shown = [mask_uri(uri), mask_sql(f"FROM '{uri}'", "duckdb"), mask_name(uri), mask_text(uri)]
     assert all(f"x=1&{name}=***" in each for each in shown), shown

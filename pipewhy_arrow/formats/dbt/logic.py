@@ -8,10 +8,10 @@ from typing import Any, Final
 from pipewhy_arrow.formats.dbt.artifacts import Manifest, Node
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.logic.parser import Parser, adapter_dialect
-from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.logic.template import DECLARED, PLACEHOLDER, Template, python_digest
 from pipewhy_arrow.schema.codes import LogicOrigin
+from pipewhy_arrow.schema.secrets import mask_sql
 
 _PARENT_ADAPTERS: Final = {"redshift": "postgres", "databricks": "spark"}
 
@@ -93,7 +93,7 @@ class Macros:
 
     def _template(self, package: str, name: str) -> Template:
         if (package, name) not in self._read:
-            code = redact(self._code[name][package], self._dialect)
+            code = mask_sql(self._code[name][package], self._dialect)
             self._read[package, name] = self._parser.template(code, self._dialect)
         return self._read[package, name]
 
@@ -150,9 +150,9 @@ class LogicReader:
         ``ephemerals`` is the logic of its ephemeral parents, which dbt pastes into its SQL.
         """
         if node.language == "python":
-            return self._python(node, redact(node.code, "python"), ephemerals), []
-        code = redact(node.code, self.dialect)
-        sql = redact(node.compiled, self.dialect) or None
+            return self._python(node, mask_sql(node.code, "python"), ephemerals), []
+        code = mask_sql(node.code, self.dialect)
+        sql = mask_sql(node.compiled, self.dialect) or None
         script = (
             self._parser.parse(sql, self.dialect) if sql else self._parser.parse_outline(code, self.dialect)
         )
@@ -204,7 +204,7 @@ class LogicReader:
         """Covers all that shapes the data and is not in the compiled SQL."""
         config = node.config or {}
         found: list[tuple[str, Template]] = [
-            (when, self._parser.template(redact(sql, self.dialect), self.dialect))
+            (when, self._parser.template(mask_sql(sql, self.dialect), self.dialect))
             for when, sql in hooks(config)
         ]
         names = [name for _, hook in found for name in hook.names]

@@ -18,12 +18,12 @@ from pipewhy_arrow.formats.dbt.logic import LogicReader, may_change_rows, names_
 from pipewhy_arrow.formats.references import reference, seen_from, shown
 from pipewhy_arrow.ledger.payload import Dependency, Logic, MasterId, Model, Payload, Reference
 from pipewhy_arrow.logic.parser import Parser
-from pipewhy_arrow.logic.redact import redact
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.codes import CaptureMethod, NodeKind
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.secrets import mask_sql
 
 _BUILT: Final = ("model", "snapshot")
 _LOADED: Final = ("seed", "source")
@@ -154,4 +154,4 @@ def _external(source: Node, dialect: str, parser: Parser) -> list[Name]:
     relation = source.relation_name or ""
     if dialect != "duckdb" or "'" not in relation:
         return []
-    return parser.parse(redact(f"SELECT * FROM {relation}", dialect), dialect).inputs
+    return parser.parse(mask_sql(f"SELECT * FROM {relation}", dialect), dialect).inputs

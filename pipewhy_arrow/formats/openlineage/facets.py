@@ -7,9 +7,9 @@ from typing import Any, Final, Literal
 import msgspec
 
 from pipewhy_arrow.formats.openlineage import mappings, shapes
-from pipewhy_arrow.formats.openlineage.secrets import may_hold_secret, public_json, public_text
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.ledger_codes import ActivityKind, Weakness
+from pipewhy_arrow.schema.secrets import mask_json, mask_text, may_hold_secret
 from pipewhy_arrow.schema.times import as_microseconds
 
 Holder = Literal["run", "job", "dataset"]
@@ -45,7 +45,7 @@ def public(text: str | None, weak: _Weak) -> str | None:
     """Text without its secrets; None if it is empty."""
     if not text:
         return None
-    if (clean := public_text(text)) != text:
+    if (clean := mask_text(text)) != text:
         weak.add(Weakness.SECRET_DROPPED)
     return clean
 
@@ -121,7 +121,7 @@ def _content(name: str, data: bytes, weak: _Weak) -> str:
     if not may_hold_secret(name + text):
         return text
     given = {name: json.loads(text)}
-    if (clean := public_json(given)) != given:
+    if (clean := mask_json(given)) != given:
         weak.add(Weakness.SECRET_DROPPED)
     text = json.dumps(clean.popitem()[1], ensure_ascii=False, separators=(",", ":"))
     # Half of a surrogate pair, as Java leaves when it cuts a text short, stays an escape.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple
 
 from pipewhy_arrow.formats.openlineage import shapes
-from pipewhy_arrow.formats.openlineage.secrets import public_name, public_text
 from pipewhy_arrow.schema.codes import DependencyMode
 from pipewhy_arrow.schema.ledger_codes import Known, Subtype, Weakness
+from pipewhy_arrow.schema.secrets import mask_name, mask_text
 
 FOLD_ABOVE: Final = 1000
 """Indirect inputs that every column repeats become inputs of the dataset, above this many edges."""
@@ -48,7 +48,7 @@ def name_of(named: shapes.Named, weak: set[Weakness]) -> Name | None:
     if not named.name or named.name.isspace():
         return None
     given = named.namespace if named.namespace and not named.namespace.isspace() else None
-    public = given and public_name(given), public_name(named.name)
+    public = given and mask_name(given), mask_name(named.name)
     if given is None:
         weak.add(Weakness.NO_NAMESPACE)
     if public != (given, named.name):
@@ -122,7 +122,7 @@ def _uses(
         return
     for step in source.transformations or [_older_form(field)]:
         mode, subtype = (step.type or "").upper(), (step.subtype or "").upper()
-        logic = public_text(step.description) if step.description else None
+        logic = mask_text(step.description) if step.description else None
         if logic and logic != step.description:
             weak.add(Weakness.SECRET_DROPPED)
         yield ColumnInput(
