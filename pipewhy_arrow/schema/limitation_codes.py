@@ -51,6 +51,8 @@ class LimitationCode(StrEnum):
     """A key has repeated values, and rows that share one are not paired."""
     KEY_UNCHECKED = "KEY_UNCHECKED"
     """A key was not checked for repeated values."""
+    FILES_SKIPPED = "FILES_SKIPPED"
+    """A table's folder has files of no known kind, which were not read."""
     LINES_SKIPPED = "LINES_SKIPPED"
     """Some lines of a text file were not read as rows."""
     MIXED_TYPES = "MIXED_TYPES"
