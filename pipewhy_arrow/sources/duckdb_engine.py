@@ -1,7 +1,7 @@
 """What the readers of DuckDB files and of CSV share: a quiet engine, and its results as Arrow."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Final
 from weakref import WeakSet
@@ -59,7 +59,7 @@ def schema_of(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Schema:
     return pa.schema([field.with_type(replace_leaves(field.type, _usual_type)) for field in schema])
 
 
-def batches_of(connection: duckdb.DuckDBPyConnection, query: str) -> Iterator[pa.RecordBatch]:
+def batches_of(connection: duckdb.DuckDBPyConnection, query: str) -> Generator[pa.RecordBatch, None, None]:
     """Stream a query's rows. The connection can do nothing else meanwhile."""
     with connection.sql(query).to_arrow_reader(BATCH_ROWS) as reader:
         names, types = reader.schema.names, reader.schema.types

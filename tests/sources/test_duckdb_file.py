@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 from decimal import Decimal
+from functools import partial
 
 import duckdb
 import pytest
@@ -217,3 +218,20 @@ def test_one_read_does_not_cut_another_short(database, tmp_path):
         first = next(batches)
         assert fingerprint(view.open()).row_count == 200_000
         assert len(first) + sum(map(len, batches)) == 200_000
+
+
+def variant_fingerprint(path, shape, values):
+    path.unlink(missing_ok=True)
+    selects = " UNION ALL ".join(f"SELECT {shape.format(f'({value})::VARIANT')} AS v" for value in values)
+    with duckdb.connect(path) as connection:
+        connection.execute(f"CREATE TABLE t AS {selects}")
+    return captured(path).fingerprint
+
+
+@pytest.mark.parametrize("shape", ["{}", "[{}]", "{{'x': {}, 'y': 1}}"])
+def test_variants_go_by_their_values(tmp_path, shape):
+    of = partial(variant_fingerprint, tmp_path / "v.duckdb", shape)
+    spellings = ["{'b': 1, 'a': [2]}", "{'a': [2::BIGINT], 'b': 1}", """'{"b": 1, "a": [2]}'::JSON"""]
+    assert of([spellings[0], "{'c': 1}"]) == of(["{'c': 1}", spellings[1]]) == of(["{'c': 1}", spellings[2]])
+    distinct = ["1", "'1'", "DATE '2024-01-01'", "'2024-01-01'", "NULL", "{'b': 1, 'a': [3]}", spellings[0]]
+    assert len({of([value]) for value in distinct}) == len(distinct)

@@ -221,3 +221,9 @@ def test_a_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_postgresql", None)
     with pytest.raises(ConfigError, match=r"\.\[postgres\]"), opened("postgresql://127.0.0.1/shop"):
         pass
+
+
+def test_a_view_whose_rows_trickle_in_outlasts_the_timeout(postgres):
+    rows = "SELECT repeat('x', 50000) AS v, pg_sleep(0.1)::text FROM generate_series(1, 20)"
+    with opened(database(postgres, f"CREATE VIEW v AS {rows}"), timeout=1.5) as found:
+        assert len(rows_of(found["v"])) == 20

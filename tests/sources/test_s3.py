@@ -180,3 +180,14 @@ def test_a_uri_names_one_bucket_and_no_credentials(uri):
     with pytest.raises(ConfigError) as caught, source(uri, f"http://127.0.0.1:{free_port()}"):
         pass
     assert "hunter2" not in str(caught.value)
+
+
+def test_files_with_no_suffix_and_sparks_log_count_as_on_a_disk(client, local, s3):
+    body = (local / "orders.parquet").read_bytes()
+    objects = {"hive/000000_0": body, "stream/part-1.parquet": body, "stream/part-2.parquet": body}
+    objects |= {"stream/_spark_metadata/0": b'v1\n{"path": "s3a://files/x/stream/part-1.parquet"}'}
+    for key, content in (objects | {"text/000000_0": b"1\n"}).items():
+        client.put_object(Bucket="files", Key=f"odd/{key}", Body=content)
+    with source("s3://files/odd", s3) as [hive, stream, text]:
+        assert rows_of(hive) == rows_of(stream) == TABLE.to_pylist()
+        assert "text/000000_0" in failure_of(text)

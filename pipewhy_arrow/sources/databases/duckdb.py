@@ -3,13 +3,14 @@
 import re
 import tempfile
 import threading
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Final
+from typing import Any, Final, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -28,6 +29,8 @@ from pipewhy_arrow.sources.duckdb_engine import (
     schema_of,
 )
 from pipewhy_arrow.sources.files.data_file import SUPPORTED, as_text, is_duckdb_file
+
+_T = TypeVar("_T")
 
 _SMALL_CACHE: Final = "SET memory_limit = '192MB'"
 """DuckDB keeps every block that it has read until memory is full, but a scan needs each only once."""
@@ -52,10 +55,57 @@ _LONGEST_HOURS: Final = (2**63 - 1) // (3600 * 10**9)
 """Arrow counts an interval's time in nanoseconds, and DuckDB lets a longer one wrap around."""
 
 
+class _StalledError(Exception):
+    """A view's query was stopped by its watchdog."""
+
+
+class _Watchdog:
+    """Interrupts a query that gives no batch for ``timeout`` seconds while DuckDB's progress stands still.
+
+    Only the time spent waiting for DuckDB counts, and not what the reader takes between batches.
+    """
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, timeout: float) -> None:
+        self._connection, self._timeout = connection, timeout
+        self._waiting_since: float | None = None
+        self._fired, self._done = False, threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="pipewhy-timeout", daemon=True)
+        # DuckDB measures progress only for its progress bar, which a notebook without ipywidgets lacks.
+        with suppress(duckdb.InvalidInputException):
+            connection.execute("SET enable_progress_bar_print = false; SET enable_progress_bar = true")
+        self._thread.start()
+
+    def wait_for(self, step: Callable[[], _T]) -> _T:
+        self._waiting_since = time.monotonic()
+        try:
+            return step()
+        except FAILURES as error:
+            if self._fired:
+                raise _StalledError from error
+            raise
+        finally:
+            self._waiting_since = None
+
+    def close(self) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        progress, moved_at = -1.0, time.monotonic()
+        while not self._done.wait(min(self._timeout / 10, 0.5)):
+            now, since = time.monotonic(), self._waiting_since
+            if (latest := self._connection.query_progress()) != progress:
+                progress, moved_at = latest, now
+            elif since is not None and now - max(since, moved_at) > self._timeout:
+                self._fired = True
+                self._connection.interrupt()
+
+
 class Session:
     """Lends out a connection that stays in one transaction, so that all views see one ``now()``."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, spill_folder: Path) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, spill_folder: Path, timeout: float) -> None:
+        self.timeout = timeout
         self._connection = prepare(connection)
         self._in_use = threading.Lock()
         self._control = connection.cursor()
@@ -103,7 +153,7 @@ class Session:
             return
         try:
             yield self._connection
-        except FAILURES:
+        except (*FAILURES, _StalledError):
             self._recover()
             raise
         finally:
@@ -134,6 +184,12 @@ class _Relation:
     def sql_name(self) -> str:
         return ".".join(map(quote_name, self.path))
 
+    def stalled(self, timeout: float) -> ReadError:
+        return ReadError(
+            f"Cannot read {self.name}: it made no progress in {timeout:g} s.",
+            "Raise the source's timeout, or exclude the view.",
+        )
+
     def error(self, error: Exception) -> ReadError:
         # DuckDB says that it tried to install the extension, although it only looked for it.
         if match := re.search(r"the required extension '(\w+)", str(error)):
@@ -160,7 +216,7 @@ def open_duckdb(written: str, options: SourceOptions) -> Iterator[list[SourceDat
         closing(_connect(path)) as connection,
     ):
         try:
-            session = Session(connection, Path(spill))
+            session = Session(connection, Path(spill), options.timeout)
             relations = [_Relation(row[:3], *row[3:]) for row in connection.execute(_RELATIONS).fetchall()]
             keys = defaultdict(list)
             for *table, columns in connection.execute(_KEYS).fetchall():
@@ -232,35 +288,70 @@ def _open(session: Session, relation: _Relation, folders: tuple[Path, ...]) -> T
     failures = []
     for folder in folders if relation.definition else (None,):
         try:
-            with session.borrow(folder) as connection:
-                schema = schema_of(connection, f"SELECT * FROM {relation.sql_name}")
+            with session.borrow(folder) as connection, _watched(session, relation, connection) as wait_for:
+                query, schema = wait_for(partial(_plan, connection, relation))
+        except _StalledError:
+            raise relation.stalled(session.timeout) from None
         except FAILURES as error:
             failures.append(error)
             continue
-        query = f"SELECT {_columns(schema)} FROM {relation.sql_name}"
         return TableStream(schema, [partial(_read, session, relation, query, folder)], relation.row_hint)
     raise relation.error(failures[0]) from failures[0]
+
+
+@contextmanager
+def _watched(
+    session: Session, relation: _Relation, connection: duckdb.DuckDBPyConnection
+) -> Iterator[Callable[[Callable[[], Any]], Any]]:
+    """What runs each step of a query. A table's always ends, so only a view's gets a watchdog."""
+    if relation.definition is None:
+        yield lambda step: step()
+        return
+    with closing(_Watchdog(connection, session.timeout)) as watchdog:
+        yield watchdog.wait_for
 
 
 def _read_small(session: Session, relation: _Relation) -> list[pa.RecordBatch]:
     """A small table in one query, where its schema would cost another. Nothing if it needs more care."""
     with suppress(*FAILURES), session.borrow() as connection:
         batches = list(batches_of(connection, f"SELECT * FROM {relation.sql_name}"))
-        if batches and not any(map(pa.types.is_interval, batches[0].schema.types)):
+        if batches and not any(map(_replacement, batches[0].schema)):
             return batches
     return []
 
 
-def _columns(schema: pa.Schema) -> str:
-    guards = [
-        f"CASE WHEN abs(date_part('hour', {name})) >= {_LONGEST_HOURS} THEN error({message}) "
-        f"ELSE {name} END AS {name}"
-        for field in schema
-        if pa.types.is_interval(field.type)
-        for name in [quote_name(field.name)]
-        for message in [quote_text(f"an interval in {name} has more hours than Arrow can hold")]
-    ]
-    return f"* REPLACE ({', '.join(guards)})" if guards else "*"
+def _plan(connection: duckdb.DuckDBPyConnection, relation: _Relation) -> tuple[str, pa.Schema]:
+    """The query that reads it, and that query's schema."""
+    query = f"SELECT * FROM {relation.sql_name}"
+    schema = schema_of(connection, query)
+    if replaced := [f"{sql} AS {quote_name(field.name)}" for field in schema if (sql := _replacement(field))]:
+        query = f"SELECT * REPLACE ({', '.join(replaced)}) FROM {relation.sql_name}"
+        schema = schema_of(connection, query)
+    return query, schema
+
+
+def _replacement(field: pa.Field) -> str | None:
+    """SQL for a column that would not reach Arrow faithfully as it is."""
+    if pa.types.is_interval(field.type):
+        name = quote_name(field.name)
+        message = quote_text(f"an interval in {name} has more hours than Arrow can hold")
+        too_long = f"abs(date_part('hour', {name})) >= {_LONGEST_HOURS}"
+        return f"CASE WHEN {too_long} THEN error({message}) ELSE {name} END"
+    if _holds_variant(field):
+        # A variant's bytes depend on the order of its keys, and on the rows that were stored with it.
+        # Its sorted JSON is readable, and its sort key tells apart what JSON does not: a date from its text.
+        name = quote_name(field.name)
+        value = f"variant_normalize({name}::VARIANT)"
+        parts = f"{{'json': {value}::JSON::VARCHAR, 'sort_key': variant_comparator({value})}}"
+        return f"CASE WHEN {name} IS NOT NULL THEN {parts} END"
+    return None
+
+
+def _holds_variant(field: pa.Field) -> bool:
+    kind, marked = field.type, (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    if getattr(kind, "extension_name", marked) == "arrow.parquet.variant":
+        return True
+    return any(_holds_variant(kind.field(place)) for place in range(kind.num_fields))
 
 
 def _read(session: Session, relation: _Relation, query: str, folder: Path | None) -> Iterator[pa.RecordBatch]:
@@ -278,7 +369,15 @@ def _read(session: Session, relation: _Relation, query: str, folder: Path | None
                     raise
             # Very wide rows need more than a small cache. A table's order is fixed, so go on from there.
             query += f" OFFSET {rows}"
-        with session.full_memory(), session.borrow(folder) as connection:
-            yield from batches_of(connection, query)
+        with (
+            session.full_memory(),
+            session.borrow(folder) as connection,
+            _watched(session, relation, connection) as wait_for,
+            closing(batches_of(connection, query)) as batches,
+        ):
+            while (next_batch := wait_for(partial(next, batches, None))) is not None:
+                yield next_batch
+    except _StalledError:
+        raise relation.stalled(session.timeout) from None
     except FAILURES as error:
         raise relation.error(error) from error

@@ -4,10 +4,11 @@ import math
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, Final
 from urllib.parse import quote, unquote
 
@@ -75,7 +76,9 @@ _SETTINGS: Final = {
     # The transaction waits while other sources are read.
     "idle_in_transaction_session_timeout": "0",
 }
-_BATCH_BYTES: Final = {"adbc.postgresql.batch_size_hint_bytes": str(4 << 20)}
+_BATCH_BYTES: Final = 4 << 20
+_STEP_BYTES: Final = 32 << 10
+"""The timeout is for each batch from the driver, so rows that may come slowly are fetched in small ones."""
 
 _REPLACED: Final = """
     SELECT l.relation::regclass::text FROM pg_catalog.pg_locks l
@@ -255,10 +258,21 @@ def _odd_arrays(transaction: _Transaction, relation: Relation) -> list[Column]:
     arrays = [column for column in relation.columns if column.item_type is not None]
     if not arrays:
         return []
-    tests = (f"bool_or(array_ndims({c.sql_name}) > 1 OR array_lower({c.sql_name}, 1) <> 1)" for c in arrays)
-    with transaction.step() as session:
-        found = session.table(f"SELECT {', '.join(tests)} FROM {relation.sql_name}")
-    return [column for column, odd in zip(arrays, found.columns, strict=True) if odd[0].as_py()]
+    tests = (f"array_ndims({c.sql_name}) > 1 OR array_lower({c.sql_name}, 1) <> 1" for c in arrays)
+    query, odd = f"SELECT {', '.join(tests)} FROM {relation.sql_name}", set()
+    # An aggregate would answer only at the end, which a long table may not reach within the timeout.
+    with transaction.step() as session, closing(_batches(session, query, _STEP_BYTES)) as batches:
+        for batch in batches:
+            odd |= {place for place, found in enumerate(batch.columns) if found.true_count}
+    return [arrays[place] for place in sorted(odd)]
+
+
+def _batches(session: Session, query: str, step_bytes: int) -> Generator[pa.RecordBatch, None, None]:
+    """Fetch about ``step_bytes`` at a time, and join that into batches that are worth hashing."""
+    hint = {"adbc.postgresql.batch_size_hint_bytes": str(step_bytes)}
+    with closing(session.batches(query, **hint)) as steps:
+        while held := list(islice(steps, _BATCH_BYTES // step_bytes)):
+            yield held[0] if len(held) == 1 else pa.concat_batches(held)
 
 
 def _read(
@@ -266,7 +280,7 @@ def _read(
 ) -> Iterator[pa.RecordBatch]:
     query = f"SELECT {', '.join(read.sql for read in selections) or 'true'} FROM {relation.sql_name}"
     with _reading(relation), transaction.step() as session:
-        with closing(session.batches(query, **_BATCH_BYTES)) as batches:
+        with closing(_batches(session, query, _STEP_BYTES if relation.is_view else _BATCH_BYTES)) as batches:
             for batch in batches:
                 columns = [read.convert(batch.column(place)) for place, read in enumerate(selections)]
                 yield pa.RecordBatch.from_arrays(columns, schema=schema) if columns else batch.select([])

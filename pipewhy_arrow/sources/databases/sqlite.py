@@ -2,11 +2,13 @@
 
 import os
 import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Final
 from urllib.parse import quote_from_bytes
 
@@ -36,6 +38,11 @@ _BATCH_CELLS: Final = 250_000
 """Each is a Python object until it is converted."""
 _FAILURES: Final = (sqlite3.Error, UnicodeDecodeError)
 
+_STEPS_PER_CHECK: Final = 100_000
+_STEPS_PER_BYTE: Final = 10
+"""A view that sums or sorts all of a database takes fewer of SQLite's steps than this, by the file's size."""
+_ROW_SEEN: Final = "pipewhy_row_seen()"
+
 _RELATIONS: Final = """
     SELECT name, CASE type WHEN 'view' THEN sql END FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
@@ -60,6 +67,52 @@ class _Selection:
     strays_of: str | None = None
 
 
+class _Watchdog:
+    """Stops a view that gives no row for ``timeout`` seconds, unless it may still be passing over the data.
+
+    SQLite reports steps, but not how far it is. So a view also gets the steps that several passes over
+    the whole file would take. A query tells of each row by calling ``_ROW_SEEN``.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, timeout: float) -> None:
+        self._connection, self._timeout = connection, timeout
+        [(size,)] = connection.execute(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        )
+        self._free_checks = size * _STEPS_PER_BYTE // _STEPS_PER_CHECK
+        self._calls = count()
+        connection.create_function(_ROW_SEEN.removesuffix("()"), 0, self._calls.__next__)
+
+    @contextmanager
+    def watching(self, name: str) -> Iterator[None]:
+        """Raises ``ReadError`` if the view stalls inside the block."""
+        seen, since, checks, fired = next(self._calls), time.monotonic(), 0, False
+
+        def is_stalled() -> bool:
+            nonlocal seen, since, checks, fired
+            before, seen, checks = seen, next(self._calls), checks + 1
+            if seen > before + 1:
+                since, checks = time.monotonic(), 0
+            fired = checks > self._free_checks and time.monotonic() - since > self._timeout
+            return fired
+
+        self._connection.set_progress_handler(is_stalled, _STEPS_PER_CHECK)
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            if fired:
+                raise ReadError(
+                    f"Cannot read {name}: it made no progress in {self._timeout:g} s.",
+                    "Raise the source's timeout, or exclude the view.",
+                ) from None
+            if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
+                # Ctrl-C is raised inside the handler, where sqlite3 swallows it.
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            self._connection.set_progress_handler(None, 0)
+
+
 @contextmanager
 def open_sqlite(written: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
     """Open a database read-only, in one transaction. Its datasets are ``stem.main.table``.
@@ -74,6 +127,7 @@ def open_sqlite(written: str, options: SourceOptions) -> Iterator[list[SourceDat
             connection = sqlite3.connect(uri, timeout=options.timeout, check_same_thread=False, uri=True)
             stack.enter_context(closing(connection))
             connection.execute("BEGIN")
+            watchdog = _Watchdog(connection, options.timeout)
             relations = connection.execute(_RELATIONS).fetchall()
             keys: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
             for table, index, _, column in connection.execute(_KEYS):
@@ -95,7 +149,7 @@ def open_sqlite(written: str, options: SourceOptions) -> Iterator[list[SourceDat
                 SourceDataset(
                     name,
                     "sqlite",
-                    partial(_open, connection, table, name, options, notes),
+                    partial(_open, connection, table, name, options, notes, watchdog if definition else None),
                     definition=definition,
                     dialect="sqlite" if definition else None,
                     keys=tuple(map(tuple, keys[table].values())),
@@ -111,12 +165,12 @@ def _quote(name: str) -> str:
 
 
 def _select_columns(
-    connection: sqlite3.Connection, table: str, last_types: Mapping[str, str]
+    connection: sqlite3.Connection, table: str, last_types: Mapping[str, str], for_each_row: str
 ) -> list[_Selection]:
     """Give each column one type, and each other storage class in it a column such as ``amount#text``.
 
     The type is the declared one, else that of the last read, else that of most values. This reads
-    the table once.
+    the table once, and evaluates ``for_each_row`` as it goes.
     """
     listing = connection.execute("SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden <> 1", [table])
     columns = [(name.decode(), declared.decode().upper()) for name, declared in listing]
@@ -125,7 +179,7 @@ def _select_columns(
         some = columns[start : start + _COUNTED_AT_ONCE]
         tests = [test for name, _ in some for test in _tests(name)]
         totals = ", ".join(f"count(*) FILTER (WHERE {test})" for test in tests)
-        [row] = connection.execute(f"SELECT {totals} FROM {_quote(table)}")
+        [(*row, _)] = connection.execute(f"SELECT {totals}, count({for_each_row}) FROM {_quote(table)}")
         found = dict(zip(tests, row, strict=True))
         for name, declared in some:
             *counts, long_integers = (found[test] for test in _tests(name))
@@ -169,10 +223,17 @@ def _select(name: str, own: str | None, held: Mapping[str, int], has_long_intege
 
 
 def _open(
-    connection: sqlite3.Connection, table: str, name: str, options: SourceOptions, notes: list[Limitation]
+    connection: sqlite3.Connection,
+    table: str,
+    name: str,
+    options: SourceOptions,
+    notes: list[Limitation],
+    watchdog: _Watchdog | None,
 ) -> TableStream:
-    with _reading(name):
-        selections = _select_columns(connection, table, options.last_types(name))
+    with _reading(name, watchdog):
+        selections = _select_columns(
+            connection, table, options.last_types(name), _ROW_SEEN if watchdog else "0"
+        )
     notes[:] = [
         Limitation(
             LimitationCode.MIXED_TYPES,
@@ -183,16 +244,27 @@ def _open(
         if read.strays_of is not None
     ]
     schema = pa.schema([(read.name, read.type) for read in selections])
-    return TableStream(schema, [partial(_read, connection, table, name, selections)])
+    return TableStream(schema, [partial(_read, connection, table, name, selections, watchdog)])
 
 
 def _read(
-    connection: sqlite3.Connection, table: str, name: str, selections: Sequence[_Selection]
+    connection: sqlite3.Connection,
+    table: str,
+    name: str,
+    selections: Sequence[_Selection],
+    watchdog: _Watchdog | None,
 ) -> Iterator[pa.RecordBatch]:
     # An index that covers the columns would change the order of the rows.
-    query = f"SELECT {', '.join(read.sql for read in selections)} FROM {_quote(table)} NOT INDEXED"
-    with _reading(name), closing(connection.execute(query)) as cursor:
-        while rows := cursor.fetchmany(min(BATCH_ROWS, _BATCH_CELLS // len(selections))):
+    selected = [*(read.sql for read in selections), *([_ROW_SEEN] if watchdog else [])]
+    query = f"SELECT {', '.join(selected)} FROM {_quote(table)} NOT INDEXED"
+    with _reading(name, watchdog):
+        cursor = connection.execute(query)
+    with closing(cursor):
+        while True:
+            with _reading(name, watchdog):
+                rows = cursor.fetchmany(min(BATCH_ROWS, _BATCH_CELLS // len(selections)))
+            if not rows:
+                return
             columns = map(partial(_array, name), selections, zip(*rows, strict=True))
             yield pa.RecordBatch.from_arrays(list(columns), [read.name for read in selections])
 
@@ -211,8 +283,9 @@ def _array(name: str, read: _Selection, values: Sequence[object]) -> pa.Array:
 
 
 @contextmanager
-def _reading(name: str) -> Iterator[None]:
+def _reading(name: str, watchdog: _Watchdog | None) -> Iterator[None]:
     try:
-        yield
+        with watchdog.watching(name) if watchdog else nullcontext():
+            yield
     except _FAILURES as error:
         raise ReadError(f"Cannot read {name}: {error}.", "Check it in SQLite, or exclude it.") from error

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -31,6 +32,19 @@ _FORMATS: Final[dict[str, Format]] = {
     **dict.fromkeys(_JSON_LINES, "csv"),
 }
 
+_MAGIC: Final[dict[bytes, Format]] = {b"PAR1": "parquet", b"ARROW1": "ipc", b"\xff\xff\xff\xff": "ipc"}
+HEAD_BYTES: Final = 32
+
+_PART_NAME: Final = re.compile(
+    r"part-(?:[mr]-)?\d|bucket_\d|\d{5,}_\d|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE
+)
+_SIDECAR: Final = re.compile(
+    r"\.(?:crc|md5|sha\d+|metadata|tmp|temp|inprogress|_copying_|bak|old|orig|lock|log|md|rst|html?|pdf|png"
+    r"|sql|pyc?|ipynb|sh|toml|ya?ml|ini|duckdb|sqlite3?|db|wal)$|~$|_\$folder\$$"
+    r"|^(?:readme|licen[cs]e|success|manifest|schema|metadata)\b",
+    re.IGNORECASE,
+)
+
 Stamp = tuple[int | str, ...]
 
 
@@ -51,27 +65,51 @@ def is_json_lines(path: Path) -> bool:
     return path.name.lower().endswith(_JSON_LINES)
 
 
+def format_of(name: str, head: Callable[[], bytes]) -> Format | None:
+    """A file's format by its extension or, if Hive or Athena may have named it, by its ``head``."""
+    if split := split_name(name):
+        return split[1]
+    if is_sidecar(name) or ("." in name and not is_part_name(name)):
+        return None
+    start = head()
+    return next((kind for magic, kind in _MAGIC.items() if start.startswith(magic)), None)
+
+
+def is_part_name(name: str) -> bool:
+    """Whether it is what Spark, Hive, Trino or Athena call one file of a table.
+
+    >>> [is_part_name(name) for name in ("part-00000-c000.json", "000000_0.gz", "2024.txt")]
+    [True, True, False]
+    """
+    return _PART_NAME.match(name) is not None
+
+
+def is_sidecar(name: str) -> bool:
+    """Whether it names what lies beside a table's files and holds none of its rows, such as a backup."""
+    return _SIDECAR.search(name) is not None
+
+
 def is_data_file(path: Path) -> bool:
-    """Whether ``path`` is a file with the extension of a format that is read, in any case."""
-    return split_name(path.name) is not None and path.is_file()
+    """Whether ``path`` is a file in a format that is read."""
+    return format_of(path.name, lambda: first_bytes(path)) is not None and path.is_file()
 
 
 def is_duckdb_file(path: Path) -> bool:
     """Whether ``path`` starts as a DuckDB database does."""
-    return _first_bytes(path)[8:12] == b"DUCK"
+    return first_bytes(path)[8:12] == b"DUCK"
 
 
 def is_sqlite_file(path: Path) -> bool:
     """Whether ``path`` starts as a SQLite database does."""
-    return _first_bytes(path) == b"SQLite format 3\0"
+    return first_bytes(path).startswith(b"SQLite format 3\0")
 
 
-def _first_bytes(path: Path) -> bytes:
-    """Sixteen, or none of what is no regular file or cannot be opened."""
+def first_bytes(path: Path) -> bytes:
+    """Up to ``HEAD_BYTES``. There are none if it is no regular file, or cannot be opened."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                return file.read(16)
+                return file.read(HEAD_BYTES)
     return b""
 
 

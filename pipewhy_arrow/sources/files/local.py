@@ -56,7 +56,7 @@ def _datasets(path: Path, pattern: tuple[str, ...], options: SourceOptions) -> l
         return [file_dataset(group, options) for group in groups]
     if not path.is_file():
         raise ReadError("The source is neither a regular file nor a folder.", _CHECK_URI)
-    return [file_dataset(list_file(path), options)]
+    return [file_dataset(group, options) for group in list_file(path)]
 
 
 def _lake_table(path: Path, options: SourceOptions) -> SourceDataset | None:

@@ -19,7 +19,7 @@ from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
-from pipewhy_arrow.sources.files.data_file import SUPPORTED, DataFile, Stamp, split_name, stamp_of
+from pipewhy_arrow.sources.files.data_file import SUPPORTED, DataFile, Format, Stamp, split_name, stamp_of
 from pipewhy_arrow.sources.files.folder import FileGroup, Found, Tree, list_file, list_folder, split_glob
 from pipewhy_arrow.sources.files.union import open_files
 from pipewhy_arrow.sources.lakes.folders import is_iceberg_metadata, lake_dataset
@@ -64,7 +64,7 @@ def open_s3(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
     elif is_iceberg_metadata(path.name):
         groups = [FileGroup(path.parent.parent.name, path, (), "iceberg")]
     else:
-        groups = [list_file(path, bucket)] if split_name(path.name) else []
+        groups = list_file(path, bucket)
     if not groups:
         raise ReadError(
             "The source's glob matches no data file." if pattern else "The source has no data files.",
@@ -131,11 +131,23 @@ class _Bucket(Tree):
     def resolve(self, folder: Path) -> Path:
         return folder
 
-    def data_file(self, path: Path, parts: tuple[str, ...]) -> Found:
-        info, split = self._info(path), split_name(path.name)
-        assert split is not None
+    def read(self, path: Path, count: int | None = None) -> bytes:
+        if self.is_empty(path):
+            return b""
+        with _asking("list the source"), self._system.open_input_file(path.as_posix()) as handle:
+            return bytes(handle.read(count))
+
+    def is_empty(self, path: Path) -> bool:
+        return not self._info(path).size
+
+    def is_own_result(self, path: Path) -> bool:
+        """To look would cost a request for each object."""
+        return False
+
+    def data_file(self, path: Path, parts: tuple[str, ...], kind: Format) -> Found:
+        info = self._info(path)
         stamp = (info.size, info.mtime_ns // 10**9)
-        return _Object(path, "/".join(parts), split[1], stamp, parts[:-1], system=self._system)
+        return _Object(path, "/".join(parts), kind, stamp, parts[:-1], system=self._system)
 
     def _list(self, folder: str) -> list[str]:
         with _asking("list the source"):
@@ -192,7 +204,7 @@ class _Object(DataFile):
 def _dataset(group: FileGroup, options: SourceOptions, scratch: Path) -> SourceDataset:
     if group.lake:
         return lake_dataset(group.lake, f"s3://{group.location.as_posix()}", group.name, options)
-    notes: list[Limitation] = []
+    notes = group.notes
     return SourceDataset(group.name, "s3", partial(_open, group, options, notes, scratch), notes=notes)
 
 

@@ -26,7 +26,7 @@ def file_dataset(group: FileGroup, options: SourceOptions) -> SourceDataset:
     """The dataset of a group of local files, or of the Delta or Iceberg table that they make up."""
     if group.lake:
         return lake_dataset(group.lake, str(group.location), group.name, options)
-    notes: list[Limitation] = []
+    notes = group.notes
     return SourceDataset(
         group.name,
         "file",

@@ -3,12 +3,14 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, TypeVar
 
 import pyarrow as pa
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from pyiceberg.table.metadata import TableMetadata
 
 
+_T = TypeVar("_T")
 _NUMBERED: Final = re.compile(r"v?(\d+)[-.]")
 _NO_SNAPSHOT: Final = "empty"
 
@@ -40,8 +43,11 @@ def open_catalog(uri: str, options: SourceOptions) -> Iterator[list[SourceDatase
     name = uri.partition("://")[2]
     with reading("the Iceberg catalog", options):
         # Left to itself, a SQL catalog creates its tables in whichever database it is pointed at.
-        catalog = load_catalog(name.strip("/") or None, **_properties(options), init_catalog_tables="false")
-        identifiers = list(_tables(catalog, ()))
+        load = partial(
+            load_catalog, name.strip("/") or None, **_properties(options), init_catalog_tables="false"
+        )
+        catalog = _ask(options, load)
+        identifiers = list(_tables(catalog, (), options))
     if not identifiers:
         raise ReadError(
             "The Iceberg catalog has no tables.", "Check that the uri has the name that its writers use."
@@ -53,7 +59,7 @@ def open_catalog(uri: str, options: SourceOptions) -> Iterator[list[SourceDatase
         if is_wanted(full_name, options.include, options.exclude):
             try:
                 with reading(f"the Iceberg table {full_name}", options):
-                    table = catalog.load_table(identifier)
+                    table = _ask(options, partial(catalog.load_table, identifier))
                 dataset = _dataset(full_name, table.metadata, table.io, options, None)
             except ReadError as error:
                 dataset = unreadable(full_name, "iceberg", error)
@@ -94,11 +100,30 @@ def _properties(options: SourceOptions) -> dict[str, str]:
     return properties | dict(options.options)
 
 
-def _tables(catalog: "Catalog", parent: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    for namespace in catalog.list_namespaces(parent):
+def _ask(options: SourceOptions, request: Callable[[], _T]) -> _T:
+    """pyiceberg may wait for ever, so each request runs on a thread that can be left behind."""
+    answer: Future[_T] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(request())
+        except Exception as error:  # The caller raises it.
+            answer.set_exception(error)
+
+    threading.Thread(target=run, name="pipewhy-iceberg", daemon=True).start()
+    if not wait([answer], min(options.timeout, threading.TIMEOUT_MAX)).done:
+        raise ReadError(
+            f"The Iceberg catalog gave no answer within {options.timeout:g} s.",
+            "Check the catalog, or raise the source's timeout.",
+        )
+    return answer.result()
+
+
+def _tables(catalog: "Catalog", parent: tuple[str, ...], options: SourceOptions) -> Iterator[tuple[str, ...]]:
+    for namespace in _ask(options, partial(catalog.list_namespaces, parent)):
         if len(namespace) > len(parent):
-            yield from catalog.list_tables(namespace)
-            yield from _tables(catalog, namespace)
+            yield from _ask(options, partial(catalog.list_tables, namespace))
+            yield from _tables(catalog, namespace, options)
 
 
 def _current_metadata(folder: str, name: str, options: SourceOptions) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Final, Literal
 
 from pipewhy_arrow.sources.files.data_file import is_data_file, is_duckdb_file, is_sqlite_file, split_name
-from pipewhy_arrow.sources.files.folder import is_partition
+from pipewhy_arrow.sources.files.folder import is_hidden, is_partition, own_files
+from pipewhy_arrow.sources.files.listed_files import SPARK_LOG, is_own_result
 from pipewhy_arrow.sources.lakes.folders import local_lake_kind
 
 MAX_DEPTH: Final = 6
@@ -84,7 +85,7 @@ def database_kind(path: Path) -> Literal["duckdb", "sqlite"] | None:
 
 def dataset_name(file: Path) -> str:
     split = split_name(file.name)
-    return split[0] if split else file.stem
+    return split[0] if split else file.name
 
 
 def data_sources(folder: Folder) -> Iterator[tuple[Path, list[str], bool]]:
@@ -126,15 +127,14 @@ def _list(folder: Folder, skip: Collection[Path]) -> int:
             entries = sorted(listing, key=lambda entry: entry.name)
     except PermissionError:
         return 0
-    if local_lake_kind(folder.path):
+    if local_lake_kind(folder.path) or any(entry.name == SPARK_LOG for entry in entries):
         # Like a partitioned folder, it is one table, whatever lies below it.
         folder.partitioned = True
         return len(entries)
+    ours = own_files(folder.path)
     for entry in entries:
         path = folder.path / entry.name
-        # A scan passes over the same names, such as _SUCCESS and _delta_log.
-        marker = entry.name.startswith("_") and not is_partition(entry.name)
-        if marker or entry.name.startswith((".", "~$")) or not entry.name.isprintable():
+        if entry.name in ours or is_hidden(entry.name) or not entry.name.isprintable():
             continue
         if entry.is_dir(follow_symlinks=False):
             if is_partition(entry.name):
@@ -148,7 +148,8 @@ def _list(folder: Folder, skip: Collection[Path]) -> int:
         elif path.suffix.lower() == ".sql":
             folder.has_sql = True
         elif is_data_file(path):
-            folder.data.append(path)
+            if not is_own_result(path):
+                folder.data.append(path)
         elif database_kind(path):
             folder.databases.append(path)
     return len(entries)
