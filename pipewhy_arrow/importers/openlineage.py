@@ -99,7 +99,7 @@ def _columns(spec: TableSpec, row: type[Event | Mention], rows: Sequence[Event |
     content = content_of(spec)
     return {
         name: pa.array(list(map(attrgetter(name), rows)), plain_type(content[name]))
-        for name in row.__struct_fields__
+        for name in row.__match_args__
     }
 
 
@@ -107,7 +107,7 @@ def _store(draft: Draft, reader: EventReader, events: _Columns, mentions: _Colum
     kept = reader.facets.kept
     facets = {name: pa.array([one[at] for one in kept], TEXT) for at, name in enumerate(("name", "content"))}
     facet_ids = share(draft, FACETS, facets, len(kept))
-    # A dataset that only ever came with statistics has a row without them, which no event refers to.
+    # The reader also keeps each dataset without its row counts. Drop those copies that no event uses.
     used = np.unique(events["mention_ids"].flatten().to_numpy())
     rows = {name: values.take(used) for name, values in mentions.items()}
     rows["facet_ids"] = _renumbered(rows["facet_ids"], facet_ids)
@@ -131,8 +131,8 @@ def _column_statements(reader: EventReader, events: _Columns) -> tuple[_Columns,
     targets, mappings, firsts = zip(*reader.mappings.values(), strict=True)
     owners = np.repeat(np.arange(len(mappings)), [len(uses) for uses in mappings])
     uses = [use for mapping in mappings for use in mapping]
-    columns = {
-        name: pa.array([use[at] for use in uses], TEXT) for at, name in enumerate(ColumnInput._fields) if at
+    columns: dict[str, pa.Array] = {
+        name: pa.array([getattr(use, name) for use in uses], TEXT) for name in ColumnInput.__match_args__[1:]
     }
     for at, part in enumerate(_PARTS[:2]):
         columns[f"source_{part}"] = pa.array([use.source[at] for use in uses], TEXT)
@@ -157,7 +157,7 @@ def _resolve(
         for namespace, name, column in zip(*(part.take(first).to_pylist() for part in parts), strict=True)
     ]
     renamed = [Reference(name, namespace=namespace) for pair in reader.renames for namespace, name in pair]
-    # Linked names come last: each then has its own node already, and a link is a stitch that can be undone.
+    # Resolve symlinks last, so that each name has its own node and a link is a reversible stitch.
     resolved = resolve_references(draft, [*renamed, *references, *_linked(draft, reader.symlinks)], at_ns)
     ids = np.array([found.artifact_id for found in resolved], np.uint64)
 

@@ -13,8 +13,8 @@ from typing import Final
 
 from pipewhy_arrow.ledger.assertions import EdgeLists, record
 from pipewhy_arrow.ledger.governance.declarations import keep_owners
+from pipewhy_arrow.ledger.identity.masters import with_second_ids
 from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver
-from pipewhy_arrow.ledger.identity.second_ids import with_second_ids
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.logic_versions import Plan, plan_of
 from pipewhy_arrow.ledger.payload import Model, Payload, Reference

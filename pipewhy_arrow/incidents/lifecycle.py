@@ -100,7 +100,7 @@ def _check_step(log: IncidentLog, incident: Incident, action: IncidentAction) ->
             f"Incident {number} is not resolved, so it cannot be reopened.",
             f"`pipewhy incidents show {number}` has its history.",
         )
-    # With two unresolved incidents, the dataset's next change would belong to either.
+    # A dataset may have only one unresolved incident, or its next change could belong to either.
     for other in log.incidents.values():
         if other.artifact_id == incident.artifact_id and other.unresolved:
             raise InvalidInputError(

@@ -13,8 +13,7 @@ from pipewhy_arrow.incidents.allocation import ARRIVAL, KEY_IDS, Allocation
 from pipewhy_arrow.incidents.dictionary import KeyDictionary
 from pipewhy_arrow.incidents.identities import IncidentObservations
 from pipewhy_arrow.incidents.keys import IncidentPolicy
-from pipewhy_arrow.incidents.replay import replay
-from pipewhy_arrow.incidents.saved import Saved, identity, read_arrays, read_tables, to_arrays
+from pipewhy_arrow.incidents.saved import Saved, identity, read_arrays, read_tables, rebuild, to_arrays
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.contract_codes import IncidentFlags
@@ -139,7 +138,7 @@ class IncidentRegistry:
         """Load what ``export_arrays`` gave, by replaying every observation. Nothing is borrowed.
 
         Raises ``SchemaVersionError`` for an unknown version or policy, and ``InvalidInputError``,
-        with the field or row, for anything that the replay does not reproduce. That shows the
+        with the field or row, for anything that the rebuild does not reproduce. That shows the
         registry to be consistent, not authentic.
         """
         return cls._load(read_arrays(arrays))
@@ -152,7 +151,7 @@ class IncidentRegistry:
     @classmethod
     def _load(cls, saved: Saved) -> Self:
         empty = cls(saved.registry_id, saved.policy)
-        return empty._with(*replay(saved.policy, saved.episodes, saved.events, saved.texts))
+        return empty._with(*rebuild(saved.policy, saved.episodes, saved.events, saved.texts))
 
     def _with(self, allocation: Allocation, keys: KeyDictionary) -> Self:
         registry = type(self)(self.registry_id, self.policy)

@@ -1,1 +1,13 @@
-"""The append-only record of nodes, their names, and who asserted which dependency."""
+"""The append-only record of nodes, their names, and who asserted which dependency.
+
+``importers`` and ``scan`` add to it, ``history`` loads it, and ``store`` keeps it. It does no I/O.
+
+- ``log``: ``Ledger`` and ``Draft``. ``nodes``: kinds and names. ``logic_versions``: each model's SQL.
+- ``statements``: the one way in for assertions, with its ``statement_rules`` and ``shared_rows``.
+  ``assertions`` records a ``payload``, ``run_merge`` events, and ``written_statements`` and
+  ``corrections`` what people say. ``table_edges`` and ``implied`` derive tables' edges from columns'.
+- ``states``, ``details`` and ``edges``: read assertions back.
+- ``projection`` and ``influence``: the ledger as a graph. ``trace_rows`` and ``qualifications``: a walk.
+- ``names``, ``directory`` and ``selectors``: find nodes by name.
+- ``identity``, ``governance``, ``assurance`` and ``exchange`` each describe themselves.
+"""

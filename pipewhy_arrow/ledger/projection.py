@@ -54,7 +54,7 @@ def project(
         context,
         ledger.column(NODES, "artifact_id"),
         EDGES.batch(columns),
-        # All of them, since consecutive IDs are checked without a hash table.
+        # Include every node, since a graph with consecutive IDs is checked without a hash table.
         ledger.column(ASSERTIONS, "assertion_id"),
         ledger.column(TRANSFORMS, "transform_id"),
     )

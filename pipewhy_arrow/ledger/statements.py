@@ -188,7 +188,7 @@ def _append(draft: Draft, given: Columns, stated: Mapping[str, Any], origin: str
     if not count:
         return np.zeros(0, np.uint64)
     numbers, first = number([_after(draft, None, name, stated[name]) for name in EDGE], known + count)
-    # What PipeWhy itself is told, it observes as it records it.
+    # A statement made directly to PipeWhy is observed at the time when it is recorded.
     now = pc.if_else(pc.equal(given["producer"], PRODUCER), pa.scalar(at_ns // 1000, TIME), None)
     return draft.append(
         ASSERTIONS,

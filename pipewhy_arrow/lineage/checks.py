@@ -243,7 +243,7 @@ class SelectedEdge:
             _, reasons = compare_content(observations, self._rows[:1], observations, self._rows[1:])
             self.content_reason = Reason(int(reasons[0]))
         else:
-            # The same number is another artifact there.
+            # In another namespace, the same ID means another artifact.
             self._rows, self.content_reason = np.full(2, -1, np.int64), Reason.CONTEXT_MISMATCH
 
     def conclude(self, findings: Iterable[CheckReason], evidence: Evidence | None) -> EdgeCheck:

@@ -1,1 +1,10 @@
-"""SQL text to its inputs and a comparable form."""
+"""Parse, compare and trace SQL. It is the only package that imports sqlglot, and does so lazily.
+
+``formats``, ``importers``, ``scan`` and ``findings`` call it.
+
+- ``parser``: ``Parser``, the cached way in. ``script``: the records that it returns.
+- ``statements`` and ``inputs``: what SQL reads and writes. ``columns``: the same for each column.
+- ``canonical``, ``words`` and ``template``: digests of parsed SQL, of its words and of Jinja.
+  ``record`` makes a ``Logic`` of plain SQL.
+- ``compare``: whether logic was edited. ``column_edits`` and ``layout``: which columns, and the diff.
+"""

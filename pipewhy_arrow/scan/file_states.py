@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Final
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -37,7 +36,8 @@ def joined(streams: Sequence[TableStream]) -> TableStream:
     return replace(streams[0], parts=parts, row_hint=sum(hints) if len(hints) == len(streams) else None)
 
 
-class Summed(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Summed:
     """A whole dataset, added up from its files."""
 
     table: CapturedTable
@@ -47,7 +47,8 @@ class Summed(msgspec.Struct, frozen=True):
     states: tuple[FileState, ...]
 
 
-class _Group(msgspec.Struct):
+@dataclass
+class _Group:
     """The files at ``places``. With a ``state``, they were not read in this scan."""
 
     places: Sequence[int]
@@ -59,7 +60,8 @@ class _Group(msgspec.Struct):
     keys: Words | None = None
 
 
-class FileSummer(msgspec.Struct):
+@dataclass
+class FileSummer:
     """Sums ``streams``, one for each file. ``digests`` waits for theirs, and ``auto_rows`` is auto's limit.
 
     A file whose read adds to ``notes`` leaves no state: a note names its file, which a digest does not.
@@ -75,8 +77,8 @@ class FileSummer(msgspec.Struct):
     auto_rows: int
     on_rows: Callable[[int], None]
     notes: Sequence[Limitation]
-    _noted: set[int] = msgspec.field(default_factory=set)
-    _groups: list[_Group] = msgspec.field(default_factory=list)
+    _noted: set[int] = field(default_factory=set)
+    _groups: list[_Group] = field(default_factory=list)
 
     def sum(self, states: Sequence[FileState]) -> Summed:
         """What one read of all the files would give. ``states`` must be of the same settings."""

@@ -1,1 +1,5 @@
-"""Receive OpenLineage events over HTTP."""
+"""Receive OpenLineage events over HTTP, for ``pipewhy serve``.
+
+- ``serve``: check the settings and listen. ``app``: the routes.
+- ``inbox``: commit the events, through ``importers.openlineage``.
+"""

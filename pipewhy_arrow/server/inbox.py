@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Final, NamedTuple, Self
+from typing import Final, Self
 
 from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
 from pipewhy_arrow.importers.openlineage import check_event, take_events
@@ -12,14 +13,14 @@ from pipewhy_arrow.schema.errors import ConfigError, FormatError, StoreError
 
 Rejections = dict[int, str]
 
+_GROUP_BYTES: Final = 64 * 2**20
 
-class _Delivery(NamedTuple):
+
+@dataclass(frozen=True)
+class _Delivery:
     events: Sequence[bytes]
     rejections: Rejections
     receipt: Future[Rejections]
-
-
-_GROUP_BYTES: Final = 64 * 2**20
 
 
 class Inbox:

@@ -177,7 +177,7 @@ class LogicReader:
             dialect=self.dialect,
             parser=self._parser.version,
             code_digest=code_digest,
-            # What code runs on the side is missing from its compiled SQL, as a hook is.
+            # SQL that `run_query` runs is not in the compiled SQL, so the code counts as config.
             config_digest=self._config_digest(node, "" if _RUNS_SQL.isdisjoint(names) else code_digest),
             sql_digest=script.digest if sql else None,
             volatile=volatile or any(part.volatile for part in ephemerals),

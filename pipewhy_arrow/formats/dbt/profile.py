@@ -15,7 +15,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.limits import DBT_SETTING, DBT_YAML, NESTING, check_settings
 
-# No loop, assignment, power, repetition or padding: with those, a line can ask for years or terabytes.
+# Loops, assignments, powers, repetition and padding are refused: they allow unbounded time or memory.
 _SYNTAX: Final = (
     *(nodes.Output, nodes.Literal, nodes.Name, nodes.Call, nodes.Keyword, nodes.Getitem, nodes.Slice),
     *(nodes.If, nodes.CondExpr, nodes.Compare, nodes.Operand, nodes.Test, nodes.And, nodes.Or, nodes.Not),

@@ -1,5 +1,6 @@
 """Read run, job and dataset events into rows, with each repeated part held once."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
 import msgspec
@@ -33,7 +34,8 @@ REASONS: Final = {
 _UNSIGNED: Final = (Weakness.NO_PRODUCER, Weakness.NO_SCHEMA_URL)
 
 
-class Mention(msgspec.Struct, gc=False):
+@dataclass(frozen=True, slots=True)
+class Mention:
     """A row of ``ledger_event_datasets``. Its facets are numbers in ``FacetReader.kept``."""
 
     role: str
@@ -46,7 +48,8 @@ class Mention(msgspec.Struct, gc=False):
     facet_ids: tuple[int, ...] = ()
 
 
-class Event(msgspec.Struct, gc=False):
+@dataclass(frozen=True, slots=True)
+class Event:
     """A row of ``ledger_events``. Its datasets are numbers in ``EventReader.mentions``."""
 
     kind: str
@@ -71,7 +74,8 @@ class Event(msgspec.Struct, gc=False):
     weaknesses: tuple[str, ...]
 
 
-class _Part(msgspec.Struct, gc=False):
+@dataclass(frozen=True, slots=True)
+class _Part:
     """A dataset of an event, or its job's lineage. Each mapping is a target and its columns' inputs."""
 
     mention_ids: tuple[int, ...]
@@ -141,7 +145,7 @@ class EventReader:
             mention_ids += part.mention_ids
             weak |= part.weak
             for target, columns in part.mappings:
-                # The reader of facets gives one object for the same bytes, and this entry keeps it alive.
+                # Equal bytes give one object, so id() is a key. The entry keeps that object alive.
                 key = target, id(columns), activity, producer, kind in STEPS
                 self.mappings.setdefault(key, (target, columns, len(self.events)))
         of_run, of_job = run.values.get, job.values.get
@@ -188,7 +192,7 @@ class EventReader:
             return part
         # Row counts and the like differ with every run, while the rest of a dataset seldom does.
         plain = self.mentions[part.mention_ids[0]]
-        self.mentions.append(msgspec.structs.replace(plain, facet_ids=plain.facet_ids + measured.kept))
+        self.mentions.append(replace(plain, facet_ids=plain.facet_ids + measured.kept))
         return _Part(
             (len(self.mentions) - 1, *part.mention_ids[1:]), part.mappings, part.weak | measured.weak
         )

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Final, Literal
 
 import msgspec
@@ -18,7 +19,8 @@ _Values = dict[str, Any]
 _Reader = Callable[[Any, _Weak], _Values]
 
 
-class Facets(msgspec.Struct, gc=False):
+@dataclass(frozen=True, slots=True)
+class Facets:
     """What some facets say, by element; which of them are kept whole; and their weaknesses."""
 
     values: Mapping[str, Any]
@@ -62,7 +64,7 @@ class FacetReader:
         """Read a ``facets`` object. What has the wrong shape is a weakness, never an error."""
         if not data:
             return _NOTHING
-        # A run's facets seldom repeat all together.
+        # A run's facets seldom repeat as a group, so the group is not worth caching.
         if holder == "run":
             return self._group(holder, data)
         if (found := self._groups.get((holder, data))) is None:

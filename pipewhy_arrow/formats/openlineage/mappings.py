@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Final, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Final
 
 from pipewhy_arrow.formats.openlineage import shapes
 from pipewhy_arrow.schema.codes import DependencyMode
@@ -20,7 +21,8 @@ _SUBTYPES: Final = frozenset(Subtype)
 _MASKING: Final = {True: Known.YES.value, False: Known.NO.value, None: None}
 
 
-class ColumnInput(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ColumnInput:
     """One use of a column. With no ``target_column``, it decides the rows of the whole target."""
 
     source: Name
@@ -32,7 +34,8 @@ class ColumnInput(NamedTuple):
     logic: str | None
 
 
-class Feed(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Feed:
     """The inputs of one target; None is the dataset that carries the facet.
 
     ``sources`` is None where the facet speaks only of columns.
@@ -143,12 +146,14 @@ def _older_form(field: shapes.Field) -> shapes.Transformation:
 
 
 def _folded(uses: list[ColumnInput], width: int, weak: set[Weakness]) -> list[ColumnInput]:
-    targets: dict[tuple[object, ...], set[str]] = defaultdict(set)
-    for use in uses:
-        if use.mode == _INDIRECT and use.target_column:
-            targets[use[:2] + use[3:]].add(use.target_column)
+    """An indirect input that every one of ``width`` columns has becomes one input of the dataset."""
+    wide = {use: replace(use, target_column=None) for use in uses if use.mode == _INDIRECT}
+    targets: dict[ColumnInput, set[str]] = defaultdict(set)
+    for use, of_dataset in wide.items():
+        if use.target_column:
+            targets[of_dataset].add(use.target_column)
     common = {key for key, columns in targets.items() if len(columns) == width}
     if width < 2 or len(common) * width <= FOLD_ABOVE:
         return uses
     weak.add(Weakness.FOLDED)
-    return [use._replace(target_column=None) if use[:2] + use[3:] in common else use for use in uses]
+    return [wide[use] if wide.get(use) in common else use for use in uses]

@@ -1,4 +1,8 @@
-"""The profiles of ``lineage export``. Each is a module here, of the profile's name, with a ``PROFILE``."""
+"""Write lineage for other tools. ``lineage export`` calls ``profile_named``.
+
+- ``arrow``, ``openlineage``, ``prov``, ``dcat`` and ``diagram`` hold the profiles.
+- ``graph``: the datasets and edges that the text profiles share. ``iris``: their names in RDF.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +14,18 @@ from pipewhy_arrow.ledger.exchange.extract import Extract
 from pipewhy_arrow.schema.errors import RuleError, missing_extra
 from pipewhy_arrow.schema.metadata import Metadata
 
-NAMES: Final = ("arrow", "openlineage", "prov-json", "prov-n", "turtle", "dcat", "mermaid", "dot")
+# Each profile's module, and its name there.
+_PLACES: Final = {
+    "arrow": "arrow.PROFILE",
+    "openlineage": "openlineage.PROFILE",
+    "prov-json": "prov.PROV_JSON",
+    "prov-n": "prov.PROV_N",
+    "turtle": "prov.TURTLE",
+    "dcat": "dcat.PROFILE",
+    "mermaid": "diagram.MERMAID",
+    "dot": "diagram.DOT",
+}
+NAMES: Final = tuple(_PLACES)
 _FROM_EXTRA: Final = ("prov", "rdflib")
 
 
@@ -27,8 +42,9 @@ def profile_named(name: str) -> Profile:
     """Only that profile is imported, since another may need an extra."""
     if name not in NAMES:
         raise RuleError("crosswalk", f"There is no profile {name!r}.", f"It can be {', '.join(NAMES)}.")
+    module, attribute = _PLACES[name].split(".")
     try:
-        profile: Profile = import_module(f"{__name__}.{name.replace('-', '_')}").PROFILE
+        profile: Profile = getattr(import_module(f"{__name__}.{module}"), attribute)
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in _FROM_EXTRA:
             raise

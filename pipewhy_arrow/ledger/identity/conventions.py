@@ -59,7 +59,7 @@ def join_datasets(draft: Draft, at_ns: int) -> None:
         else:
             pairs.append((id_, first.setdefault(each.address, id_)))
     for model, rivals in _dbt_tables(draft, nodes, named):
-        # A manifest names no server, so a scan or a second server takes away the only evidence.
+        # A manifest names no server, so its match stands only while no scan or second server has the name.
         if nodes.scanned[model] or len({rival.address for rival in rivals}) > 1:
             doubted |= {(model, rival.artifact_id) for rival in rivals}
         else:

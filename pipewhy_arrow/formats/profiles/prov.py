@@ -1,14 +1,11 @@
-"""What the three PROV profiles share: one document, and one crosswalk.
-
-Each assertion is a derivation. No usage or generation is written, since a reader could pair those up
-into edges that nobody stated.
-"""
+"""The ``prov-json``, ``prov-n`` and ``turtle`` profiles: one PROV document, in three syntaxes."""
 
 from typing import Any, Final
 
 from prov.identifier import Namespace, QualifiedName
 from prov.model import ProvDocument
 
+from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link, heading_json
 from pipewhy_arrow.formats.profiles.iris import TERMS, Iri, dataset_iri, end_iri, given_iri, own_iri
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
@@ -135,3 +132,32 @@ class _Writer:
         if prefix not in self._prefixes:
             self._prefixes[prefix] = self.document.add_namespace(f"n{len(self._prefixes)}", prefix)
         return self._prefixes[prefix][part]
+
+
+def _prov_json(extract: Extract, metadata: Metadata) -> bytes:
+    return f"{prov_document(extract, metadata).serialize(format='json', indent=1)}\n".encode()
+
+
+PROV_JSON: Final = Profile(crosswalk("prov-json", "PROV-JSON, W3C Member Submission of 2013"), _prov_json)
+
+
+def _prov_n(extract: Extract, metadata: Metadata) -> bytes:
+    return f"{prov_document(extract, metadata).get_provn()}\n".encode()
+
+
+PROV_N: Final = Profile(crosswalk("prov-n", "PROV-N, W3C Recommendation of 2013"), _prov_n)
+
+
+def _turtle(extract: Extract, metadata: Metadata) -> bytes:
+    from prov.serializers.provrdf import ProvRDFSerializer
+    from rdflib import PROV as TERMS
+
+    document = prov_document(extract, metadata)
+    triples = ProvRDFSerializer(document).encode_container(document)
+    # A query for the plain property would miss derivations that are only qualified.
+    for target, source in list(triples.subject_objects(TERMS.qualifiedDerivation / TERMS.entity)):
+        triples.add((target, TERMS.wasDerivedFrom, source))
+    return triples.serialize(format="turtle", encoding="utf-8")
+
+
+TURTLE: Final = Profile(crosswalk("turtle", "PROV-O, W3C Recommendation of 2013, in Turtle"), _turtle)
