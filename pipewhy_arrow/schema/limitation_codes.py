@@ -87,6 +87,8 @@ class LimitationCode(StrEnum):
     # Comparing scans
     BETWEEN_SCANS = "BETWEEN_SCANS"
     """What changed and changed back between two scans is not seen."""
+    EARLIER_SCANS = "EARLIER_SCANS"
+    """The answer covers earlier scans that no `why` had examined, and an entry point is from one of them."""
     HISTORY_REMOVED = "HISTORY_REMOVED"
     """`gc` removed earlier scans that might have explained more."""
     NOT_COMPARABLE = "NOT_COMPARABLE"
@@ -101,6 +103,8 @@ class LimitationCode(StrEnum):
     """There is only one scan, so `why` had nothing to compare."""
     PROFILE_CHANGED = "PROFILE_CHANGED"
     """The fingerprint profile changed between the scans, so nothing compares."""
+    SCANS_NOT_EXAMINED = "SCANS_NOT_EXAMINED"
+    """More scans were waiting than one `why` examines, and the oldest were left out."""
     SCANS_OVERLAP = "SCANS_OVERLAP"
     """Two scans ran at once, so a change may be shown backwards."""
     SETTINGS_CHANGED = "SETTINGS_CHANGED"
@@ -309,6 +313,8 @@ class LimitationCode(StrEnum):
     # Exports, bundles and archives
     ENTRY_POINTS_LEFT_OUT = "ENTRY_POINTS_LEFT_OUT"
     """The selection leaves out some entry points."""
+    EXPORT_NOT_NOTED = "EXPORT_NOT_NOTED"
+    """The store could not be written, so its ledger has no note of this export."""
     FINGERPRINTS_GUESSABLE = "FINGERPRINTS_GUESSABLE"
     """A fingerprint of a few rows lets a reader confirm a guess at their values."""
     INCIDENTS_ONLY = "INCIDENTS_ONLY"
