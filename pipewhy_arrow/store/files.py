@@ -17,6 +17,7 @@ import pyarrow as pa
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.schema.metadata import check_version
 from pipewhy_arrow.schema.upgrade import upgrade
+from pipewhy_arrow.store.permissions import inherit
 
 RESTORE: Final = "Restore the store's folder from a copy, or move it away to start a new history."
 CHECK_DISK: Final = "Check the free space and the folder's permissions."
@@ -123,6 +124,7 @@ class Staging:
         """Sync a staged file and move it among the committed ones. Returns its size."""
         staged, final = self.folder / digest, files.path(digest)
         if staged.exists():
+            inherit(staged, files.folder.parent)
             if digest not in self._synced:
                 sync(staged)
             self._synced.discard(digest)

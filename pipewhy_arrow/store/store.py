@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, StoreErr
 from pipewhy_arrow.store.catalog import UNSYNCED, copied, reporting, transaction
 from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED, Files, Staging, sync, writing
 from pipewhy_arrow.store.leases import exclusive, lease, shared
+from pipewhy_arrow.store.permissions import PRIVATE, inherit, tighten
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.writer import Writer
 
@@ -25,12 +27,17 @@ STAGING_PREFIX: Final = "staging-"
 _AFTER_USE: Final[ContextVar[list[Callable[[], None]] | None]] = ContextVar("after_use", default=None)
 """What has to wait for the end of this thread's ``in_use``, whichever ``Store`` object began it."""
 
+_COPY: Final[ContextVar[tuple[Path, Path] | None]] = ContextVar("copy", default=None)
+"""During a ``writable_copy``, the workspace's root and the folder that stands in for its store."""
+
 
 class Store:
     """A catalog and the files that it names. It holds no absolute path, so it can be moved."""
 
     def __init__(self, root: Path) -> None:
-        self.folder = root / STORE_NAME
+        copy = _COPY.get()
+        self.is_copy = copy is not None and copy[0] == root
+        self.folder = copy[1] if copy and self.is_copy else root / STORE_NAME
         self.files = Files(self.folder / "files")
         self.catalog_path = self.folder / "catalog.sqlite"
         self._use_lock = self.folder / "in-use.lock"
@@ -87,7 +94,9 @@ class Store:
         with writing(self.folder):
             if not self.files.folder.exists():
                 self._create()
+            tighten(self.folder)
             folder = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=self.folder))
+            inherit(folder, self.folder)
         try:
             with lease(folder):
                 yield Staging(folder)
@@ -140,7 +149,12 @@ class Store:
 
     def _create(self) -> None:
         """The folder of files comes last, so that with no catalog beside it, it is a sign of damage."""
-        self.folder.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            self.folder.mkdir(PRIVATE)
+            # The umask may have taken rights away, and the folder above may have passed on its setgid bit.
+            with suppress(PermissionError):
+                self.folder.chmod(PRIVATE)
+        tighten(self.folder)
         (self.folder / ".gitignore").write_bytes(b"*\n")
         sync(self.folder / ".gitignore")
         sync(self.folder.parent)
@@ -154,6 +168,8 @@ class Store:
             raise
         with self.alone():  # This makes the lock's file, which a reader may have no right to.
             self.files.folder.mkdir(exist_ok=True)
+        for path in (self.folder / ".gitignore", self.catalog_path, self._use_lock, self.files.folder):
+            inherit(path, self.folder)
         sync(self.folder)
 
     def _require_catalog(self) -> None:
@@ -165,3 +181,31 @@ class Store:
     def _catalog_to_read(self) -> Path:
         self._require_catalog()
         return self.catalog_path if self.catalog_path.exists() else Path(":memory:")
+
+
+@contextmanager
+def writable_copy(root: Path) -> Iterator[None]:
+    """For a command that can do without what it writes, such as a stored result.
+
+    If the store cannot be written, each ``Store(root)`` in the block is a private copy, which is then
+    deleted. Only the catalog is copied. The files never change, so they are linked.
+    """
+    store = Store(root)
+    parts = (store.folder, store.catalog_path, store.files.folder)
+    if not os.access(store.catalog_path, os.R_OK) or all(os.access(path, os.W_OK) for path in parts):
+        yield
+        return
+    with store.in_use(), tempfile.TemporaryDirectory(prefix="pipewhy-") as temporary:
+        folder = Path(temporary)
+        with writing(folder), copied(store.catalog_path) as catalog:
+            with closing(sqlite3.connect(folder / store.catalog_path.name)) as copy:
+                catalog.backup(copy)
+            (links := folder / store.files.folder.name).mkdir()
+            for path in store.files.folder.absolute().glob("*.arrow"):
+                (links / path.name).symlink_to(path)
+        token, waiting = _COPY.set((root, folder)), _AFTER_USE.set([])
+        try:
+            yield
+        finally:
+            _AFTER_USE.reset(waiting)
+            _COPY.reset(token)

@@ -52,7 +52,7 @@ def check(root: Path) -> Answer:
     rows = [_row(item, snapshot, nodes) for item in checked]
 
     statuses = {item.check.status for item in checked}
-    outcome = Outcome.INCONCLUSIVE if statuses - {CheckStatus.PASS} else Outcome.CLEAR
+    outcome = Outcome.INCONCLUSIVE if statuses != {CheckStatus.PASS} else Outcome.CLEAR
     outcome = Outcome.FOUND if CheckStatus.FAIL in statuses else outcome
     metadata = read_metadata(checks_batch([item.check for item in checked]).schema)
     context = {"snapshot": snapshot.number, **metadata.context}
