@@ -194,6 +194,7 @@ def _refresh_result(root: Path, why: Callable[[], object]) -> None:
         last, result = History(reader, Ledger()).last, reader.latest_result()
         if result:
             context = read_metadata(reader.files.read(result.digests[FINDINGS.kind]).schema).context
-            if result.after_snapshot == last.number or not context["latest"]:
+            chosen = not context["latest"] and "examined_to" not in context
+            if chosen or context.get("examined_to", result.after_snapshot) == last.number:
                 return
     why()

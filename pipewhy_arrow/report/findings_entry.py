@@ -41,11 +41,19 @@ def entry(row: Row, context: Mapping[str, Any]) -> Entry:
         facts.append(incident(row, context))
     if not (context.get("consecutive", True) or row.get("team")) and row["first_seen_snapshot"] is not None:
         facts.append(f"first seen in scan {row['first_seen_snapshot']}")
+    elif other := other_scan(row, context):
+        facts.append(f"in scan {other['after_snapshot']}")
     stopped = {"team": row.get("team"), "artifact_id": str(row["artifact_id"])} in context.get(
         "not_followed", ()
     )
     title = "to follow it" if stopped else "to settle it" if possible else "if this is normal"
     return Entry(of_team(label(row), row), possible, list(filter(None, facts)), list(_notes(row, title)))
+
+
+def other_scan(row: Row, context: Mapping[str, Any]) -> Mapping[str, int] | None:
+    """The two scans that a row compares, if it comes from another pair than the rest of the answer."""
+    others = () if row.get("team") else context.get("other_scans", ())
+    return next((each for each in others if each["after_snapshot"] == row["first_seen_snapshot"]), None)
 
 
 def incident(row: Row, context: Mapping[str, Any]) -> str:

@@ -8,7 +8,17 @@ from typing import Any, Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.report.findings_entry import Entry, Note, Row, entry, incident, label, of_team, step_note
+from pipewhy_arrow.report.findings_entry import (
+    Entry,
+    Note,
+    Row,
+    entry,
+    incident,
+    label,
+    of_team,
+    other_scan,
+    step_note,
+)
 from pipewhy_arrow.schema.codes import Role, Status, Unbuilt
 from pipewhy_arrow.schema.limitation_codes import UNBUILT_CODES, LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
@@ -75,6 +85,7 @@ def _headline(context: Mapping[str, Any]) -> str:
     if before is None:
         return f"Scan {after} is the first, so nothing can be compared. Scan again after the next run."
     found = " and ".join(counted(roles[role], noun) for role, noun in _NOUNS.items() if roles.get(role))
+    before = min([before, *(each["before_snapshot"] for each in context.get("other_scans", ()))])
     span = f"between scan {before} and scan {after}"
     if context["node"]:
         span = f"for {context['node']} {span}"
@@ -199,9 +210,12 @@ def _command(alarming: Sequence[Row], context: Mapping[str, Any]) -> str | None:
     counted_rows = any(row[f"rows_{kind}"] is not None for kind in ("added", "removed", "modified"))
     # Where rows could not even be counted, `diff` has none to show.
     command = "diff" if counted_rows and row["status"] != Status.REMOVED.name else "impact"
-    options = []
-    if command == "diff" and not (context.get("consecutive", True) and context.get("latest", True)):
-        options = ["--before", str(context["before_snapshot"]), "--after", str(context["after_snapshot"])]
+    options, other = [], other_scan(row, context)
+    if command == "diff" and (
+        other or not (context.get("consecutive", True) and context.get("latest", True))
+    ):
+        scans = other or context
+        options = ["--before", str(scans["before_snapshot"]), "--after", str(scans["after_snapshot"])]
     name = row["short_name"]
     arguments = [*options, "--", name] if name.startswith("-") else [name, *options]
     return shlex.join(["pipewhy", command, *arguments])

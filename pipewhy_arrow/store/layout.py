@@ -8,7 +8,14 @@ from pipewhy_arrow.schema.errors import DamageError, StoreError
 
 FORMAT_VERSION: Final = 2
 
-MIGRATIONS: Final[dict[int, tuple[str, ...]]] = {2: ()}
+MIGRATIONS: Final[dict[int, tuple[str, ...]]] = {
+    2: (
+        # How far each kind of ``why`` has got through the scans.
+        """CREATE TABLE examined (
+            node INTEGER NOT NULL, recording INTEGER NOT NULL, since INTEGER NOT NULL,
+            through INTEGER NOT NULL, PRIMARY KEY (node, recording))""",
+    )
+}
 """The SQL that makes a catalog of each format out of one of the format before. A new catalog gets it too."""
 
 # An index is a second copy, against which SQLite's own check notices damage to a row.

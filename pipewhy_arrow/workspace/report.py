@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.bundles.gather import Request, gather
 from pipewhy_arrow.history.diff.compare import diff_datasets
+from pipewhy_arrow.report.findings_entry import other_scan
 from pipewhy_arrow.report.html.page import page
 from pipewhy_arrow.report.html.rows import ChangedRows, changed_rows
 from pipewhy_arrow.schema.arguments import require_type
@@ -19,7 +20,7 @@ from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.result import Answer
-from pipewhy_arrow.store.store import Store
+from pipewhy_arrow.store.store import Store, writable_copy
 
 # Each is a diff of two whole tables, so these bound the time as well as the file.
 _MOST_DIFFS: Final = (((Role.ENTRY_POINT, Role.POSSIBLE_ENTRY_POINT), 10), ((Role.DOWNSTREAM,), 3))
@@ -36,7 +37,8 @@ def report(root: Path, output: Path, values: bool, why: Callable[[], Answer]) ->
     require_type("values", values, bool)
     target = _writable(output)
     Store(root).refuse_inside(output)
-    bundle = gather(root, Request(redaction="restricted", values=values), why)
+    with writable_copy(root):
+        bundle = gather(root, Request(redaction="restricted", values=values), why)
     findings, manifest = bundle.tables["findings"], bundle.manifest
     text = page(
         bundle.tables,
@@ -89,7 +91,7 @@ def _changes(root: Path, findings: pa.RecordBatch) -> dict[int, ChangedRows]:
         (place, row) for place, row in enumerate(findings.to_pylist()) if row["status"] != Status.REMOVED.name
     ]
     return {
-        place: _changed_rows(root, row["short_name"], context)
+        place: _changed_rows(root, row["short_name"], other_scan(row, context) or context)
         for roles, most in _MOST_DIFFS
         for place, row in [each for each in present if each[1]["role"] in roles][:most]
     }
@@ -97,7 +99,7 @@ def _changes(root: Path, findings: pa.RecordBatch) -> dict[int, ChangedRows]:
 
 def _changed_rows(root: Path, dataset: str, context: Mapping[str, Any]) -> ChangedRows:
     # With no earlier scan named, a dataset is compared with its own last read, as `why` does.
-    before = None if context["consecutive"] else context["before_snapshot"]
+    before = None if context.get("consecutive", True) else context["before_snapshot"]
     try:
         return changed_rows(
             diff_datasets(root, dataset, before=before, after=context["after_snapshot"]).batch

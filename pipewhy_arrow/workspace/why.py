@@ -1,6 +1,8 @@
-"""``pipewhy why``: where the changes between two snapshots entered."""
+"""``pipewhy why``: where the changes between scans entered."""
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
@@ -10,31 +12,66 @@ import pyarrow as pa
 from pipewhy_arrow.config.file import load_config
 from pipewhy_arrow.config.sections import Config
 from pipewhy_arrow.findings.classifier import Classifier
+from pipewhy_arrow.findings.judged import Judged
+from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.table import Findings, findings
+from pipewhy_arrow.history import backlog
 from pipewhy_arrow.history.edge_checks import unmatched_rows
 from pipewhy_arrow.history.episodes import rank, register
 from pipewhy_arrow.history.evidence import StoredEvidence
 from pipewhy_arrow.history.incidents import NO_WINDOW
-from pipewhy_arrow.history.pair import ScanPair, load_pair
+from pipewhy_arrow.history.pair import ScanPair, load_pair, pair_of
 from pipewhy_arrow.history.scans import Selector
 from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.incidents.recording import record_incidents
+from pipewhy_arrow.ledger.directory import Directory
+from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.lineage.evidence import evidence_batch
 from pipewhy_arrow.lineage.impact import impact
 from pipewhy_arrow.lineage.ranking import EarliestResult
 from pipewhy_arrow.schema.codes import Outcome
-from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.findings import context_table, limitations_table
 from pipewhy_arrow.schema.text import listing
-from pipewhy_arrow.store.store import Store
+from pipewhy_arrow.store.store import Store, writable_copy
+from pipewhy_arrow.store.writer import Writer
 
 _FAIL_ON: Final = ("entry-point", "open")
 _RANGE: Final = Limitation(
     LimitationCode.NOT_RECORDED, "No incident is recorded, because the scans are not consecutive."
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    """One pair of scans, judged. ``episodes`` gains the registry's tables once it is recorded."""
+
+    pair: ScanPair
+    states: StatePair
+    judged: dict[int, Judged]
+    found: Findings
+    ranking: EarliestResult
+    notes: list[Limitation]
+    episodes: list[pa.RecordBatch] = field(default_factory=list)
+
+    @property
+    def alarms(self) -> bool:
+        return self.found.outcome is Outcome.FOUND
+
+
+def classify(
+    pair: ScanPair, config: Config, log: IncidentLog, parsed: MutableMapping[str, bytes], focus: int | None
+) -> Classified:
+    """Judge one pair of scans. Every scan that ``why`` examines goes through here."""
+    evidence = StoredEvidence(pair, config, log, parsed)
+    states = evidence.states(pair)
+    judged = Classifier(states).judge()
+    found = findings(states, judged, focus)
+    ranking = rank(pair.divergence, pair.after, config.incidents.clock_domain)
+    return Classified(pair, states, judged, found, ranking, evidence.notes())
 
 
 def why(
@@ -48,91 +85,190 @@ def why(
 ) -> Answer:
     """Compare, judge each change, record incidents, and keep the tables behind the answer for the views.
 
-    ``against`` changes the findings alone: incidents and the other tables stay about our own graph.
+    With no scan named, it first examines the scans that no ``why`` has. The answer is then about the
+    newest scan with an entry point, and gains the entry points of the others. ``against`` changes the
+    findings alone: incidents and the other tables stay about our own graph.
     """
     if fail_on not in _FAIL_ON:
         raise InvalidInputError(f"fail_on cannot be {fail_on!r}.", f"It can be {' or '.join(_FAIL_ON)}.")
-    config, store = load_config(root), Store(root)
-    pair = load_pair(store, before, after, config)
-    others = None
-    if against:
-        from pipewhy_arrow.bundles.crossing.against import OtherTeams
+    with nullcontext() if record else writable_copy(root):
+        config, store = load_config(root), Store(root)
+        pair = load_pair(store, before, after, config)
+        others = None
+        if against:
+            from pipewhy_arrow.bundles.crossing.against import OtherTeams
 
-        others = OtherTeams(root, against, pair)
-    with store.read() as reader:
-        log, parsed = reader.incident_log(), reader.parse_cache()
-    parsed_before = len(parsed)
-    evidence = StoredEvidence(pair, config, log, parsed)
-    states = evidence.states(pair)
-    focus = None if node is None else states.directory.one(node)
-    judged = Classifier(states).judge()
-    found = findings(states, judged, focus)
-    ranking = rank(pair.divergence, pair.after, config.incidents.clock_domain)
-    tables = _tables(pair, found, ranking)
+            others = OtherTeams(root, against, pair)
+        focus = None if node is None else Directory(Nodes(pair.ledger), pair.after).one(node)
+        run = _Examination(pair, config, focus, record, catch_up=before is None and after is None)
+        run.examine_earlier()
+        last = classify(pair, config, run.log, run.parsed, focus)
+        shown = last if last.alarms else run.alarming or last
+        tables = _tables(shown)
 
-    unrecorded = _why_unrecorded(pair, config) if record else []
-    with store.staging() as staging, store.write(staging) as writer:
-        if record and pair.consecutive and not unrecorded:
-            update = register(writer, ranking, config.incidents)
-            log = record_incidents(
-                writer.incident_log(), states, judged, update.registry_id, update.episode_ids
-            )
-            writer.keep_incident_log(log)
-            tables += update.tables
-        answer = _answer(pair, found, log, fail_on, [*evidence.notes(), *unrecorded])
-        if others:
-            answer = Answer(others.continued(answer.batch), answer.exit_code)
-        metadata = [read_metadata(table.schema) for table in [answer.batch, *tables]]
-        tables += [answer.batch, context_table(metadata), limitations_table(metadata)]
-        writer.add_result(pair.before.number if pair.before else None, pair.after.number, tables)
-        if len(parsed) > parsed_before:
-            writer.keep_parse_cache(parsed)
-    return answer
+        with store.staging() as staging, store.write(staging) as writer:
+            if run.records(pair):
+                run.record(writer, last)
+            run.keep_changes(last)
+            answer = run.answer(shown, fail_on)
+            batch = others.continued(answer.batch, shown.pair) if others else answer.batch
+            batch = backlog.with_rows(batch, run.carried(shown, answer.batch))
+            tables += shown.episodes
+            metadata = [read_metadata(table.schema) for table in [batch, *tables]]
+            tables += [batch, context_table(metadata), limitations_table(metadata)]
+            backlog.keep_mark(writer, run.mark())
+            ends = _ends(shown.pair)
+            writer.add_result(ends["before_snapshot"], ends["after_snapshot"], tables)
+            if len(run.parsed) > run.parsed_before:
+                writer.keep_parse_cache(run.parsed)
+    return Answer(batch, answer.exit_code)
 
 
-def _why_unrecorded(pair: ScanPair, config: Config) -> list[Limitation]:
-    if pair.before and not pair.consecutive:
-        return [_RANGE]
-    return [NO_WINDOW] if config.incidents.recurrence_window is None else []
+class _Examination:
+    """What one ``why`` has found so far, on its way through the scans that lead up to ``pair``."""
+
+    def __init__(
+        self, pair: ScanPair, config: Config, focus: int | None, record: bool, catch_up: bool
+    ) -> None:
+        self._pair, self._config, self._focus, self._record = pair, config, focus, record
+        self._catch_up, self._node = catch_up, backlog.EVERY_NODE if focus is None else focus
+        with pair.store.read() as reader:
+            self._stored_log, self.parsed = reader.incident_log(), reader.parse_cache()
+            marks = backlog.read_marks(reader)
+        self.parsed_before = len(self.parsed)
+        self.log = self._stored_log
+        """The incidents as they would be if every scan so far had been recorded."""
+        self.alarming: Classified | None = None
+        """The newest earlier scan with an entry point."""
+        self._since = backlog.examined_through(marks, self._node, record, pair.after.number)
+        self._changes: dict[int, list[backlog.Row]] = {}
+        self._entered: list[dict[str, Any]] = []
+        self._unexamined: list[Limitation] = []
+
+    def examine_earlier(self) -> None:
+        """Oldest first, because a scan's incidents decide what counts as a repair in the next."""
+        history, last = self._pair.history, self._pair.after.number
+        waiting = [
+            each for each in history.entries[1:] if self._catch_up and self._since < each.number < last
+        ]
+        if skipped := waiting[: 1 - backlog.MOST_SCANS]:
+            start = history.before(skipped[0].number) or skipped[0]
+            self._unexamined.append(backlog.skipped_note([each.number for each in skipped], start.number))
+        for entry in waiting[len(skipped) :]:
+            try:
+                self._examine(pair_of(self._pair.store, history, history.before(entry.number), entry))
+            except DamageError as error:
+                message = f"Scan {entry.number} was not examined. {error}"
+                self._unexamined.append(Limitation(LimitationCode.SNAPSHOT_DAMAGED, message))
+
+    def _examine(self, pair: ScanPair) -> None:
+        # The node that was asked about may be younger than this scan.
+        known = self._focus is None or self._focus < len(Nodes(pair.ledger).kinds)
+        scan = classify(pair, self._config, self.log, self.parsed, self._focus if known else None)
+        if self.records(pair):
+            with pair.store.staging() as staging, pair.store.write(staging) as writer:
+                self.record(writer, scan)
+        elif pair.consecutive:
+            no_episodes = np.zeros(len(pair.divergence.batch), np.uint64)
+            self.log = record_incidents(self.log, scan.states, scan.judged, "", no_episodes)
+        if known:
+            self.keep_changes(scan)
+            self.alarming = scan if scan.alarms else self.alarming
+
+    def records(self, pair: ScanPair) -> bool:
+        return self._record and pair.consecutive and self._config.incidents.recurrence_window is not None
+
+    def record(self, writer: Writer, scan: Classified) -> None:
+        update = register(writer, scan.ranking, self._config.incidents)
+        self.log = self._stored_log = record_incidents(
+            writer.incident_log(), scan.states, scan.judged, update.registry_id, update.episode_ids
+        )
+        writer.keep_incident_log(self.log)
+        scan.episodes.extend(update.tables)
+
+    def keep_changes(self, scan: Classified) -> None:
+        """Only rows are kept of each scan, so that memory does not grow with their number."""
+        number = scan.pair.after.number
+        if scan.alarms:
+            self._entered.append(_ends(scan.pair))
+        if self._entered and self._entered[0]["after_snapshot"] < self._pair.after.number:
+            incident_ids, _ = self._stored_log.of_scans(number, number)
+            self._changes[number] = backlog.changes_in(scan.found.batch(incident_ids, {}), number)
+
+    def carried(self, shown: Classified, batch: pa.RecordBatch) -> dict[int, backlog.Row]:
+        newest_first = reversed(self._other_scans(shown))
+        return backlog.carried_rows(batch, [self._changes[each["after_snapshot"]] for each in newest_first])
+
+    def _other_scans(self, shown: Classified) -> list[dict[str, Any]]:
+        return [each for each in self._entered if each != _ends(shown.pair)]
+
+    def mark(self) -> backlog.Mark | None:
+        """Asked again, ``why`` starts at the first scan that had something to report."""
+        pair = self._pair
+        if not pair.before or not (
+            self._catch_up or (pair.consecutive and pair.before.number <= self._since)
+        ):
+            return None
+        since = self._entered[0]["before_snapshot"] if self._entered else pair.before.number
+        return backlog.Mark(
+            self._node, self._record, self._since if self._unexamined else since, pair.after.number
+        )
+
+    def answer(self, shown: Classified, fail_on: str) -> Answer:
+        pair, found, log, others = shown.pair, shown.found, self._stored_log, self._other_scans(shown)
+        first = pair.before.number + 1 if pair.before else pair.after.number
+        incident_ids, new = log.of_scans(first, pair.after.number)
+        scans = [each["after_snapshot"] for each in others]
+        context: dict[str, Any] = {
+            **_ends(pair),
+            "consecutive": pair.consecutive,
+            "new_incidents": [id_ for n in scans for id_ in log.of_scans(n, n)[1]] + new * pair.consecutive,
+            "latest": pair.latest,
+        }
+        notes = [*self._unexamined, *shown.notes, *self._why_unrecorded(pair)]
+        if self._changes:
+            context |= {"examined_to": self._pair.after.number, "other_scans": others}
+            notes.insert(0, backlog.backlog_note(self._changes, self._pair.after.number))
+        at_entry_points = {incident_ids.get(id_) for id_ in found.scope.entry_ids.tolist()}
+        hidden = {
+            number for id_, number in incident_ids.items() if id_ in found.scope.judged
+        } - at_entry_points
+        if hidden and not pair.consecutive:
+            numbers = listing(sorted(map(str, hidden)))
+            message = f"Only the two ends are compared. Scans between them recorded incident {numbers}."
+            notes.insert(0, Limitation(LimitationCode.INCIDENTS_IN_RANGE, message))
+        outcome = Outcome.INCONCLUSIVE if self._unexamined and not shown.alarms else found.outcome
+        if fail_on == "open":
+            context["open_incidents"] = [
+                id_ for id_, incident in log.incidents.items() if incident.unresolved
+            ]
+            outcome = Outcome.FOUND if context["open_incidents"] else outcome
+        return Answer(found.batch(incident_ids, context | {"outcome": outcome.name}, *notes), outcome)
+
+    def _why_unrecorded(self, pair: ScanPair) -> list[Limitation]:
+        if not self._record:
+            return []
+        if pair.before and not pair.consecutive:
+            return [_RANGE]
+        return [NO_WINDOW] if self._config.incidents.recurrence_window is None else []
 
 
-def _answer(
-    pair: ScanPair, found: Findings, log: IncidentLog, fail_on: str, notes: list[Limitation]
-) -> Answer:
-    first = pair.before.number + 1 if pair.before else pair.after.number
-    incident_ids, new = log.of_scans(first, pair.after.number)
-    context: dict[str, Any] = {
-        "before_snapshot": pair.before and pair.before.number,
-        "after_snapshot": pair.after.number,
-        "consecutive": pair.consecutive,
-        "new_incidents": new if pair.consecutive else [],
-        "latest": pair.latest,
-    }
-    outcome = found.outcome
-    shown = {incident_ids.get(id_) for id_ in found.scope.entry_ids.tolist()}
-    hidden = {number for id_, number in incident_ids.items() if id_ in found.scope.judged} - shown
-    if hidden and not pair.consecutive:
-        numbers = listing(sorted(map(str, hidden)))
-        message = f"Only the two ends are compared. Scans between them recorded incident {numbers}."
-        notes = [Limitation(LimitationCode.INCIDENTS_IN_RANGE, message), *notes]
-    if fail_on == "open":
-        context["open_incidents"] = [id_ for id_, incident in log.incidents.items() if incident.unresolved]
-        outcome = Outcome.FOUND if context["open_incidents"] else outcome
-    return Answer(found.batch(incident_ids, context | {"outcome": outcome.name}, *notes), outcome)
+def _ends(pair: ScanPair) -> dict[str, Any]:
+    return {"before_snapshot": pair.before and pair.before.number, "after_snapshot": pair.after.number}
 
 
-def _tables(pair: ScanPair, found: Findings, ranking: EarliestResult) -> list[pa.RecordBatch]:
-    index, divergence = pair.index, pair.divergence
+def _tables(scan: Classified) -> list[pa.RecordBatch]:
+    index, divergence, ranking = scan.pair.index, scan.pair.divergence, scan.ranking
     return [
         divergence.comparison.batch,
         divergence.batch,
         divergence.checks_batch,
         divergence.support,
         evidence_batch([check.evidence for check in divergence.checks if check.evidence]),
-        unmatched_rows(pair.checked),
+        unmatched_rows(scan.pair.checked),
         ranking.batch,
         *([ranking.windows.batch] if ranking.windows else []),
-        impact(index, found.scope.entry_ids.astype(np.uint64), divergence).batch,
+        impact(index, scan.found.scope.entry_ids.astype(np.uint64), divergence).batch,
         index.graph.batch,
         index.csr_offsets,
         index.csr_edges,

@@ -68,7 +68,6 @@ class OtherTeams:
     """Every bundle is read and checked at once, so a bad one is refused before anything is recorded."""
 
     def __init__(self, root: Path, against: Sequence[Path], pair: ScanPair) -> None:
-        self._pair = pair
         self._bundles: dict[TeamAnswer, str] = {}
         self._notes: list[Limitation] = []
         opened: list[Manifest] = []
@@ -87,8 +86,8 @@ class OtherTeams:
                 opened.append(manifest)
                 self._bundles[their_answer(bundle, where)] = shown
 
-    def continued(self, findings: pa.RecordBatch) -> pa.RecordBatch:
-        pair, rows = self._pair, {row["artifact_id"]: row for row in findings.to_pylist()}
+    def continued(self, findings: pa.RecordBatch, pair: ScanPair) -> pa.RecordBatch:
+        rows = {row["artifact_id"]: row for row in findings.to_pylist()}
         ours = TeamAnswer(
             team=None,
             before=pair.before.number if pair.before else None,

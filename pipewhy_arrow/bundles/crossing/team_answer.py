@@ -140,6 +140,7 @@ class _Asked(msgspec.Struct):
     before_snapshot: _Scan | None
     after_snapshot: _Scan
     node: str | None = None
+    other_scans: "list[_Asked]" = []
 
 
 class _Hashed(msgspec.Struct):
@@ -172,6 +173,9 @@ def their_answer(bundle: Package, where: Path) -> TeamAnswer:
     # Rows that they took from a third team's bundle are no evidence here: that takes the bundle itself.
     rows = tables["findings"].filter(tables["findings"]["team"].is_null()).to_pylist()
     _checked(rows, list[_Finding], where, "findings")
+    # Nor are the rows of other scans, whose fingerprints the bundle does not have.
+    others = {each.after_snapshot for each in asked.other_scans}
+    rows = [row for row in rows if row["first_seen_snapshot"] not in others]
     scans, names = their_contents(bundle, where), their_names(bundle)
     before: dict[int, Content | None] = {}
     for number in sorted(scans):
