@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.bundles.crossing.against import contents_of, open_bundle
 from pipewhy_arrow.bundles.crossing.stops import unlike
 from pipewhy_arrow.bundles.crossing.team_answer import Content, their_contents, their_names
+from pipewhy_arrow.bundles.digests import one_way
 from pipewhy_arrow.capture.fingerprint import ALGORITHM_ID
 from pipewhy_arrow.capture.sketch import LISTED_REPEATS, SKETCH_ID, Repeats, Sketch
 from pipewhy_arrow.diff.sketches import decode
@@ -39,6 +40,7 @@ class TheirSketch:
     """``columns`` are the types of those that were hashed, by name."""
 
     sketch: Sketch
+    fingerprint: int
     key: tuple[str, ...]
     columns: dict[str, str]
 
@@ -75,13 +77,17 @@ def their_sketch(
     # Each row is in one cell of each of the tables, so every table sums to the fingerprint.
     totals = set(sums[-1].reshape(iblt.TABLES, iblt.CELLS).sum(axis=1).tolist())
     require(
-        (row["profile"], row["row_count"], {row["fingerprint"]}, totals)
-        == (content.policy.profile_id, content.rows, {content.fingerprint}, {content.fingerprint}),
+        (row["profile"], row["row_count"]) == (content.policy.profile_id, content.rows)
+        and totals == {row["fingerprint"]}
+        and one_way(content.rows, row["fingerprint"]) == content.digest,
         "does not agree with its dataset's fingerprint",
     )
     repeats = None if repeated is None else Repeats(repeated, words.to_numpy())
     return TheirSketch(
-        Sketch(sums, repeats, row["unsigned"]), tuple(key), dict(zip(names, types, strict=True))
+        Sketch(sums, repeats, row["unsigned"]),
+        row["fingerprint"],
+        tuple(key),
+        dict(zip(names, types, strict=True)),
     )
 
 
@@ -192,7 +198,7 @@ def _rows(root: Path, side: SketchSide, theirs: _Theirs, shared: TheirSketch | N
             LimitationCode.SOURCE_NOT_REREAD,
             f"{error.message} So it has no sketch under their key ({', '.join(shared.key)}). Scan again.",
         )
-    changes = side.row_count - theirs.content.rows, side.fingerprint - theirs.content.fingerprint
+    changes = side.row_count - theirs.content.rows, side.fingerprint - shared.fingerprint
     decoded = decode(shared.sketch, sketch, *changes, keyed=True)
     if decoded is None or max(decoded.added, decoded.removed) > _MOST_ROWS:
         return unknown(

@@ -26,27 +26,21 @@ _OWN_WORDS: Final = frozenset(
     (
         *("algorithm_id", "clock_domain", "clock_domains", "coverage", "kind", "mode", "namespace"),
         *("outcome", "policy", "profile_id", "reason", "registry_id", "relation", "relations"),
-        *("schema_id", "scope", "status"),
+        *("one_way_ids", "schema_id", "scope", "status"),
     )
 )
 """The keys of a context whose values are PipeWhy's vocabulary, which a name can equal only by chance."""
-_NAMELESS: Final = frozenset(
-    (
-        *(
-            LimitationCode.BETWEEN_SCANS,
-            LimitationCode.EDGES_UNVERIFIED,
-            LimitationCode.EXPECTED_UNVERIFIED,
-            LimitationCode.FINGERPRINTS_PROBABILISTIC,
-        ),
-        *(
-            LimitationCode.LINEAGE_DECLARED,
-            LimitationCode.MASKING,
-            LimitationCode.NOT_RECORDED,
-            LimitationCode.ONE_SNAPSHOT,
-            LimitationCode.ORDER_UNKNOWN,
-        ),
-        LimitationCode.OTHER_TEAMS_LEFT_OUT,
-    )
+_NAMELESS: Final = (
+    LimitationCode.BETWEEN_SCANS,
+    LimitationCode.EDGES_UNVERIFIED,
+    LimitationCode.EXPECTED_UNVERIFIED,
+    LimitationCode.FINGERPRINTS_PROBABILISTIC,
+    LimitationCode.LINEAGE_DECLARED,
+    LimitationCode.MASKING,
+    LimitationCode.NOT_RECORDED,
+    LimitationCode.ONE_SNAPSHOT,
+    LimitationCode.ORDER_UNKNOWN,
+    LimitationCode.OTHER_TEAMS_LEFT_OUT,
 )
 """The limitations whose message is always the same."""
 
@@ -63,7 +57,7 @@ def with_columns(batch: pa.RecordBatch, **columns: Any) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(arrays, schema=batch.schema)
 
 
-def replaced(values: pa.Array, gone: Mask, stand_in: pa.Array | str | list[str]) -> pa.Array:
+def replaced(values: pa.Array, gone: Mask, stand_in: Any) -> pa.Array:
     """``stand_in`` where ``gone``: an array has one for each row. A null stays null."""
     rows = np.arange(len(values))
     others = stand_in.cast(TEXT) if isinstance(stand_in, pa.Array) else pa.array([stand_in], values.type)
@@ -74,7 +68,8 @@ def replaced(values: pa.Array, gone: Mask, stand_in: pa.Array | str | list[str])
 def with_items(lists: pa.ListArray, items: pa.Array) -> pa.ListArray:
     """The same lists, with these in place of ``lists.flatten()``."""
     offsets = lists.offsets.to_numpy()
-    return pa.ListArray.from_arrays(offsets - offsets[0], items)
+    nulls = lists.is_null() if lists.null_count else None
+    return pa.ListArray.from_arrays(offsets - offsets[0], items, mask=nulls)
 
 
 def noted(batch: pa.RecordBatch, *notes: Limitation) -> pa.RecordBatch:

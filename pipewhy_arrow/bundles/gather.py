@@ -10,12 +10,19 @@ from typing import Any, Final
 import numpy as np
 
 from pipewhy_arrow.bundles.crossing.findings import uncrossed
+from pipewhy_arrow.bundles.digests import with_digests
 from pipewhy_arrow.bundles.editing import Tables, noted
 from pipewhy_arrow.bundles.manifests import new_manifest, team_name
 from pipewhy_arrow.bundles.narrowing import NO_REGISTRY, left_out, narrowed, narrowing_notes, selected
 from pipewhy_arrow.bundles.tables import stored_tables
-from pipewhy_arrow.bundles.values import NO_VALUES, without_values
-from pipewhy_arrow.bundles.withholding import Secrets, discreet_metadata, secrets_of, tombstoned, withheld
+from pipewhy_arrow.bundles.values import NO_VALUES, without_labels, without_literals, without_values
+from pipewhy_arrow.bundles.withholding import (
+    Restrictions,
+    restrictions_of,
+    tombstoned,
+    withheld,
+    withheld_metadata,
+)
 from pipewhy_arrow.config.file import load_config
 from pipewhy_arrow.formats.package.manifest import Manifest, PackageKind
 from pipewhy_arrow.formats.package.read import Package
@@ -38,7 +45,7 @@ from pipewhy_arrow.store.store import Store
 
 _GUESSABLE: Final = Limitation(
     LimitationCode.FINGERPRINTS_GUESSABLE,
-    "A fingerprint of a few rows lets a reader confirm a guess at their values.",
+    "A dataset's digest lets a reader confirm a guess at all of its rows, which is easy for a single number.",
 )
 _OTHER_TEAMS: Final = Limitation(
     LimitationCode.OTHER_TEAMS_LEFT_OUT,
@@ -51,7 +58,7 @@ _ONE_NODE: Final = Limitation(
     "still show. For the whole answer, run `pipewhy why` with no node, and export again.",
 )
 _ABOUT_TABLES: Final[dict[str, tuple[str, ...]]] = {
-    LimitationCode.NO_VALUES: ("findings", "nodes", "observations", "incident_events"),
+    LimitationCode.NO_VALUES: ("findings", "nodes", "observations", "incident_events", "snapshots"),
     LimitationCode.OTHER_TEAMS_LEFT_OUT: ("findings",),
 }
 """The tables that a limitation of the bundle bears on, where that is not all of them."""
@@ -84,19 +91,23 @@ def gather(root: Path, request: Request, why: Callable[[], object]) -> Package:
         result, namespace, nodes = reader.latest_result(), reader.namespace, Nodes(reader.ledger())
         assert result is not None
         tables, last = stored_tables(reader, result, nodes), reader.entries()[-1].number
+        key = reader.digest_key()
     foreign = len(tables["findings"]) - tables["findings"]["team"].null_count
     tables["findings"] = uncrossed(tables["findings"])
 
     ledger = with_declarations(nodes.ledger, config, time.time_ns())
     kept = selected(tables, owners(ledger), selectors) if selectors else np.ones(len(nodes.kinds), np.bool_)
-    secrets = secrets_of(ledger, level, kept, [source.prefix for source in config.sources if source.prefix])
+    rules = restrictions_of(
+        ledger, level, kept, [source.prefix for source in config.sources if source.prefix]
+    )
     datasets, entry_points = left_out(tables["findings"], kept)
-    tables = _less(tables, kept, secrets, request.values)
-    tables |= _artifacts(root, request, kept, secrets)
+    tables = _for_reader(tables, kept, rules, request.values, key)
+    tables |= _artifacts(root, request, kept, rules)
+    any_sensitive = bool((rules.sensitive & kept).any())
     counts = {
         "datasets": datasets,
         "entry_points": entry_points,
-        "classified_datasets": int((secrets.classified & kept & (nodes.parent_ids == NULL_ID)).sum()),
+        "classified_datasets": int((rules.classified & kept & (nodes.parent_ids == NULL_ID)).sum()),
         "tombstoned_assertions": int(tombstoned(tables["assertions"]).sum()),
         "findings_of_other_teams": foreign,
     }
@@ -105,7 +116,7 @@ def gather(root: Path, request: Request, why: Callable[[], object]) -> Package:
         "before_snapshot": result.before_snapshot,
         "after_snapshot": result.after_snapshot,
         "last_snapshot": last,
-        "selection": secrets.datasets.context(list(selectors)),
+        "selection": rules.datasets.context(list(selectors)),
         "redaction": level.lower(),
         "values": request.values,
         "sketches": request.sketches,
@@ -113,7 +124,7 @@ def gather(root: Path, request: Request, why: Callable[[], object]) -> Package:
     }
     notes = [
         *(narrowing_notes(datasets, entry_points) if not kept.all() else []),
-        *_withheld_notes(counts, level),
+        *_withheld_notes(counts, level, any_sensitive),
         *[NO_VALUES] * (not request.values),
         *[_OTHER_TEAMS] * bool(foreign),
     ]
@@ -127,39 +138,48 @@ def gather(root: Path, request: Request, why: Callable[[], object]) -> Package:
         *[NO_REGISTRY] * (not kept.all()),
         *[_older(result.after_snapshot)] * (result.after_snapshot != last),
         *[_ONE_NODE] * bool(read_metadata(tables["findings"].schema).context.get("node")),
-        *[_GUESSABLE] * (not request.values or bool(counts["classified_datasets"])),
+        *[_GUESSABLE] * (not request.values or any_sensitive),
     ]
     return _described(new_manifest(PackageKind.BUNDLE, namespace, team, context, notes), tables)
 
 
-def _less(tables: Tables, kept: Mask, secrets: Secrets, values: bool) -> Tables:
+def _for_reader(tables: Tables, kept: Mask, rules: Restrictions, values: bool, key: bytes) -> Tables:
     """Rows go last, because the steps before find a node's row by its ID."""
-    bare = secrets.classified | ~kept | (not values)
-    if bare.any():
-        tables = without_values(tables, bare, secrets.owners)
-    tables = withheld(tables, secrets)
+    no_values = rules.sensitive | ~kept | (not values)
+    if no_values.any() or not values:
+        datasets = no_values & kept & np.asarray(tables["nodes"]["parent_id"].is_null())
+        tables = with_digests(without_values(tables, no_values, rules.owners), no_values, datasets, key)
+    tables["findings"] = without_literals(
+        tables["findings"], tables["nodes"], rules.classified | (not values)
+    )
+    if not values:
+        tables["snapshots"] = without_labels(tables["snapshots"])
+    tables = withheld(tables, rules)
     return tables if kept.all() else narrowed(tables, kept)
 
 
-def _artifacts(root: Path, request: Request, kept: Mask, secrets: Secrets) -> Tables:
-    """Each kind of stored artifact leaves only if asked for, and never for a classified dataset."""
-    allowed, tables = np.flatnonzero(kept & ~secrets.classified).tolist(), {}
+def _artifacts(root: Path, request: Request, kept: Mask, rules: Restrictions) -> Tables:
+    """Each kind of stored artifact leaves only if asked for, and never for a sensitive dataset."""
+    allowed, tables = np.flatnonzero(kept & ~rules.sensitive).tolist(), {}
     for kind in KINDS:
         if kind.shared_as and getattr(request, kind.leaves_with):
             read = import_module(f"{__package__}.{kind.shared_as}").shared_table
-            tables[kind.shared_as] = discreet_metadata(read(root, allowed), secrets)
+            tables[kind.shared_as] = withheld_metadata(read(root, allowed), rules)
         elif kind.shared_as:
             tables[kind.shared_as] = BUNDLE_TABLES[kind.shared_as].empty()
     return tables
 
 
-def _withheld_notes(counts: dict[str, int], level: Classification) -> list[Limitation]:
+def _withheld_notes(counts: dict[str, int], level: Classification, any_sensitive: bool) -> list[Limitation]:
     notes = []
     if count := counts["classified_datasets"]:
         message = (
-            f"Of {counted(count, 'dataset')} classified above {level.lower()}, values and sketches are "
-            "withheld, and so is the text that the classification names."
+            f"Of {counted(count, 'dataset')} classified above {level.lower()}, and of all downstream, values "
+            "and sketches are withheld. So is the text that the classification names."
         )
+        notes.append(Limitation(LimitationCode.WITHHELD, message))
+    elif any_sensitive:
+        message = f"Values and sketches are withheld downstream of what is classified above {level.lower()}."
         notes.append(Limitation(LimitationCode.WITHHELD, message))
     if count := counts["tombstoned_assertions"]:
         notes.append(

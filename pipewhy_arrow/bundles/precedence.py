@@ -13,7 +13,9 @@ from pipewhy_arrow.bundles.archived import (
     listed_registries,
     rows_of,
 )
+from pipewhy_arrow.bundles.editing import with_columns
 from pipewhy_arrow.bundles.tables import history_tables
+from pipewhy_arrow.bundles.values import without_labels
 from pipewhy_arrow.ledger.governance.erased_tables import erase_table
 from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.nodes import Nodes
@@ -24,7 +26,7 @@ from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.store.reader import Reader
 
 
-@dataclass
+@dataclass(frozen=True)
 class Standing:
     """The parts in which ours is only ``behind``, and those in which the two contradict each other.
 
@@ -106,8 +108,8 @@ def archived_history(reader: Reader) -> dict[str, pa.RecordBatch]:
     names = pc.if_else(nodes.kinds == NodeKind.PARTITION.value, pa.scalar(None, TEXT), named["name"])
     erasures = nodes.ledger.table(ERASURES)
     return tables | {
-        "nodes": named.set_column(named.schema.get_field_index("name"), named.field("name"), names),
-        "snapshots": pa.concat_batches([scans, reader.lost_scans()]).sort_by("snapshot"),
+        "nodes": with_columns(named, name=names),
+        "snapshots": without_labels(pa.concat_batches([scans, reader.lost_scans()]).sort_by("snapshot")),
         "bindings": archived_bindings(nodes),
         "erasures": ERASURES.batch({name: erasures[name] for name in erasures.schema.names}),
     }

@@ -26,7 +26,8 @@ _UNREAD: Final = "the last scan did not read it"
 
 _REVEALS_KEYS: Final = Limitation(
     LimitationCode.SKETCHES_REVEAL_KEYS,
-    "A sketch can reveal keys. Give this bundle only to those who may know them.",
+    "A sketch can reveal keys, and the values of a small table's rows or of those that changed between two "
+    "bundles. Give this bundle only to those who may know them.",
 )
 
 

@@ -153,7 +153,7 @@ def _observations(scan: Snapshot, nodes: Nodes, dropped: pa.Array) -> pa.RecordB
             "column_name": pc.if_else(levels == Level.COLUMN.value, own, absent),
             "partition": pc.if_else(levels == Level.PARTITION.value, own, absent),
             "row_count": pa.array(counts.astype(np.int64), I64, mask=unread),
-            "fingerprint": pc.if_else(unread, absent, _hex(counts, hashes)),
+            "fingerprint": pc.if_else(unread, absent, hex_words(counts, hashes)),
             "error": nodes.ledger.texts(kept["error_id"].fill_null(NULL_ID).to_numpy()),
             "state": code_names(ReadState, states),
             "data_type": seen["data_type"],
@@ -178,7 +178,7 @@ def _still_retained(datasets: pa.RecordBatch, dropped: pa.Array) -> npt.NDArray[
     return np.where(lost, left, kept).astype(np.uint8)
 
 
-def _hex(*words: npt.NDArray[np.uint64]) -> pa.Array:
+def hex_words(*words: npt.NDArray[np.uint64]) -> pa.Array:
     """Sixteen digits for each word."""
     octets = np.stack(words, axis=1).astype(">u8").view(np.uint8)
     digits = _HEX_DIGITS.take(np.stack([octets >> 4, octets & 15], axis=2))

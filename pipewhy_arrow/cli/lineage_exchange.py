@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipewhy_arrow.cli.options import answers, nearest_option, workspace_option
+from pipewhy_arrow.cli.options import (
+    answers,
+    nearest_option,
+    redaction_option,
+    values_option,
+    workspace_option,
+)
 
 if TYPE_CHECKING:
     from pipewhy_arrow.schema.result import Answer
@@ -39,12 +45,8 @@ def import_(workspace: Workspace, paths: tuple[str, ...]) -> Answer:
     help="arrow (the default), openlineage, prov-json, prov-n, turtle, dcat, mermaid or dot.",
 )
 @click.option("--as-of", metavar="TIME", help="The lineage as it was known then. Default: now.")
-@click.option(
-    "--redaction",
-    default="public",
-    metavar="LEVEL",
-    help="How far the reader is cleared: public (the default), internal, confidential or restricted.",
-)
+@redaction_option
+@values_option(default=False)
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write it to this file."
 )
@@ -69,7 +71,11 @@ def export(context: click.Context, /, nodes: tuple[str, ...], profile: str, **op
         "arrow" if profile_named(profile).binary else "table", options["output"]
     )
     exported = Workspace(nearest_option(context, "workspace")).lineage_export(
-        *nodes, profile=profile, as_of=options["as_of"], redaction=options["redaction"]
+        *nodes,
+        profile=profile,
+        as_of=options["as_of"],
+        redaction=options["redaction"],
+        values=options["values"],
     )
     destination.write_bytes(exported.data)
     heading = exported.metadata.context

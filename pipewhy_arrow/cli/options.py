@@ -25,6 +25,23 @@ team_option = click.option(
     "--team", metavar="NAME", help="What readers will call this workspace. Default: its folder's name."
 )
 
+redaction_option = click.option(
+    "--redaction",
+    default="public",
+    metavar="LEVEL",
+    help="How far the reader is cleared: public (the default), internal, confidential or restricted.",
+)
+
+
+def values_option(default: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--values/--no-values",
+        default=default,
+        help="Keep or leave out values, such as rows, partition values and SQL literals. "
+        f"Default: {'keep' if default else 'leave out'}.",
+    )
+
+
 _SHARED = ("workspace", "format", "output", "limit")
 _OUTPUT_OPTIONS = (
     click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Show only the first N rows."),

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipewhy_arrow.cli.options import answers, nearest_option, team_option, workspace_option
+from pipewhy_arrow.cli.options import (
+    answers,
+    nearest_option,
+    redaction_option,
+    team_option,
+    values_option,
+    workspace_option,
+)
 
 if TYPE_CHECKING:
     from pipewhy_arrow.schema.result import Answer
     from pipewhy_arrow.workspace.workspace import Workspace
 
 _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-
-
-def _values_option(default: bool) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(
-        "--values/--no-values",
-        default=default,
-        help="Keep or leave out sample rows, patterns and partition values. "
-        f"Default: {'keep' if default else 'leave out'}.",
-    )
 
 
 @click.command()
@@ -62,14 +59,9 @@ def sql(workspace: Workspace, query: str, from_: tuple[Path, ...]) -> Answer:
     help="arrow (the default) is a bundle. The others are its views, for DuckDB to open.",
 )
 @click.option("-s", "--select", metavar="NAME", multiple=True, help="Keep only these, as in `scan --select`.")
-@click.option(
-    "--redaction",
-    default="public",
-    metavar="LEVEL",
-    help="How far the reader is cleared: public (the default), internal, confidential or restricted.",
-)
-@_values_option(default=False)
-@click.option("--sketches", is_flag=True, help="Add a sketch of each keyed dataset. It can reveal keys.")
+@redaction_option
+@values_option(default=False)
+@click.option("--sketches", is_flag=True, help="Add a sketch of each keyed dataset. It can reveal values.")
 @team_option
 @workspace_option
 @click.pass_context
@@ -112,10 +104,13 @@ def import_(workspace: Workspace, folder: Path) -> Answer:
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write. Default: why.html.",
 )
-@_values_option(default=True)
+@redaction_option
+@values_option(default=True)
 @workspace_option
 @click.pass_context
-def report(context: click.Context, /, output: Path, values: bool, workspace: Path | None) -> None:
+def report(
+    context: click.Context, /, output: Path, values: bool, redaction: str, workspace: Path | None
+) -> None:
     """Write the latest `why` as one HTML file that works offline.
 
     It exits 0 once the file is written, whatever was found.
@@ -128,7 +123,7 @@ def report(context: click.Context, /, output: Path, values: bool, workspace: Pat
     from pipewhy_arrow.report.text import for_terminal
     from pipewhy_arrow.workspace.workspace import Workspace
 
-    Workspace(nearest_option(context, "workspace")).report(output, values=values)
+    Workspace(nearest_option(context, "workspace")).report(output, values=values, redaction=redaction)
     click.echo(for_terminal(f"Wrote {output}."), err=True)
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 from pipewhy_arrow.diff.changes import RowChanges
@@ -47,6 +47,18 @@ _SETTLES: Final = {
     Explanation.RENDERING_CHANGED: "Build it with the earlier variables and environment, and scan again.",
 }
 
+_VAGUE: Final = {
+    "changed": "an input",
+    "earlier": "an input",
+    "unknown": "its inputs",
+    "gap": "an input could not be compared",
+    "failed": "its source",
+    "cycle": "an input",
+    "broken": "it did not change as expected",
+}
+# Of a dataset that was removed, these would only repeat that something happened.
+_SAYING_LITTLE: Final = (Explanation.SOURCE_CHANGED, Explanation.UNEXPLAINED)
+
 Namer = Callable[[int], str]
 
 
@@ -58,10 +70,29 @@ def detail(judged: Judged, name: Namer) -> str:
     if judged.traits.growth and judged.traits.growth.closed_partition and judged.verdict.role in ALARMING:
         phrases.append("a closed partition changed (see open_partitions)")
     if judged.facts.removed:
-        # These two would only repeat that something happened.
-        plain = (_SHOWS[Explanation.SOURCE_CHANGED], _SHOWS[Explanation.UNEXPLAINED])
+        plain = [_SHOWS[explanation] for explanation in _SAYING_LITTLE]
         phrases = ["removed", *(phrase for phrase in phrases if phrase not in plain)]
     return "; ".join(phrases)
+
+
+def detail_from_codes(explanations: Sequence[str], changed_inputs: Sequence[str], *, removed: bool) -> str:
+    """A detail that is made of fixed phrases and these names alone, and so can quote no value."""
+    blanks = _VAGUE | ({"changed": listing(changed_inputs, 3)} if changed_inputs else {})
+    codes = [code for code in explanations if not (removed and code in _SAYING_LITTLE)]
+    phrases = [_filled(_SHOWS, code, blanks) or code.lower().replace("_", " ") for code in codes]
+    return "; ".join(["removed"] * removed + phrases)
+
+
+def step_from_codes(explanations: Sequence[str]) -> str | None:
+    """Likewise, what would settle a possible entry point."""
+    return next((_filled(_SETTLES, code, _VAGUE) for code in _SETTLES if code in explanations), None)
+
+
+def _filled(phrases: Mapping[Explanation, str], code: str, blanks: Mapping[str, str]) -> str | None:
+    try:
+        return phrases[Explanation(code)].format_map(blanks)
+    except KeyError:
+        return None
 
 
 def next_step(judged: Judged, name: Namer) -> str | None:

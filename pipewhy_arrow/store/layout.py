@@ -14,6 +14,9 @@ MIGRATIONS: Final[dict[int, tuple[str, ...]]] = {
         """CREATE TABLE examined (
             node INTEGER NOT NULL, recording INTEGER NOT NULL, since INTEGER NOT NULL,
             through INTEGER NOT NULL, PRIMARY KEY (node, recording))""",
+        # The secret behind the one-way digests of an export.
+        "CREATE TABLE digest_key (key BLOB NOT NULL)",
+        "INSERT INTO digest_key VALUES (randomblob(32))",
     )
 }
 """The SQL that makes a catalog of each format out of one of the format before. A new catalog gets it too."""

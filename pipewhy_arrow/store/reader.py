@@ -114,6 +114,13 @@ class Reader:
         (namespace,) = self._select("namespace", "workspace").fetchone() or ["none"]
         return str(namespace)
 
+    def digest_key(self) -> bytes:
+        """The secret behind the digests that an export gives for columns and partitions."""
+        found = self.catalog.execute("SELECT CAST(key AS BLOB) FROM digest_key").fetchone()
+        if not (found and found[0]):
+            raise _damaged(self.files, "it has lost its key for exports")
+        return bytes(found[0])
+
     def entries(self) -> list[SnapshotEntry]:
         """Every snapshot, oldest first."""
         return [_entry(*row) for row in self._select(f"checksum, {ENTRY_COLUMNS}", "snapshots", "ORDER BY 2")]

@@ -2,13 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from pathlib import Path
 from typing import Any, Final
 from uuid import uuid4
 
 import pyarrow as pa
 
+from pipewhy_arrow.bundles.digests import digested_datasets
 from pipewhy_arrow.bundles.gather import Request, gather
 from pipewhy_arrow.history.diff.compare import diff_datasets
 from pipewhy_arrow.report.findings_entry import other_scan
@@ -32,21 +33,26 @@ _ONE_NODE: Final = Limitation(
 )
 
 
-def report(root: Path, output: Path, values: bool, why: Callable[[], Answer]) -> Answer:
+def report(root: Path, output: Path, values: bool, redaction: str, why: Callable[[], Answer]) -> Answer:
     """Write the file whole or not at all, and return the findings that it shows."""
     require_type("values", values, bool)
     target = _writable(output)
     Store(root).refuse_inside(output)
     with writable_copy(root):
-        bundle = gather(root, Request(redaction="restricted", values=values), why)
+        bundle = gather(root, Request(redaction=redaction, values=values), why)
     findings, manifest = bundle.tables["findings"], bundle.manifest
     text = page(
         bundle.tables,
-        _changes(root, findings) if values else {},
+        _changes(root, findings, digested_datasets(bundle.tables)) if values else {},
         title=manifest.team,
         written_at=manifest.created_at,
         values=values,
-        limitations=[_ONE_NODE if each.code == _ONE_NODE.code else each for each in manifest.limitations],
+        limitations=[
+            _ONE_NODE if each.code == _ONE_NODE.code else each
+            for each in manifest.limitations
+            # The report shows no digest.
+            if each.code != LimitationCode.FINGERPRINTS_GUESSABLE
+        ],
     )
     try:
         _replace(target, text.encode())
@@ -85,10 +91,12 @@ def _replace(target: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _changes(root: Path, findings: pa.RecordBatch) -> dict[int, ChangedRows]:
+def _changes(root: Path, findings: pa.RecordBatch, withheld: Container[int]) -> dict[int, ChangedRows]:
     context = read_metadata(findings.schema).context
     present = [
-        (place, row) for place, row in enumerate(findings.to_pylist()) if row["status"] != Status.REMOVED.name
+        (place, row)
+        for place, row in enumerate(findings.to_pylist())
+        if row["status"] != Status.REMOVED.name and row["artifact_id"] not in withheld
     ]
     return {
         place: _changed_rows(root, row["short_name"], other_scan(row, context) or context)

@@ -66,7 +66,10 @@ class Workspace:
     # Start and investigate
 
     def demo(self, *, narrate: Callable[[str], None] = lambda step: None) -> Answer:
-        """Build a small pipeline in this new or empty folder, break it, and return its findings."""
+        """Build a small pipeline in this new or empty folder, break it, and return its findings.
+
+        What is classified above the ``redaction`` level is withheld, as from a bundle.
+        """
         from pipewhy_arrow.workspace.demo import demo
 
         inside = Workspace(self._path)
@@ -268,12 +271,17 @@ class Workspace:
 
         return archive(self.root, Path(folder), team)
 
-    def report(self, output: Folder = "why.html", *, values: bool = True) -> Answer:
-        """Write the latest ``why`` as one HTML file that works offline, and return its findings."""
+    def report(
+        self, output: Folder = "why.html", *, values: bool = True, redaction: str = "public"
+    ) -> Answer:
+        """Write the latest ``why`` as one HTML file that works offline, and return its findings.
+
+        What is classified above the ``redaction`` level is withheld, as from a bundle.
+        """
         from pipewhy_arrow.workspace.report import report
 
         with self._in_use():
-            return report(self.root, Path(output), values, self._why_unrecorded)
+            return report(self.root, Path(output), values, redaction, self._why_unrecorded)
 
     def sql(self, query: str, *, from_: Folder | Sequence[Folder] = ()) -> Answer:
         """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives."""
@@ -336,14 +344,16 @@ class Workspace:
         profile: str = "arrow",
         as_of: str | datetime | None = None,
         redaction: str = "public",
+        values: bool = False,
     ) -> Exported:
         """Issue a payload of the lineage through ``nodes``, or of all. Its bytes are the answer's ``data``.
 
-        What is classified above the ``redaction`` level is withheld, and marked so.
+        What is classified above the ``redaction`` level is withheld, and marked so. Partition values,
+        SQL literals and the values of parameters leave only with ``values``.
         """
         from pipewhy_arrow.workspace.lineage.export import lineage_export
 
-        return lineage_export(self.root, nodes, profile, as_of, redaction)
+        return lineage_export(self.root, nodes, profile, as_of, redaction, values)
 
     def lineage_dispose(
         self,

@@ -147,7 +147,7 @@ def test_no_byte_holds_a_value_and_partitions_still_join(marked, tmp_path):
     assert set(rows["payroll"]["partitions"]) == changed
     assert rows["payroll"]["detail"] == "source data changed"
     assert "could not be read" in rows["loose"]["detail"]
-    assert "41" in rows["tally"]["logic_diff"]
+    assert "+  COUNT(salary) + ? AS n" in rows["tally"]["logic_diff"]
     assert "NO_VALUES" in codes(bundle)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final, NamedTuple
+from typing import Final
 
 from pipewhy_arrow.bundles.crossing.stops import Stop, ambiguous, dead_end, unmatched
 from pipewhy_arrow.bundles.crossing.team_answer import Row, TeamAnswer, same_name
@@ -15,7 +15,8 @@ _FED_FROM_OUTSIDE: Final = {Explanation.SOURCE_CHANGED, Explanation.NO_LINEAGE}
 _ON_A_PATH: Final = (*ALARMING, Role.DOWNSTREAM)
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True)
+class Place:
     """A dataset of one team. IDs and names alone would be confused between teams."""
 
     answer: TeamAnswer
@@ -33,7 +34,7 @@ class Place(NamedTuple):
         return self.answer.called(self.id) + (f" of {self.answer.team}" if self.answer.team else "")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Route:
     """What accounts for some datasets. The dictionaries keep the order of discovery.
 
@@ -51,10 +52,10 @@ class Route:
         return frozenset(p for p in self.path if p.row["role"] in ALARMING and p not in self.crossings)
 
     def add(self, other: "Route") -> None:
-        self.path |= other.path
-        self.crossings |= other.crossings
-        self.stops |= other.stops
-        self.gaps |= other.gaps
+        self.path.update(other.path)
+        self.crossings.update(other.crossings)
+        self.stops.update(other.stops)
+        self.gaps.update(other.gaps)
 
 
 def is_source(row: Row) -> bool:
@@ -81,9 +82,9 @@ class _Search:
     def cross(self, source: Place, passed: frozenset[TeamAnswer]) -> Route:
         others = [far for far in self._bundles if far not in passed]
         ends = source.answer.contents.get(source.id, (None, None))
-        # Any two empty tables of the same columns are equal, so some rows must bear the match out.
-        telling = all(ends) and any(end.rows for end in ends if end)
-        matches = [Place(far, id_) for far in others if telling for id_ in far.by_ends.get(ends, ())]
+        # Any two empty tables of the same columns are equal, so a match needs rows in one of the scans.
+        has_rows = all(ends) and any(end.rows for end in ends if end)
+        matches = [Place(far, id_) for far in others if has_rows for id_ in far.by_ends.get(ends, ())]
         if not matches:
             return Route(stops={source: stops} if (stops := self._misses(source, others)) else {})
 
@@ -91,12 +92,14 @@ class _Search:
         named = [match for match in matches if same_name(match.name, source.name)]
         choice = named or matches
         if len({routes[match].entries for match in choice}) > 1:
-            return Route(stops={source: [ambiguous(choice)]})
+            return Route(stops={source: [ambiguous([(each.answer, each.id) for each in choice])]})
         # Equal datasets in a row share their entry points. The last is what a team hands over, and
         # a route through more teams than need be would claim more than is known.
         output = min(choice, key=lambda match: (len(routes[match].crossings), -len(routes[match].path)))
         if not routes[output].entries:
-            return Route(stops={source: list(routes[output].gaps.values()) or [dead_end(*output)]})
+            return Route(
+                stops={source: list(routes[output].gaps.values()) or [dead_end(output.answer, output.id)]}
+            )
         route = Route(crossings={source: output})
         route.add(routes[output])
         return route
@@ -117,7 +120,7 @@ class _Search:
             place = Place(far, waiting.pop())
             row = far.rows.get(place.id)
             if row is None or row["role"] not in _ON_A_PATH:
-                route.gaps[place] = dead_end(*place)
+                route.gaps[place] = dead_end(far, place.id)
                 continue
             inputs, whole = _changed_inputs(far, row)
             waiting += [id_ for id_ in inputs if id_ not in seen]
@@ -135,7 +138,7 @@ class _Search:
                 or not whole
                 or (row["role"] == Role.DOWNSTREAM and not inputs and place not in route.crossings)
             ):
-                route.gaps[place] = dead_end(*place)
+                route.gaps[place] = dead_end(far, place.id)
         self._routes[output, passed] = route
         return route
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 from pipewhy_arrow.bundles.crossing.team_answer import Content, Ends, TeamAnswer, same_name
@@ -67,7 +67,7 @@ def _half_matched(near: TeamAnswer, source: int, far: TeamAnswer, where: str) ->
             continue
         id_ = min(found, key=lambda id_: not same_name(far.names.get(id_, ""), name))
         ours, other = ends[1], far.contents.get(id_, (None, None))[1]
-        # The history has sums alone, and the same sum may stand for other types.
+        # The history lacks the types, so equal digests there may be of columns of other types.
         if (
             side
             and ours
@@ -112,7 +112,7 @@ def _by_name(near: TeamAnswer, source: int, far: TeamAnswer, id_: int, where: st
 def unlike(ours: Content, other: Content, theirs: str) -> Stop | None:
     """Why two contents do not compare, if they do not."""
     logical = 'Set profile = "logical" under [workspace] in both teams, and scan again.'
-    if ours.policy[:2] != other.policy[:2]:
+    if replace(ours.policy, profile_id="") != replace(other.policy, profile_id=""):
         cause = f"{theirs} was hashed with another algorithm"
         return Stop(
             LimitationCode.ALGORITHMS_DIFFER, cause, "Scan with the same release of PipeWhy in both teams."

@@ -1,16 +1,18 @@
 """One team's findings, with the fingerprints that join them to another's, and how a bundle gives them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.bundles.digests import digested_datasets, digested_observations, one_way
 from pipewhy_arrow.formats.package.manifest import ASK_AGAIN
 from pipewhy_arrow.formats.package.read import Package
 from pipewhy_arrow.schema.codes import Explanation, Level, ReadState, Role, Status
@@ -23,7 +25,8 @@ _T = TypeVar("_T")
 _Scan = Annotated[int, msgspec.Meta(ge=1, le=2**62)]
 
 
-class Policy(NamedTuple):
+@dataclass(frozen=True)
+class Policy:
     """How a scan hashed. Fingerprints of two policies say nothing about each other."""
 
     algorithm_id: str
@@ -31,21 +34,23 @@ class Policy(NamedTuple):
     profile_id: str
 
 
-class Content(NamedTuple):
+@dataclass(frozen=True)
+class Content:
     """A dataset as one scan read it. Equal contents are the same data.
 
     ``types`` is a digest of the hashed columns' names and types, so it covers what was ignored.
+    ``digest`` is the one-way digest of its fingerprint, which is all that a bundle need give.
     """
 
     policy: Policy
     types: int
     rows: int
-    fingerprint: int
+    digest: int
 
     @property
     def text(self) -> str:
-        """As the ``observations`` view writes it."""
-        return f"{self.rows:016x}{self.fingerprint:016x}"
+        """As ``history`` has it."""
+        return f"{self.rows:016x}{self.digest:016x}"
 
 
 Ends = tuple[Content | None, Content | None]
@@ -57,7 +62,7 @@ class TeamAnswer:
     """``team`` is None for our own. ``rows`` and ``contents`` are by that team's artifact IDs.
 
     ``names`` has the datasets that it names, with a finding or not. ``history`` holds dataset rows of
-    ``observations``.
+    ``observations``, all with digests.
     """
 
     team: str | None
@@ -111,14 +116,23 @@ class TeamAnswer:
         return {id_: sorted(scans) for id_, scans in found.items()}
 
 
-def contents(observations: pa.RecordBatch, policy: Policy) -> dict[int, Content | None]:
-    """The content of each dataset that was read, and None for each that is known to be absent."""
+def contents(
+    observations: pa.RecordBatch, policy: Policy, digested: Container[int] = ()
+) -> dict[int, Content | None]:
+    """The content of each dataset that was read, and None for each that is known to be absent.
+
+    The ``digested`` datasets have digests already, and the others have sums.
+    """
+
+    def content(row: Row) -> Content:
+        count, found = row["row_count"], row["fingerprint"]
+        digest = found if row["artifact_id"] in digested else one_way(count, found)
+        return Content(policy, row["type_digest"], count, digest)
+
     known = pc.is_in(observations["state"], pa.array([ReadState.COMPLETE, ReadState.ABSENT], pa.uint8()))
     datasets = observations.filter(pc.and_(known, pc.equal(observations["level"], Level.DATASET.value)))
     return {
-        row["artifact_id"]: Content(policy, row["type_digest"], row["row_count"], row["fingerprint"])
-        if row["state"] == ReadState.COMPLETE
-        else None
+        row["artifact_id"]: content(row) if row["state"] == ReadState.COMPLETE else None
         for row in datasets.to_pylist()
     }
 
@@ -143,14 +157,9 @@ class _Asked(msgspec.Struct):
     other_scans: "list[_Asked]" = []
 
 
-class _Hashed(msgspec.Struct):
-    algorithm_id: str
-    schema_id: str
-    profile_id: str
-
-
 class _Scans(msgspec.Struct):
-    snapshots: dict[_Scan, _Hashed]
+    snapshots: dict[_Scan, Policy]
+    one_way_ids: tuple[Annotated[str, msgspec.Meta(pattern=r"\A[0-9]{1,19}\Z")], ...] = ()
 
 
 class _Finding(msgspec.Struct):
@@ -183,6 +192,8 @@ def their_answer(bundle: Package, where: Path) -> TeamAnswer:
         if number <= (asked.before_snapshot or 0):
             before |= scans[number]
     compared, seen = tables["comparison"], tables["observations"]
+    seen = seen.filter(pc.equal(seen["level"], "dataset"))
+    has_sums = ~np.isin(seen["artifact_id"].to_numpy(), np.array([*digested_datasets(tables)], np.uint64))
     changed = compared["artifact_id"].filter(pc.equal(compared["status"], Status.CHANGED.value))
     return TeamAnswer(
         team=bundle.manifest.team,
@@ -194,7 +205,7 @@ def their_answer(bundle: Package, where: Path) -> TeamAnswer:
         limitations=metadata.limitations,
         node=asked.node,
         edges=tables["edges"],
-        history=seen.filter(pc.equal(seen["level"], "dataset")),
+        history=digested_observations(seen, has_sums),
         changed=frozenset(changed.to_pylist()),
     )
 
@@ -203,12 +214,10 @@ def their_contents(bundle: Package, where: Path) -> dict[int, dict[int, Content 
     """By scan, and then by dataset."""
     table = bundle.tables["fingerprints"]
     scans = _checked(read_metadata(table.schema).context, _Scans, where, "fingerprints").snapshots
+    digested = digested_datasets(bundle.tables)
     return {
-        number: contents(
-            table.filter(pc.equal(table["snapshot"], number)),
-            Policy(how.algorithm_id, how.schema_id, how.profile_id),
-        )
-        for number, how in scans.items()
+        number: contents(table.filter(pc.equal(table["snapshot"], number)), policy, digested)
+        for number, policy in scans.items()
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import numpy.typing as npt
@@ -143,16 +143,22 @@ def retained_until(
 
 def redaction_rules(ledger: Ledger, level: Classification) -> dict[Disclosive, Mask]:
     """For each part, by artifact ID, where to hide it from a reader who is cleared up to ``level``."""
-    levels, subjects = list(Classification), Subjects(ledger)
-    above = [
-        row
-        for row in in_force(ledger, CLASSIFICATIONS).values()
-        if levels.index(row["level"]) > levels.index(level)
-    ]
+    subjects, above = Subjects(ledger), _classifications_above(ledger, level)
     return {
         part: subjects.select([name for row in above if part in row["redact"] for name in row["subjects"]])
         for part in Disclosive
     }
+
+
+def classified_above(ledger: Ledger, level: Classification) -> Mask:
+    """By artifact ID, what a reader who is cleared up to ``level`` is not cleared for."""
+    above = _classifications_above(ledger, level)
+    return Subjects(ledger).select([name for row in above for name in row["subjects"]])
+
+
+def _classifications_above(ledger: Ledger, level: Classification) -> list[dict[str, Any]]:
+    levels, rows = list(Classification), in_force(ledger, CLASSIFICATIONS).values()
+    return [row for row in rows if levels.index(row["level"]) > levels.index(level)]
 
 
 def latest_coverage(ledger: Ledger, perimeter: str | None = None) -> CoverageReport | None:

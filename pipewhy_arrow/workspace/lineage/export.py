@@ -6,12 +6,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Final
 
+from pipewhy_arrow.bundles.values import lineage_without_values
+from pipewhy_arrow.bundles.withholding import sensitive
 from pipewhy_arrow.formats.profiles import profile_named
 from pipewhy_arrow.formats.profiles.arrow import payload_batch
 from pipewhy_arrow.history.ledger import edit_ledger
 from pipewhy_arrow.ledger.exchange.emission import Request, emit
 from pipewhy_arrow.ledger.exchange.extract import Extract, extract
-from pipewhy_arrow.schema.arguments import named_code
+from pipewhy_arrow.schema.arguments import named_code, require_type
 from pipewhy_arrow.schema.ledger_codes import Classification
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata
@@ -20,6 +22,9 @@ from pipewhy_arrow.schema.text import counted
 from pipewhy_arrow.schema.times import as_microseconds
 
 _KIND: Final = "lineage_payload"
+_NO_VALUES: Final = Limitation(
+    LimitationCode.NO_VALUES, "Partition values, SQL literals and the values of parameters are left out."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +35,24 @@ class Exported(Answer):
 
 
 def lineage_export(
-    root: Path, names: Sequence[str], profile: str, as_of: str | datetime | None, redaction: str
+    root: Path, names: Sequence[str], profile: str, as_of: str | datetime | None, redaction: str, values: bool
 ) -> Exported:
     """A payload that cannot be written in its profile takes no sequence number."""
     chosen, level = profile_named(profile), named_code("redaction", redaction, Classification)
+    require_type("values", values, bool)
     moment = None if as_of is None else as_microseconds("as_of", as_of)
     with edit_ledger(root) as opened:
         scope = sorted(set(map(opened.directory().one, names))) if names else []
         prefixes = [source.prefix for source in opened.config.sources if source.prefix]
         rows = extract(opened.ledger, scope, moment, level, prefixes)
+        no_values = sensitive(opened.ledger, level) | (not values)
+        whole, rows = rows, lineage_without_values(rows, no_values)
+        changed = not (rows.nodes.equals(whole.nodes) and rows.assertions.equals(whole.assertions))
         request = Request(scope, moment, level.value)
         heading = emit(opened.ledger, rows, chosen.crosswalk, request, opened.namespace, opened.now_ns)
-        metadata = Metadata(_KIND, SCHEMA_VERSION, heading, tuple(_limitations(rows, heading)))
+        metadata = Metadata(
+            _KIND, SCHEMA_VERSION, heading, (*[_NO_VALUES] * changed, *_limitations(rows, heading))
+        )
         data = chosen.write(rows, metadata)
     return Exported(payload_batch(rows, metadata), data=data)
 
