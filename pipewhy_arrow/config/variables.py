@@ -6,7 +6,7 @@ from typing import Final
 from urllib.parse import quote, unquote
 
 from pipewhy_arrow.schema.errors import ConfigError
-from pipewhy_arrow.schema.secrets import HIDDEN, mask_uri, uri_passwords
+from pipewhy_arrow.schema.secrets import HIDDEN, mask_message, mask_uri, uri_passwords
 
 _VARIABLE: Final = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SHORTEST_SECRET: Final = 3
@@ -48,7 +48,7 @@ def conceal(message: str, template: str) -> str:
         stand_ins |= {match[0]: match[0] for match in _VARIABLE.finditer(template)}
         pattern = "|".join(map(_as_pattern, sorted(stand_ins, key=len, reverse=True)))
         message = re.sub(pattern, lambda match: stand_ins[match[0]], message)
-    return mask_uri(message)
+    return mask_message(mask_uri(message))
 
 
 def _value(match: re.Match[str]) -> str:

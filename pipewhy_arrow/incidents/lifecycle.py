@@ -12,6 +12,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, IncidentAction
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError, NotFoundError
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.secrets import mask_text
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EVENTS
 
 _STEPS: Final = (IncidentAction.ACKNOWLEDGED, IncidentAction.RESOLVED, IncidentAction.REOPENED)
@@ -83,7 +84,7 @@ def _checked_note(note: str | None) -> str | None:
         note.encode()
     except UnicodeEncodeError:
         raise InvalidInputError("The note is not UTF-8 text.", "Check the terminal's encoding.") from None
-    return note if note.strip() else None
+    return mask_text(note) if note.strip() else None
 
 
 def _check_step(log: IncidentLog, incident: Incident, action: IncidentAction) -> None:

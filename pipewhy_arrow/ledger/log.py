@@ -1,6 +1,6 @@
 """The ledger's append-only tables, and the draft in which rows are added."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, cached_property
 from typing import Any, Final
@@ -15,6 +15,7 @@ from pipewhy_arrow.ledger.governance.eraser import Eraser, Erasure
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.declare import I64, IDS, TEXT, U64, Column, TableSpec
 from pipewhy_arrow.schema.errors import RuleError
+from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES, TEXTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.records import COMMITS
@@ -135,7 +136,7 @@ class Draft(Ledger):
         return ids
 
     def add(self, spec: TableSpec, rows: Sequence[Mapping[str, Any]]) -> Ids:
-        """Add rows that have texts under their plain names, and times in microseconds.
+        """Add rows that have texts under their plain names, and times in microseconds. Secrets are masked.
 
         A list, a nullable column and one with a default may be left out. Raises ``RuleError`` for any
         other that is, and for an unknown code.
@@ -164,8 +165,8 @@ class Draft(Ledger):
             return pa.array(values, column.type)
         if is_list:
             lists = pa.array(values, pa.list_(TEXT))
-            return pa.ListArray.from_arrays(lists.offsets, pa.array(self.intern(lists.values)))
-        ids = self.intern(values)
+            return pa.ListArray.from_arrays(lists.offsets, pa.array(self.intern(masked(lists.values))))
+        ids = self.intern(masked(pa.array(values, TEXT)))
         return pa.array(ids, mask=ids == NULL_ID if column.nullable else None)
 
     def erase(self, erasures: Sequence[Erasure]) -> None:
@@ -213,6 +214,12 @@ class Draft(Ledger):
         lengths = pc.unique(pc.binary_length(values)).drop_null()
         near = pc.indices_nonzero(pc.is_in(pc.binary_length(texts), lengths)).cast(I64)
         return near.take(pc.index_in(values, texts.take(near), skip_nulls=True))
+
+
+def masked(texts: pa.Array, mask: Callable[[str], str] = mask_message) -> pa.Array:
+    """The texts without their secrets. Each distinct one is looked at once."""
+    distinct = pc.unique(texts).drop_null()
+    return pa.array(map(mask, distinct.to_pylist()), TEXT).take(pc.index_in(texts, distinct))
 
 
 @cache

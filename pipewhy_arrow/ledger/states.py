@@ -11,6 +11,7 @@ from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.codes import AssertionState
 from pipewhy_arrow.schema.declare import I64
 from pipewhy_arrow.schema.errors import RuleError
+from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSITIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES
 
@@ -69,7 +70,9 @@ def transition(
         raise RuleError("tombstone", f"Assertion {buried[0]} was disposed of, and that is final.")
     if len(ids):
         people = {"agent_id": agent, "reason_id": reason}
-        texts = {name: draft.intern([text])[0] for name, text in people.items() if text is not None}
+        texts = {
+            name: draft.intern([mask_message(text)])[0] for name, text in people.items() if text is not None
+        }
         draft.append(TRANSITIONS, len(ids), assertion_id=ids, state=state, **texts)
     return ids
 

@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.ledger.identity.lookup import Identities
 from pipewhy_arrow.ledger.identity.references import resolve_references
-from pipewhy_arrow.ledger.log import Draft
+from pipewhy_arrow.ledger.log import Draft, masked
 from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.shared_rows import Columns, number
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS, Refusals
 from pipewhy_arrow.schema.declare import I64, TEXT, TEXTS, TIME, U64, Column
 from pipewhy_arrow.schema.errors import InvalidInputError, RuleError
 from pipewhy_arrow.schema.ledger_codes import Known
+from pipewhy_arrow.schema.secrets import mask_name, mask_text
 from pipewhy_arrow.schema.text import listing
 from pipewhy_arrow.schema.times import as_microseconds
 
@@ -62,9 +63,12 @@ def typed(written: Columns, refusals: Refusals) -> dict[str, pa.Array]:
     for name, values in written.items():
         if column := ELEMENTS.get(name):
             if column.type == TEXTS:
-                values = _several(column, values)
+                lists = _several(column, values)
+                values = pa.ListArray.from_arrays(lists.offsets, masked(lists.values, mask_text))
             elif column.type != TEXT or column.codes:
                 values = _each_distinct(values, partial(_value, column), column.type, refusals)
+            else:
+                values = masked(values, mask_text)
             columns[name] = values
     return columns
 
@@ -83,7 +87,7 @@ def resolve_ends(
     places = {}
     for end in ends:
         parts = [written.get(end + part, pa.nulls(count, TEXT)) for part in ("", "_column", "_namespace")]
-        parts = list(map(draft.eraser.array, parts))
+        parts = [draft.eraser.array(masked(part, mask_name)) for part in parts]
         numbers, first = number(parts, count)
         found = np.full(len(first), -1, np.int64)
         for at, names in enumerate(zip(*(part.take(first).to_pylist() for part in parts), strict=True)):

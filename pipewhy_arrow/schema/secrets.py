@@ -2,7 +2,8 @@
 
 - ``mask_sql``: SQL, dbt templates and Python models. It masks only what is plainly a credential,
   because a masked literal hides an edit and stops replay. ``is_masked`` tells whether it did.
-- ``mask_text`` and ``mask_json``: events, documents, labels, notes and messages. These err the other way.
+- ``mask_text`` and ``mask_json``: events, statements and notes. These err the other way.
+- ``mask_message``: errors, labels and the ledger's other texts, which often name a column such as ``token``.
 - ``mask_name``: a dataset's name or namespace, which must stay the same whoever logs in.
 - ``mask_uri`` and ``uri_passwords``: a source's ``uri`` in the config.
 
@@ -161,6 +162,19 @@ def mask_text(text: str) -> str:
     if "@" in text:
         text = re.sub(_ORACLE_LOGIN, HIDDEN, re.sub(_URL_LOGIN, f"{HIDDEN}@", _mask((_URL_TOKEN,), text)))
     return _mask(_IN_PROSE, _mask_anywhere(text))
+
+
+def mask_message(text: str) -> str:
+    """Text that people read, with ``***`` for what is plainly a credential. Other words stay.
+
+    >>> mask_message("No column 'token' in https://app.example/run?code=abc")
+    "No column 'token' in https://app.example/run?code=***"
+    """
+    if not may_hold_secret(text):
+        return text
+    if not re.search(r"[\s=@]", text):
+        return _mask((_KEY_SHAPE,), text)
+    return _mask(_IN_LITERAL, _mask_anywhere(text))
 
 
 def mask_json(value: Any) -> Any:

@@ -18,6 +18,7 @@ from pipewhy_arrow.scan.plan import plan_scan
 from pipewhy_arrow.scan.read import ScanProgress, read_datasets
 from pipewhy_arrow.schema.codes import Outcome, ReadState, Retention
 from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.workspace import SCAN
 from pipewhy_arrow.store.store import Store
 
@@ -33,6 +34,7 @@ def scan(
 ) -> Answer:
     """Take a snapshot of the datasets that ``select`` takes, or of all."""
     check_label(label)
+    label = label and mask_message(label)
     given = [] if tables is None else given_datasets(tables)
     config, store = load_config(root), Store(root)
     with ExitStack() as stack:

@@ -15,6 +15,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, DocumentKind
 from pipewhy_arrow.schema.declare import U64, TableSpec
 from pipewhy_arrow.schema.ledger_codes import DeclaredIn
+from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.ledger_governance import NAMESPACES, OBLIGATIONS, OWNERS, PERIMETERS
 
 Row = dict[str, Any]
@@ -67,7 +68,7 @@ def restate(draft: Draft, spec: TableSpec, rows: Sequence[Mapping[str, Any]], at
         stated = {**row, "declared_in": DeclaredIn.CONFIG, "withdrawn": False}
         if not stated.items() <= held.get(row["name"], {}).items():
             revise(draft, spec, stated, at_ns)
-    kept = set(draft.texts(draft.intern([row["name"] for row in rows])).to_pylist()) if rows else set()
+    kept = {draft.eraser(mask_message(row["name"])) for row in rows}
     for name, row in held.items():
         if row["declared_in"] == DeclaredIn.CONFIG and name not in kept:
             revise(draft, spec, row | {"withdrawn": True}, at_ns)

@@ -18,7 +18,7 @@ from pipewhy_arrow.ledger.corrections import MANUAL
 from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.ledger.governance.in_force import perimeter_status, registered_producers, stewards
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
-from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.log import Draft, Ledger, masked
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.shared_rows import Columns
 from pipewhy_arrow.ledger.statement_rules import Refusals
@@ -34,6 +34,7 @@ from pipewhy_arrow.schema.ledger_codes import PerimeterStatus, Verdict
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.secrets import mask_name
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import ASSERTED, CORRECTED
 from pipewhy_arrow.schema.text import counted, listing
@@ -69,7 +70,7 @@ def assert_lineage(root: Path, fields: Mapping[str, Any], file: Path | None) -> 
     verdicts = pa.array(list(Verdict), TEXT).take(np.where(refusals.refused, 2, np.where(added, 0, 1)))
     columns = {
         "row": np.arange(1, count + 1),
-        **{end: _shown(written, end) for end in ENDS},
+        **{end: masked(_shown(written, end), mask_name) for end in ENDS},
         "verdict": verdicts,
         "assertion_id": pa.array(ids, mask=ids == NULL_ID),
         **refusals.columns(),

@@ -24,6 +24,7 @@ from pipewhy_arrow.schema.ledger_codes import CollectionKind, MatchRule, NodeLev
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.secrets import mask_name
 from pipewhy_arrow.schema.tables.ledger_identity import NODE_DETAILS, STITCHES, UNSTITCHES
 from pipewhy_arrow.schema.text import listing
 
@@ -42,6 +43,7 @@ def resolve(root: Path, name: str | None, namespace: str | None) -> Answer:
         opened = read_ledger(root)
         return Answer(unresolved(opened.ledger, opened.namespace))
     require_text("The name", name)
+    name, namespace = mask_name(name), namespace and mask_name(namespace)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
         reference, match = look_up(known, name, namespace)
@@ -59,6 +61,7 @@ def resolve(root: Path, name: str | None, namespace: str | None) -> Answer:
 def alias(root: Path, node: str, name: str, namespace: str | None) -> Answer:
     """Give a dataset another name. A node that only stood for that name is stitched to it."""
     require_text("The alias", name)
+    name, namespace = mask_name(name), namespace and mask_name(namespace)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
         id_ = known.canonical_id(dataset_named(known, node))
@@ -80,6 +83,7 @@ def alias(root: Path, node: str, name: str, namespace: str | None) -> Answer:
 def rename(root: Path, old: str, new: str, reason: str | None) -> Answer:
     """Declare that a table or a column has a new name, whether or not a scan has seen that name yet."""
     require_text("The new name", new)
+    new = mask_name(new)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
         id_ = node_named(known, old)
