@@ -32,9 +32,12 @@ def record_incidents(
     # Where an artifact has several, the newest wins.
     latest = {incident.artifact_id: incident for incident in log.incidents.values()}
     unresolved = {found.artifact_id: found for found in log.incidents.values() if found.unresolved}
+    # Scans that were lost may lie between the two, and a change that they recorded is not counted again.
+    scans, since = log.events["snapshot"], pair.before.snapshot.number if pair.before else entry.number - 1
+    within = log.events.filter(pc.and_(pc.greater(scans, since), pc.less_equal(scans, entry.number)))
     recorded = {
         (event["artifact_id"], event["action"]): event["incident_id"]
-        for event in log.events.filter(pc.equal(log.events["snapshot"], entry.number)).to_pylist()
+        for event in within.sort_by("snapshot").to_pylist()
     }
     new_ids = count(len(log.incidents) + 1)
     events: list[dict[str, Any]] = []

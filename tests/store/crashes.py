@@ -122,8 +122,10 @@ SCENARIOS = {
 def state_of(root):
     """Every row of the catalog, and so every digest, but for how the ledger is split into files."""
     with Store(root).read() as reader:
-        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN (?, ?, ?)"
-        names = reader.catalog.execute(query, ["files", "ledger_segments", "workspace"]).fetchall()
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT IN (?, ?, ?, ?)"
+        names = reader.catalog.execute(
+            query, ["files", "ledger_segments", "workspace", "digest_key"]
+        ).fetchall()
         state = {name: sorted(reader.catalog.execute(f"SELECT * FROM {name}"), key=repr) for (name,) in names}
         for (kind,) in reader.catalog.execute("SELECT DISTINCT kind FROM ledger_segments").fetchall():
             rows = [row for each in reader.segments(kind) for row in reader.files.read(each).to_pylist()]
