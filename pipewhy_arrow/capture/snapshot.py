@@ -66,7 +66,6 @@ class DatasetRecord(msgspec.Struct, frozen=True):
     unresolved_ids: tuple[int, ...] = ()
     volatile_ids: tuple[int, ...] = ()
     rows_volatile: bool = False
-    monotone: bool = False
     rendered_anew: bool = False
     build: str | None = None
     unbuilt: str | None = None

@@ -140,9 +140,10 @@ def snapshots(workspace: Workspace) -> Answer:
 @click.option("--no-record", is_flag=True, help="Leave the incidents as they are.")
 @click.option(
     "--fail-on",
-    type=click.Choice(["entry-point", "open"]),
+    type=click.Choice(["entry-point", "open", "unverified"]),
     default="entry-point",
-    help="With open, also exit 1 while an incident is unresolved.",
+    help="With open, also exit 1 while an incident is unresolved. "
+    "With unverified, exit 3 if a change could not be checked.",
 )
 @click.option(
     "--against",
@@ -168,17 +169,20 @@ def why(workspace: Workspace, node: str | None, no_record: bool, **options: Any)
 
 
 @main.command()
+@click.option("--models", is_flag=True, help="Check each model against its own SQL instead.")
 @answers
-def check(workspace: Workspace) -> Answer:
-    """Check the copy and transform edges at the last scan.
+def check(workspace: Workspace, models: bool) -> Answer:
+    """Check the last scan's copies and transforms, or its models.
 
-    They are declared under [[edges]] in pipewhy.toml.
+    Copies and transforms are declared under [[edges]] in pipewhy.toml. With --models, each model's SQL
+    is run on its stored inputs, and compared with its stored rows. That needs only one scan.
 
     \b
     Examples:
       pipewhy check
+      pipewhy check --models
     """
-    return workspace.check()
+    return workspace.check(models=models)
 
 
 @main.command()

@@ -23,7 +23,7 @@ from pipewhy_arrow.config.sections import (
     SourceSection,
     WorkspaceSection,
 )
-from pipewhy_arrow.config.values import nanoseconds, parse_partition_by, retention_seconds
+from pipewhy_arrow.config.values import byte_count, nanoseconds, parse_partition_by, retention_seconds
 from pipewhy_arrow.schema.errors import ConfigError, RuleError
 from pipewhy_arrow.schema.times import as_microseconds
 
@@ -44,6 +44,7 @@ _DECLARATIONS: Final[dict[str, type[Section]]] = {
 }
 _PARSERS: Final[dict[str, Callable[[Any], object]]] = {
     "partition_by": parse_partition_by,
+    "memory": byte_count,
     "recurrence_window": nanoseconds,
     "keep_within": nanoseconds,
     "keep_rows": lambda value: value if isinstance(value, int) else nanoseconds(value),

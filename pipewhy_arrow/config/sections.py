@@ -86,6 +86,14 @@ class IncidentsSection(Section, frozen=True):
     clock_domain: str = "utc"
 
 
+class ReplaySection(Section, frozen=True):
+    """The limits are for each query. ``timeout`` is in seconds."""
+
+    enabled: bool = True
+    timeout: Count = 120
+    memory: str = "2GB"
+
+
 class GcSection(Section, frozen=True):
     """With none of these, ``gc`` keeps every snapshot and its rows."""
 
@@ -176,5 +184,6 @@ class Config(Section, frozen=True):
     datasets: dict[str, DatasetSection] = {}
     edges: tuple[EdgeSection, ...] = ()
     incidents: IncidentsSection = IncidentsSection()
+    replay: ReplaySection = ReplaySection()
     gc: GcSection = GcSection()
     governance: GovernanceSection = GovernanceSection()

@@ -1,4 +1,4 @@
-"""The settings that are more than text: lengths of time, ``partition_by`` and retention."""
+"""The settings that are more than text: lengths of time, memory, ``partition_by`` and retention."""
 
 import re
 from typing import Final
@@ -30,6 +30,21 @@ def nanoseconds(text: str) -> int:
             'Write a whole number and a unit (s, m, h, d or w), such as "24h" or "1h 30m".',
         )
     return total
+
+
+def byte_count(text: str) -> int:
+    """An amount of memory, from 16 MB. Raises ``ConfigError``.
+
+    >>> byte_count("1.5 GB")
+    1500000000
+    """
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?([MGT])(i?)B", text.strip(), re.IGNORECASE)
+    size = (
+        float(match[1]) * (1024 if match[3] else 1000) ** (2 + "MGT".index(match[2].upper())) if match else 0
+    )
+    if size < 16e6:
+        raise ConfigError(f"{text!r} is not an amount of memory from 16MB.", 'Write it as "512MB" or "4GB".')
+    return int(size)
 
 
 def parse_partition_by(text: str) -> Partitioning:

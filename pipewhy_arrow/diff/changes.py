@@ -80,15 +80,18 @@ def reloaded(diff: RowDiff) -> bool:
     return False
 
 
-def changes_of(diff: RowDiff, tolerance: float | None) -> RowChanges:
-    left = tolerate(diff, tolerance)
+def changes_of(
+    diff: RowDiff, tolerance: float | None, least_scale: float = 0, *, exact: bool = True
+) -> RowChanges:
+    """Unless the counts are to be ``exact``, they leave out rows that differ only within the tolerance."""
+    left = tolerate(diff, tolerance, least_scale)
     only_noise = left.noisy and not (left.edits.changed or len(left.removed) or len(left.added))
     return RowChanges(
         method="rows",
         key=diff.key,
-        added=diff.added,
-        removed=diff.removed,
-        modified=diff.modified,
+        added=diff.added if exact else len(left.added),
+        removed=diff.removed if exact else len(left.removed),
+        modified=diff.modified if exact else left.edits.old.count,
         newly_duplicated=diff.newly_duplicated,
         lost=len(left.removed) + left.edits.old.count,
         reloaded=cache(partial(reloaded, diff)),

@@ -164,6 +164,12 @@ class RowDiff:
         self._new_rows = np.concatenate([came.take(right), without(came, right)])
 
     @property
+    def new_positions(self) -> Indices:
+        """Where the modified and the added rows are in the second table. Only for a diff with no key."""
+        assert self._searched[1] is self.after
+        return self._new_rows
+
+    @property
     def unchanged(self) -> int:
         return self.after.row_count - self.modified - self.added
 

@@ -73,6 +73,15 @@ class Side:
         """The same rows, less some columns."""
         return replace(self, schema=pa.schema(field for field in self.schema if field.name not in names))
 
+    def less(self, rows: Indices) -> "Side":
+        """The other rows than those at some positions."""
+        gone, reads, sizes = np.sort(rows), list(self.reads), list(self.sizes)
+        bounds = gone.searchsorted(self.starts)
+        for i in np.flatnonzero(np.diff(bounds)).tolist():
+            kept = np.delete(np.arange(sizes[i]), gone[bounds[i] : bounds[i + 1]] - self.starts[i])
+            reads[i], sizes[i] = partial(_some, reads[i], kept), len(kept)
+        return replace(self, reads=reads, sizes=sizes)
+
     def emptied(self) -> "Side":
         """The same columns, with no rows."""
         batch = picked(self.reads[0](self.schema.names), np.zeros(0, np.int64))
@@ -94,6 +103,10 @@ class Side:
             t = self.schema.field(name).type
             chunks = [chunk if chunk.type == t else chunk.cast(t) for chunk in chunks]
         return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+
+
+def _some(read: Read, rows: Indices, names: Sequence[str]) -> pa.RecordBatch:
+    return picked(read(names), rows)
 
 
 def side_of(table: pa.Table) -> Side:

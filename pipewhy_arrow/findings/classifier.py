@@ -1,20 +1,20 @@
 """Classify each changed column by its own inputs, from upstream down."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
 import numpy as np
 
 from pipewhy_arrow.findings.judged import Judged, Part
 from pipewhy_arrow.findings.pair import StatePair
-from pipewhy_arrow.findings.rules import Facts, judge
+from pipewhy_arrow.findings.rules import ALARMING, Facts, judge
 from pipewhy_arrow.findings.signals import Flags, Signal, Signals, datasets_of
 from pipewhy_arrow.findings.traits import Traits
 from pipewhy_arrow.kernels.ids import Positions, distinct
 from pipewhy_arrow.kernels.traverse import neighbours_of
 from pipewhy_arrow.logic.compare import LogicChange
-from pipewhy_arrow.schema.codes import NodeKind, Role, Status
+from pipewhy_arrow.schema.codes import Explanation, NodeKind, Role, Status
 
 _NOT_COMPARED: Final = (Status.UNKNOWN, Status.INCOMPARABLE, Status.ADDED)
 
@@ -67,11 +67,20 @@ class Classifier:
         """The verdict on each changed dataset, or on those at or ``above`` one. Inputs come first."""
         pair = self.pair
         if above not in self.judged:
-            ids = np.flatnonzero(pair.changed if above is None else pair.changed & pair.upstream(above))
+            asked = pair.changed | pair.suspects
+            ids = np.flatnonzero(asked if above is None else asked & pair.upstream(above))
             for artifact_id in ids.take(np.argsort(pair.component.take(ids), kind="stable")).tolist():
-                if artifact_id not in self.judged:
+                if artifact_id not in self.judged and (
+                    pair.changed[artifact_id] or _is_news(pair, artifact_id)
+                ):
                     self.judged[artifact_id] = _DatasetClassifier(self, artifact_id).judge()
         return self.judged
+
+
+def _is_news(pair: StatePair, artifact_id: int) -> bool:
+    """Whether replay has anything to say of an unchanged model: an edit, or rows that it should have."""
+    replay = pair.evidence.replays[artifact_id]
+    return bool(replay and (replay.blames or replay.harmless_edit))
 
 
 class _DatasetClassifier:
@@ -84,19 +93,17 @@ class _DatasetClassifier:
         self.open_changes = [change for change in self.behind if change.in_open_incident]
 
     def judge(self) -> Judged:
-        found = subjects(self.pair, self.artifact_id)
+        found = self._subjects()
         ids = np.concatenate([found.changed, found.steady]) if found.moved_is_shown else found.changed
         readers, sources = self._sources(ids)
         flags = self._flags(sources, readers, len(ids))
         by_column = np.zeros(len(ids), np.uint16)
         np.bitwise_or.at(by_column, readers, flags)
-        traits = self.traits.of_columns(
-            ids, None if (sources < 0).any() else distinct(sources), bool(self.behind)
-        )
+        traits, blamed = self.traits.of_columns(ids), self.traits.blamed(ids)
 
         # Which values moved cannot be told, so the steady columns answer together, with all their inputs.
         signature = by_column.astype(np.int64)
-        for mask in traits.values():
+        for mask in (*traits.values(), *blamed.values()):
             signature = signature << 1 | mask
         signature[len(found.changed) :] = -1
         shared = self.traits.of_dataset()
@@ -104,12 +111,37 @@ class _DatasetClassifier:
         for value in distinct(signature).tolist():
             members = signature == value
             own: dict[str, Any] = {name: bool(mask[members].any()) for name, mask in traits.items()}
-            logic = self.traits.logic if own.pop("logic_applies") else LogicChange.UNCHANGED
+            own["blames"] = tuple(blame for blame, mask in blamed.items() if mask[members].any())
+            logic = self.traits.open_edit if own.pop("logic_applies") else LogicChange.UNCHANGED
             read = members.take(readers)
             facts = Facts(logic=logic, **shared, **own, **self._input_facts(sources[read], flags[read]))
             parts.append(Part(found.moved if value < 0 else ids[members], facts, judge(facts)))
-        self._signal(parts, found)
-        return Judged(parts, self.traits, self.open_changes)
+        judged = self._or_from_between(Judged(parts, self.traits, self.open_changes))
+        self._signal(judged.parts, found)
+        return judged
+
+    def _subjects(self) -> Subjects:
+        """Replay may blame a column that is as it was, since it should have changed."""
+        pair, id_ = self.pair, self.artifact_id
+        none = np.zeros(0, np.int64)
+        found = subjects(pair, id_) if pair.changed[id_] else Subjects(none, none, none, False)
+        if not self.traits.blames:
+            return found if pair.changed[id_] else replace(found, changed=np.array([id_]))
+        ids = np.append(id_, pair.children(id_, NodeKind.COLUMN))
+        blamed = ids[np.logical_or.reduce(list(self.traits.blamed(ids).values()))]
+        steady, moved = (np.setdiff1d(each, blamed) for each in (found.steady, found.moved))
+        return Subjects(
+            np.union1d(found.changed, blamed), steady, moved, found.moved_is_shown and len(moved) > 0
+        )
+
+    def _or_from_between(self, judged: Judged) -> Judged:
+        """Over a range, the two ends may not show what entered in a scan between them."""
+        between = None if judged.verdict.role in ALARMING else self.pair.evidence.in_between[self.artifact_id]
+        if between is None:
+            return judged
+        taken = np.concatenate([part.ids for part in between.leading])
+        others = [replace(part, ids=np.setdiff1d(part.ids, taken)) for part in judged.parts]
+        return replace(between, parts=[*between.leading, *(part for part in others if len(part.ids))])
 
     def _sources(self, ids: Positions) -> tuple[Positions, Positions]:
         """Pairs of a position in ``ids`` and a source that it depends on."""
@@ -151,10 +183,9 @@ class _DatasetClassifier:
                 flags[rows] |= Signal.EARLIER_OTHER.value
                 continue
             earlier = then.of(sources.take(rows))
-            unexpected = Signal.EARLIER_OPEN if change.in_open_incident else Signal.EARLIER_OTHER
+            unexpected = Signal.EARLIER_OPEN if change.in_open_incident else Signal.EARLIER_ALARM
             flags[rows[earlier & Signal.UNEXPECTED.value > 0]] |= unexpected.value
-            flags[rows[earlier & Signal.EXPECTED.value > 0]] |= Signal.EARLIER_EXPECTED.value
-            flags[rows] |= earlier & Signal.RESTORING.value
+            flags[rows[earlier & Signal.EXPECTED.value > 0]] |= Signal.EARLIER_OTHER.value
         return flags
 
     def _input_facts(self, sources: Positions, flags: Flags) -> dict[str, Any]:
@@ -165,17 +196,14 @@ class _DatasetClassifier:
             return tuple(distinct(datasets[flags & signal.value > 0]).tolist()) if seen & signal else ()
 
         now, unknown = bool(seen & Signal.CHANGED), having(Signal.UNKNOWN)
-        alarming = Signal.UNEXPECTED | Signal.EARLIER_OPEN | (Signal(0) if now else Signal.EARLIER_OTHER)
         return {
             "changed_inputs": having(Signal.UNEXPECTED) or having(Signal.EXPECTED),
             "earlier_inputs": having(Signal.EARLIER_OPEN if now else Signal.EARLIER),
             "unknown_inputs": unknown,
             "cycle_inputs": having(Signal.IN_CYCLE),
-            "earlier_open": bool(seen & Signal.EARLIER_OPEN),
-            "inputs_expected": bool(seen & (Signal.EXPECTED | Signal.EARLIER_EXPECTED))
-            and not seen & alarming,
-            "inputs_restoring": bool(seen & Signal.RESTORING),
-            "not_repaired": bool(seen & Signal.RESTORING) and self.traits.not_repaired,
+            "noisy_inputs": having(Signal.NOISE),
+            "below_entry": bool(seen & (Signal.UNEXPECTED | Signal.EARLIER_OPEN))
+            or bool(self.traits.replayed and seen & Signal.EARLIER_ALARM),
             "reads_ignored": bool(unknown)
             and not np.isin(self.pair.status.take(unknown), _NOT_COMPARED).any(),
         }
@@ -183,9 +211,13 @@ class _DatasetClassifier:
     def _signal(self, parts: Sequence[Part], found: Subjects) -> None:
         overall = Signal(0)
         for part in parts:
-            signal = Signal.EXPECTED if part.verdict.role is Role.EXPECTED else Signal.UNEXPECTED
-            if signal is Signal.EXPECTED and (part.facts.restored or part.facts.inputs_restoring):
-                signal |= Signal.RESTORING
+            signal = (
+                Signal.UNEXPECTED if part.verdict.role in (*ALARMING, Role.DOWNSTREAM) else Signal.EXPECTED
+            )
+            if Explanation.WITHIN_TOLERANCE in part.verdict.explanations:
+                signal = Signal.NOISE
+            elif signal is Signal.EXPECTED and not self.pair.changed[self.artifact_id]:
+                continue
             self.classifier.signals.add(self.artifact_id, part.ids, signal.value)
             overall |= signal
         doubtful = found.moved[:0] if found.moved_is_shown else found.moved

@@ -14,7 +14,7 @@ from pipewhy_arrow.schema.limitation_codes import LimitationCode
 
 _NUMBER: Final = re.compile(r"((?<==)-?\d+(?:\.\d+)?|\d+)")
 
-UNVERIFIED: Final = LimitationCode.APPEND_UNVERIFIED
+APPEND_UNVERIFIED: Final = LimitationCode.APPEND_UNVERIFIED
 OPEN_PARTITIONS: Final = LimitationCode.OPEN_PARTITIONS_UNVERIFIED
 DUPLICATES: Final = LimitationCode.DUPLICATES_UNTESTED
 
@@ -57,34 +57,8 @@ def growth(pair: StatePair, artifact_id: int) -> Growth:
     if pair.differs.take(closed).any() or not grew[artifact_id] or not grew.take(touched).all():
         return _BROKEN
     if len(closed) + len(still_open) == 0:
-        return Growth(True, doubt=UNVERIFIED)
+        return Growth(True, doubt=APPEND_UNVERIFIED)
     return Growth(True, doubt=OPEN_PARTITIONS if len(touched) else None)
-
-
-def only_gained(pair: StatePair, artifact_id: int, read: Positions | None = None) -> bool:
-    """Whether every row that a dataset had is shown to be there still, exactly as it was.
-
-    Given the columns that are ``read``, of any datasets, its other columns may have been modified.
-    """
-    if pair.status[artifact_id] == Status.SAME:
-        return True
-    if (
-        pair.reason[artifact_id] == Reason.SCHEMA_CHANGED
-        or pair.rows_after[artifact_id] < pair.rows_before[artifact_id]
-    ):
-        return False
-    own = None if read is None else read[(pair.owners.take(read) == artifact_id) & (read != artifact_id)]
-    same_count = pair.rows_after[artifact_id] == pair.rows_before[artifact_id]
-    if same_count and (own is None or pair.differs.take(own).any()):
-        return False
-    rows = pair.rows(artifact_id)
-    if rows is None or rows.removed:
-        return False
-    if not rows.modified or own is None or rows.modified_columns is None:
-        return not rows.modified
-    # Noise within the tolerance is not listed, and it can tip a filter.
-    noisy = bool(pair.expectation(artifact_id).float_tolerance) and pair.is_float.take(own).any()
-    return not noisy and rows.modified_columns.isdisjoint(pair.nodes.names(own).to_pylist())
 
 
 def _partitions(pair: StatePair, artifact_id: int) -> tuple[Positions, Positions]:
@@ -113,7 +87,7 @@ def restored(pair: StatePair, artifact_id: int, may_grow: bool) -> bool:
     if (overall := pair.evidence.since_incident[artifact_id]) is None:
         return False
     if overall.status[artifact_id] == Status.SAME:
-        return True
+        return not _load_vanished(pair, artifact_id)
     passing = [
         c for c in pair.divergence.checks if c.target_id == artifact_id and c.status is CheckStatus.PASS
     ]
@@ -133,16 +107,11 @@ def restored(pair: StatePair, artifact_id: int, may_grow: bool) -> bool:
     return repair.lost <= damage.lost + (damage.added if damage.loaded_twice else 0)
 
 
-def left_damaged(pair: StatePair, artifact_id: int, inputs: Positions, only_gains: bool) -> bool:
-    """Whether a dataset differs from before its incident in a way that its repaired inputs cannot give."""
-    if (overall := pair.evidence.since_incident[artifact_id]) is None:
+def _load_vanished(pair: StatePair, artifact_id: int) -> bool:
+    """Whether a source's incident was only new rows, which are now gone. That repairs nothing."""
+    damaged = pair.evidence.incident_damage[artifact_id]
+    if damaged is None or (len(pair.inputs(artifact_id)) and not pair.now(artifact_id).is_source):
         return False
-    if overall.before is None or artifact_id not in overall.before.snapshot.records:
-        return False
-    if overall.was(artifact_id).logic_ids != pair.now(artifact_id).logic_ids:
-        return False
-    if (rows := overall.rows(artifact_id)) is None:
-        return False
-    if (overall.status.take(inputs) == Status.SAME.value).all():
-        return rows.lost > 0 or rows.added > rows.removed
-    return only_gains and rows.lost > 0 and all(only_gained(overall, id_) for id_ in inputs.tolist())
+    if rows := damaged.rows(artifact_id):
+        return bool(rows.added) and not rows.lost and not rows.loaded_twice
+    return bool(0 <= damaged.rows_before[artifact_id] < damaged.rows_after[artifact_id])

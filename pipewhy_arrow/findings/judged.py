@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Final
 
+from pipewhy_arrow.diff.changes import RowChanges
 from pipewhy_arrow.findings.pair import InputChange
 from pipewhy_arrow.findings.rules import Facts, Verdict
 from pipewhy_arrow.findings.traits import Traits
 from pipewhy_arrow.kernels.ids import Mask, Positions
-from pipewhy_arrow.schema.codes import Explanation, Role
+from pipewhy_arrow.schema.codes import Basis, Explanation, Role
 
 _ROLES: Final = list(Role)
-_INPUT_LISTS: Final = ("changed_inputs", "earlier_inputs", "unknown_inputs", "cycle_inputs")
+_INPUT_LISTS: Final = ("changed_inputs", "earlier_inputs", "unknown_inputs", "cycle_inputs", "noisy_inputs")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Judged:
         ordered = sorted(
             dict.fromkeys(found), key=lambda explanation: explanation is Explanation.SCHEMA_CHANGED
         )
-        return Verdict(self.leading[0].verdict.role, tuple(ordered))
+        return Verdict(self.leading[0].verdict.role, tuple(ordered), self.leading[0].verdict.basis)
 
     @cached_property
     def facts(self) -> Facts:
@@ -53,6 +54,17 @@ class Judged:
             for name in _INPUT_LISTS
         }
         return replace(self.leading[0].facts, **lists)
+
+    @property
+    def rows(self) -> RowChanges | None:
+        """The rows that give it its role: those that replay blames, or else all that changed."""
+        if (
+            self.verdict.basis is Basis.REPLAY
+            and self.traits.blames
+            and self.verdict.role is Role.ENTRY_POINT
+        ):
+            return self.traits.blames[0].rows
+        return self.traits.pair.rows(self.traits.artifact_id)
 
     def within(self, asked: Mask) -> "Judged | None":
         """The same, for only some of its columns."""

@@ -10,9 +10,19 @@ import numpy as np
 from pipewhy_arrow.diff.changes import RowChanges
 from pipewhy_arrow.findings import growth
 from pipewhy_arrow.findings.pair import StatePair
+from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.findings.scope import Scope
 from pipewhy_arrow.kernels.ids import Mask
-from pipewhy_arrow.schema.codes import NULL_ID, Explanation, Level, ReadState, Reason, Role, Status, Unbuilt
+from pipewhy_arrow.schema.codes import (
+    NULL_ID,
+    Basis,
+    Level,
+    ReadState,
+    Reason,
+    Role,
+    Status,
+    Unbuilt,
+)
 from pipewhy_arrow.schema.limitation_codes import UNBUILT_CODES, LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.text import listing
@@ -28,7 +38,7 @@ _ABOUT_A_KEY: Final = (
 _ABOUT_DATASETS: Final = {
     LimitationCode.NOT_READ: "Not compared, because a scan lacks the data: {}.",
     LimitationCode.NOT_SELECTED: "Not read by the later scan: {}.",
-    growth.UNVERIFIED: "Grew, but too little was kept to verify its old rows: {}. Set partition_by.",
+    growth.APPEND_UNVERIFIED: "Grew, but too little was kept to verify its old rows: {}. Set partition_by.",
     growth.OPEN_PARTITIONS: "Old rows were verified only in closed partitions: {}.",
     growth.DUPLICATES: "A sketch cannot show whether new rows repeat old ones: {}.",
     LimitationCode.OLDER_BASELINE: (
@@ -46,7 +56,6 @@ _ABOUT_DATASETS: Final = {
     LimitationCode.ROWS_UNKNOWN: "Too little was kept to tell which rows changed: {}.",
     LimitationCode.ROWS_NOT_COUNTED: "Rows were not counted for every dataset; ask `pipewhy diff` for {}.",
 }
-_UNVERIFIED: Final = {Explanation.UPSTREAM_CHANGED, Explanation.DELAYED, Explanation.NONDETERMINISTIC}
 
 
 def rename_hints(pair: StatePair, shown: Mask) -> Iterator[Limitation]:
@@ -103,12 +112,16 @@ def limitations(
         )
         if not elsewhere and (in_doubt or note.code != LimitationCode.NOT_SCANNED):
             yield note
-    if any(verdict.role is Role.EXPECTED and _UNVERIFIED & set(verdict.explanations) for verdict in verdicts):
-        message = "A change below an expected one, or in SQL that uses the clock or chance, is not verified."
+    if unverified := [id_ for id_, change in scope.judged.items() if change.verdict.role is Role.UNVERIFIED]:
+        names = listing(list(map(pair.directory.short_name, unverified)), 3)
+        message = f"Nothing could check that their inputs account for the change in {names}."
         yield Limitation(LimitationCode.EXPECTED_UNVERIFIED, message)
-    if Role.DOWNSTREAM in roles:
-        yield Limitation(LimitationCode.MASKING, "A change upstream can hide a second fault below it.")
-    if len(verdicts) > 1 and len(first_seen) == 1 and roles != {Role.EXPECTED}:
+    if any(verdict.role is Role.DOWNSTREAM and verdict.basis is not Basis.REPLAY for verdict in verdicts):
+        yield Limitation(
+            LimitationCode.MASKING,
+            "A change upstream can hide a second fault in a table that was not replayed.",
+        )
+    if len(verdicts) > 1 and len(first_seen) == 1 and not roles.isdisjoint((*ALARMING, Role.DOWNSTREAM)):
         yield Limitation(
             LimitationCode.ORDER_UNKNOWN, "One scan saw all the changes, so their order is unknown."
         )

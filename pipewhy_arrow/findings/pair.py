@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final, Protocol, TypeVar
+from typing import TYPE_CHECKING, Final, Protocol, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -19,6 +19,8 @@ from pipewhy_arrow.capture.observations import ArtifactObservations
 from pipewhy_arrow.capture.profiles import other_values
 from pipewhy_arrow.capture.snapshot import DatasetRecord
 from pipewhy_arrow.diff.changes import RowChanges
+from pipewhy_arrow.diff.tolerance import has_floats
+from pipewhy_arrow.findings.replayed import Replayed
 from pipewhy_arrow.findings.signals import Signals
 from pipewhy_arrow.findings.state import State
 from pipewhy_arrow.kernels.components import strong_components
@@ -36,6 +38,10 @@ from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, NodeKind, ReadState, Reason, Status
 from pipewhy_arrow.schema.contract_codes import CheckStatus
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.findings.judged import Judged
+
 
 _Key_contra = TypeVar("_Key_contra", contravariant=True)
 _Value_co = TypeVar("_Value_co", covariant=True)
@@ -84,6 +90,8 @@ class Evidence:
     expectations: Lookup[int, Expectation]
     rows: Lookup[int, RowChanges | None]
     """Which rows of a changed dataset differ, if what was retained can tell."""
+    replays: Lookup[int, Replayed | None] = field(default_factory=lambda: _always(None))
+    """None for a dataset that is no model."""
     check_passed_before: Lookup[int, bool] = field(default_factory=lambda: _always(False))
     """By edge ID."""
     pending: Lookup[int, Sequence[InputChange]] = field(default_factory=lambda: _always(()))
@@ -93,6 +101,8 @@ class Evidence:
     """For a dataset with a live incident: from the state before the incident to ``after``."""
     incident_damage: "Lookup[int, StatePair | None]" = field(default_factory=lambda: _always(None))
     """The same, up to ``before``."""
+    in_between: "Lookup[int, Judged | None]" = field(default_factory=lambda: _always(None))
+    """For two scans with others between them: a verdict of an entry point there that still stands."""
     first_seen: Lookup[int, int | None] = field(default_factory=lambda: _always(None))
     """The scan in which a changed dataset had first changed."""
     read_earlier: Collection[int] = ()
@@ -172,6 +182,17 @@ class StatePair:
         return np.asarray(changed)
 
     @cached_property
+    def suspects(self) -> Mask:
+        """The models that are unchanged although their logic or an input changed. That can be a fault too."""
+        found = np.zeros(len(self.status), np.bool_)
+        below = reach(*self.index.forward.along(), np.flatnonzero(self.changed))
+        for id_, now in self.after.snapshot.records.items():
+            if now.logic_ids and self.status[id_] == Status.SAME:
+                edited = now.logic_ids != self.was(id_).logic_ids
+                found[id_] = edited or (below[id_] and self.changed.take(self.inputs(id_)).any())
+        return found
+
+    @cached_property
     def bound_to_rows(self) -> Mask:
         """Which columns have fingerprints, on both sides, that would show values moving between rows."""
         rows = (self.comparison.columns[f"{side}_index"].view(np.int64) for side in ("before", "after"))
@@ -182,9 +203,9 @@ class StatePair:
     def is_float(self) -> Mask:
         observed = self.comparison.after
         found = np.zeros(len(self.status), np.bool_)
-        found[observed.columns["artifact_id"]] = (
-            np.asarray(observed.batch["data_type"].fill_null("")) == "float"
-        )
+        types = observed.batch["data_type"].fill_null("").dictionary_encode()
+        floats = np.array([has_floats(name) for name in types.dictionary.to_pylist()], np.bool_)
+        found[observed.columns["artifact_id"]] = floats.take(types.indices.to_numpy())
         return found
 
     @cached_property
@@ -240,6 +261,15 @@ class StatePair:
 
     def inputs(self, artifact_id: int) -> Positions:
         """The datasets that one reads, through any nodes that have no table."""
+        if artifact_id not in self._inputs:
+            self._inputs[artifact_id] = self._find_inputs(artifact_id)
+        return self._inputs[artifact_id]
+
+    @cached_property
+    def _inputs(self) -> dict[int, Positions]:
+        return {}
+
+    def _find_inputs(self, artifact_id: int) -> Positions:
         found = frontier = np.array([artifact_id])
         inputs = []
         while len(frontier):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from pipewhy_arrow.logic.compare import LogicChange
-from pipewhy_arrow.schema.codes import Explanation, Role
+from pipewhy_arrow.schema.codes import Basis, Explanation, Role
 
 
 @dataclass(frozen=True)
@@ -23,33 +23,41 @@ class Facts:
     tolerance_untested: bool = False
     only_grew: bool = False
     """Its change is what ``expect = "append"`` allows."""
-    lost_rows: bool = False
-    """It lost values, while its inputs only gained rows and its SQL can then only gain rows."""
     failed_sources: tuple[int, ...] = ()
     """The sources of incoming checks that fail, and that passed before or did not change."""
 
+    # Its logic
     logic: LogicChange = LogicChange.UNCHANGED
+    """Left UNCHANGED where replay has shown what an edit did."""
     volatile: bool = False
+    """The clock or chance gives this column its values."""
+    rows_volatile: bool = False
+    """The clock or chance decides which rows there are."""
+    may_tie: bool = False
     stateful: bool = False
     opaque: bool = False
 
+    # Replay
+    replayed: bool = False
+    """Its SQL was run on its inputs, and accounts for all but the ``blames``."""
+    blames: tuple[Explanation, ...] = ()
+    harmless_edit: bool = False
+    order_dependent: bool = False
+
+    # Its inputs
     has_inputs: bool = True
     changed_inputs: tuple[int, ...] = ()
-    """Outside its own cycle, and changed between the two snapshots in what it reads of them."""
+    """Outside its own cycle, and changed between the two states in what it reads of them."""
+    noisy_inputs: tuple[int, ...] = ()
+    """Changed only within the tolerance."""
     earlier_inputs: tuple[int, ...] = ()
     """Changed at an earlier scan, since this dataset last changed or was rebuilt."""
     unknown_inputs: tuple[int, ...] = ()
     """Not shown to be changed or unchanged."""
     cycle_inputs: tuple[int, ...] = ()
     """Changed, and in a cycle with this dataset."""
-    earlier_open: bool = False
-    """One of ``earlier_inputs`` changed under an incident that is unresolved."""
-    inputs_expected: bool = False
-    """Some inputs changed, now or earlier, and all as expected."""
-    inputs_restoring: bool = False
-    """One of those changes undid an incident."""
-    not_repaired: bool = False
-    """Even so, the dataset is not as those inputs make it."""
+    below_entry: bool = False
+    """An input is at or below an entry point: now, or earlier under an incident that is unresolved."""
     reads_ignored: bool = False
     """All that is unknown of its inputs is ignored columns."""
 
@@ -62,28 +70,36 @@ class Facts:
         return bool(self.changed_inputs or self.earlier_inputs)
 
     @property
+    def inputs_expected(self) -> bool:
+        """Some inputs changed, and all as expected."""
+        return bool(self.changed_inputs) and not self.below_entry
+
+    @property
     def inputs_shown_unchanged(self) -> bool:
         return not (self.changed_inputs or self.unknown_inputs or self.cycle_inputs)
 
     @property
     def allowed_growth(self) -> bool:
-        fed = self.upstream_changed or self.is_source or not self.has_inputs
-        return self.only_grew and fed and not self.edited
+        """A model's growth is for replay to check."""
+        return (
+            self.only_grew and (self.is_source or not self.has_inputs) and not (self.edited or self.replayed)
+        )
 
     @property
     def broke_expectation(self) -> bool:
         broke_own = self.expect == "same" or (self.expect == "append" and not self.only_grew)
-        # Undoing an incident modifies and removes rows, so only the state before it can be held against it.
-        broke = self.not_repaired if self.inputs_restoring else broke_own
-        lost_unaccounted = self.lost_rows and not self.unknown_inputs
-        return (self.inputs_expected and (broke or self.emptied or self.removed)) or lost_unaccounted
+        vanished = (self.emptied or self.removed) and not self.replayed
+        return (self.inputs_expected and (broke_own or vanished)) or (
+            vanished and self.rows_volatile and not self.removed
+        )
 
     @property
     def fed_from_outside(self) -> bool:
         """A declared source, or a root of the lineage whose own logic gives no other reason."""
         if self.is_source:
             return not self.upstream_changed
-        own_reason = self.volatile or self.opaque or self.logic in (LogicChange.EDITED, LogicChange.RENDERED)
+        by_logic = self.logic not in (LogicChange.UNCHANGED, LogicChange.UNKNOWN)
+        own_reason = self.replayed or self.volatile or self.rows_volatile or self.opaque or by_logic
         return self.in_lineage and not self.has_inputs and not own_reason
 
 
@@ -92,53 +108,107 @@ ALARMING: Final = (Role.ENTRY_POINT, Role.POSSIBLE_ENTRY_POINT)
 Reasons = dict[Explanation, bool]
 """A rule fits if any of its explanations holds, and gives those that do."""
 
-RULES: Final[tuple[tuple[Role, Callable[[Facts], Reasons]], ...]] = (
+_ENTRY, _POSSIBLE = ALARMING
+_Why = Explanation
+
+
+def _blamed(facts: Facts) -> Reasons:
+    alone = facts.inputs_shown_unchanged
+    return {
+        _Why.UNEXPLAINED if blame is _Why.NOT_REPRODUCED and alone else blame: True for blame in facts.blames
+    }
+
+
+def _data_or_code(facts: Facts) -> Reasons:
+    """The logic differs and the inputs may too, and nothing shows which made the change."""
+    own = {
+        _Why.LOGIC_CHANGED: facts.edited,
+        _Why.RENDERING_CHANGED: facts.logic is LogicChange.RENDERED and not facts.volatile,
+    }
+    inputs = {
+        _Why.UPSTREAM_CHANGED: bool(facts.changed_inputs or facts.cycle_inputs),
+        _Why.UPSTREAM_UNKNOWN: bool(facts.unknown_inputs),
+    }
+    return own | inputs if any(own.values()) else {}
+
+
+def _reproduced(facts: Facts) -> Reasons:
+    reasons = _upstream(facts) | {
+        _Why.HARMLESS_EDIT: facts.harmless_edit,
+        _Why.ORDER_DEPENDENT: facts.order_dependent,
+    }
+    reasons[_Why.UPSTREAM_CHANGED] |= bool(facts.noisy_inputs)
+    if any(reasons.values()):
+        return reasons
+    # Its SQL gives its rows, so it is enough to say what else could have moved them.
+    others = {
+        _Why.NONDETERMINISTIC: facts.volatile or facts.rows_volatile,
+        _Why.STATEFUL: facts.stateful,
+        _Why.UPSTREAM_UNKNOWN: bool(facts.unknown_inputs),
+    }
+    return {next((reason for reason, holds in others.items() if holds), _Why.DELAYED): True}
+
+
+def _doubts(facts: Facts) -> Reasons:
+    return {
+        # Nothing shows that it was not rebuilt since, so the earlier change may be no reason.
+        _Why.DELAYED: bool(facts.earlier_inputs),
+        _Why.UPSTREAM_UNKNOWN: bool(facts.unknown_inputs),
+        _Why.IN_CYCLE: bool(facts.cycle_inputs),
+        _Why.STATEFUL: facts.stateful,
+        _Why.LOGIC_UNKNOWN: facts.opaque or facts.logic is LogicChange.UNKNOWN,
+        # Noise can tip a filter, and a tie can fall otherwise. Neither is shown to have happened.
+        _Why.UNEXPLAINED: bool(facts.noisy_inputs) or (facts.may_tie and not facts.removed),
+    }
+
+
+def _upstream(facts: Facts) -> Reasons:
+    return {
+        Explanation.UPSTREAM_CHANGED: bool(facts.changed_inputs),
+        Explanation.DELAYED: bool(facts.earlier_inputs),
+    }
+
+
+RULES: Final[tuple[tuple[Role, Basis, Callable[[Facts], Reasons]], ...]] = (
+    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.expect == "any"}),
     (
         Role.EXPECTED,
-        lambda f: {
-            Explanation.WITHIN_TOLERANCE: f.within_tolerance,
-            Explanation.ALLOWED: f.expect == "any",
-            Explanation.RESTORED: f.restored and (f.inputs_expected or not f.changed_inputs),
-        },
+        Basis.HISTORY,
+        lambda f: {_Why.RESTORED: f.restored and not (f.changed_inputs and f.below_entry)},
     ),
-    (Role.ENTRY_POINT, lambda f: {Explanation.CHECK_FAILED: bool(f.failed_sources)}),
-    (Role.EXPECTED, lambda f: {Explanation.ALLOWED: f.allowed_growth}),
+    (_ENTRY, Basis.REPLAY, _blamed),
+    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.WITHIN_TOLERANCE: f.within_tolerance}),
+    (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.CHECK_FAILED: bool(f.failed_sources)}),
+    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.allowed_growth}),
     (
-        Role.POSSIBLE_ENTRY_POINT,
-        # A changed input or an edit accounts for the change whether or not it is within the tolerance.
-        lambda f: {
-            Explanation.TOLERANCE_UNTESTED: f.tolerance_untested and not (f.changed_inputs or f.edited)
-        },
+        _POSSIBLE,
+        Basis.FINGERPRINT,
+        lambda f: {_Why.TOLERANCE_UNTESTED: f.tolerance_untested and not (f.changed_inputs or f.edited)},
     ),
-    (Role.ENTRY_POINT, lambda f: {Explanation.SOURCE_CHANGED: f.fed_from_outside}),
-    (Role.POSSIBLE_ENTRY_POINT, lambda f: {Explanation.NO_LINEAGE: not f.in_lineage}),
-    (Role.ENTRY_POINT, lambda f: {Explanation.LOGIC_CHANGED: f.edited and f.inputs_shown_unchanged}),
-    (
-        Role.POSSIBLE_ENTRY_POINT,
-        lambda f: {
-            Explanation.LOGIC_CHANGED: f.edited,
-            Explanation.UPSTREAM_CHANGED: f.edited and bool(f.changed_inputs or f.cycle_inputs),
-            Explanation.UPSTREAM_UNKNOWN: f.edited and bool(f.unknown_inputs),
-        },
-    ),
-    (Role.POSSIBLE_ENTRY_POINT, lambda f: {Explanation.EXPECTATION_BROKEN: f.broke_expectation}),
-    (Role.EXPECTED, lambda f: _upstream(f) if f.inputs_expected else {}),
-    (Role.DOWNSTREAM, lambda f: _upstream(f) if f.changed_inputs or f.earlier_open else {}),
+    (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.SOURCE_CHANGED: f.fed_from_outside}),
+    (_POSSIBLE, Basis.FINGERPRINT, lambda f: {_Why.NO_LINEAGE: not f.in_lineage}),
+    (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.LOGIC_CHANGED: f.edited and f.inputs_shown_unchanged}),
+    (_POSSIBLE, Basis.FINGERPRINT, _data_or_code),
+    (_POSSIBLE, Basis.CONFIG, lambda f: {_Why.EXPECTATION_BROKEN: f.broke_expectation}),
+    (Role.DOWNSTREAM, Basis.REPLAY, lambda f: _reproduced(f) if f.replayed and f.below_entry else {}),
+    (Role.EXPECTED, Basis.REPLAY, lambda f: _reproduced(f) if f.replayed else {}),
+    (Role.DOWNSTREAM, Basis.FINGERPRINT, lambda f: _upstream(f) if f.below_entry else {}),
     # Neither the clock nor chance drops a table or a column.
-    (Role.EXPECTED, lambda f: {Explanation.NONDETERMINISTIC: f.volatile and not (f.removed or f.reshaped)}),
     (
-        Role.POSSIBLE_ENTRY_POINT,
+        Role.EXPECTED,
+        Basis.FINGERPRINT,
+        lambda f: {_Why.NONDETERMINISTIC: f.volatile and not (f.removed or f.reshaped or f.changed_inputs)},
+    ),
+    (
+        Role.UNVERIFIED,
+        Basis.NONE,
         lambda f: {
-            # Nothing shows that it was not rebuilt since, so the earlier change may be no reason.
-            Explanation.DELAYED: bool(f.earlier_inputs),
-            Explanation.UPSTREAM_UNKNOWN: bool(f.unknown_inputs),
-            Explanation.IN_CYCLE: bool(f.cycle_inputs),
-            Explanation.STATEFUL: f.stateful,
-            Explanation.LOGIC_UNKNOWN: f.opaque or f.logic is LogicChange.UNKNOWN,
-            Explanation.RENDERING_CHANGED: f.logic is LogicChange.RENDERED,
+            _Why.UPSTREAM_CHANGED: f.inputs_expected,
+            _Why.NONDETERMINISTIC: f.rows_volatile and not (f.removed or f.reshaped),
         },
     ),
-    (Role.ENTRY_POINT, lambda f: {Explanation.UNEXPLAINED: True}),
+    (_POSSIBLE, Basis.FINGERPRINT, _doubts),
+    (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.UNEXPLAINED: True}),
 )
 
 
@@ -146,6 +216,7 @@ RULES: Final[tuple[tuple[Role, Callable[[Facts], Reasons]], ...]] = (
 class Verdict:
     role: Role
     explanations: tuple[Explanation, ...] = ()
+    basis: Basis = Basis.NONE
 
 
 def judge(facts: Facts) -> Verdict:
@@ -154,13 +225,8 @@ def judge(facts: Facts) -> Verdict:
     >>> judge(Facts(logic=LogicChange.EDITED, volatile=True)).explanations
     (<Explanation.LOGIC_CHANGED: 'LOGIC_CHANGED'>,)
     """
-    role, reasons = next((role, reasons) for role, rule in RULES if any((reasons := rule(facts)).values()))
-    reasons[Explanation.SCHEMA_CHANGED] = facts.reshaped
-    return Verdict(role, tuple(explanation for explanation, holds in reasons.items() if holds))
-
-
-def _upstream(facts: Facts) -> Reasons:
-    return {
-        Explanation.UPSTREAM_CHANGED: bool(facts.changed_inputs),
-        Explanation.DELAYED: bool(facts.earlier_inputs),
-    }
+    role, basis, reasons = next(
+        (role, basis, found) for role, basis, rule in RULES if any((found := rule(facts)).values())
+    )
+    reasons[_Why.SCHEMA_CHANGED] = facts.reshaped
+    return Verdict(role, tuple(explanation for explanation, holds in reasons.items() if holds), basis)

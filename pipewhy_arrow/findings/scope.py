@@ -48,7 +48,7 @@ def scope_of(pair: StatePair, judged: Mapping[int, Judged], focus: int | None) -
     alarming = roles < len(ALARMING)
     entry_ids = np.flatnonzero(alarming & asked)
     below = reach(*pair.index.forward.along(), entry_ids)
-    exposed = below & ~pair.changed & (pair.status != Status.ADDED.value)
+    exposed = below & ~pair.changed & ~alarming & (pair.status != Status.ADDED.value)
     roles[exposed] = ROLES.index(Role.EXPOSED)
 
     shown = _listed(pair, exposed) & (asked | (below & ~alarming))

@@ -16,15 +16,18 @@ class Signal(IntFlag):
 
     UNEXPECTED = 1
     EXPECTED = 2
-    RESTORING = 4
+    NOISE = 4
+    """It changed within the tolerance, which excuses nothing below it."""
     UNKNOWN = 8
     IN_CYCLE = 16
-    EARLIER_EXPECTED = 32
-    EARLIER_OPEN = 64
+    EARLIER_OPEN = 32
+    """It changed at an earlier scan, under an incident that is unresolved."""
+    EARLIER_ALARM = 64
+    """It was at or below an entry point in an earlier scan, with no such incident."""
     EARLIER_OTHER = 128
 
     CHANGED = UNEXPECTED | EXPECTED
-    EARLIER = EARLIER_EXPECTED | EARLIER_OPEN | EARLIER_OTHER
+    EARLIER = EARLIER_OPEN | EARLIER_ALARM | EARLIER_OTHER
 
 
 class Signals:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.diff.changes import RowChanges
 from pipewhy_arrow.findings import wording
-from pipewhy_arrow.findings.growth import UNVERIFIED
+from pipewhy_arrow.findings.growth import APPEND_UNVERIFIED
 from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.limits import limitations, unbuilt_models
 from pipewhy_arrow.findings.pair import StatePair
@@ -20,7 +20,17 @@ from pipewhy_arrow.kernels.ids import Positions
 from pipewhy_arrow.kernels.traverse import build_csr
 from pipewhy_arrow.ledger.governance.in_force import owners
 from pipewhy_arrow.logic.column_edits import sql_diff
-from pipewhy_arrow.schema.codes import Explanation, NodeKind, Outcome, Reason, Role, Status, Unbuilt
+from pipewhy_arrow.schema.codes import (
+    Basis,
+    Explanation,
+    NodeKind,
+    Outcome,
+    Reason,
+    ReplayStatus,
+    Role,
+    Status,
+    Unbuilt,
+)
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.schema.text import code_names
@@ -29,6 +39,7 @@ MOST_DIFFS: Final = 50
 MOST_DIFFED_ROWS: Final = 3_000_000
 """Rows are counted for the most alarming datasets first, until one of these two is reached."""
 
+_EDITS: Final = {Explanation.LOGIC_CHANGED, Explanation.RENDERING_CHANGED, Explanation.HARMLESS_EDIT}
 _SAMPLES: Final = 3
 _DESCRIBED: Final = 10
 
@@ -36,6 +47,8 @@ _BLANKS: Final[dict[str, Any]] = {
     **dict.fromkeys(("explanations", "columns", "changed_inputs", "key", "samples"), ()),
     **dict.fromkeys(("role", "short_name", "rows_added", "rows_removed", "rows_modified", "incident_id")),
     **dict.fromkeys(("key_origin", "first_seen_snapshot", "pattern", "logic_diff", "detail", "next_step")),
+    "replay": None,
+    "basis": Basis.NONE,
 }
 
 
@@ -43,9 +56,12 @@ def count_rows(pair: StatePair, scope: Scope) -> dict[int, RowChanges | None]:
     """The row changes of as many changed datasets as a quick answer allows."""
     counted: dict[int, RowChanges | None] = {}
     rows = 0
-    for artifact_id in scope.ids[pair.status.take(scope.ids) == Status.CHANGED.value][:MOST_DIFFS].tolist():
+    changed = (pair.status.take(scope.ids) == Status.CHANGED.value) | np.isin(scope.ids, scope.entry_ids)
+    for artifact_id in scope.ids[changed][:MOST_DIFFS].tolist():
         rows += max(pair.rows_after[artifact_id], pair.rows_before[artifact_id])
-        if rows <= MOST_DIFFED_ROWS or scope.roles[artifact_id] < len(ALARMING):
+        if scope.roles[artifact_id] < len(ALARMING):
+            counted[artifact_id] = scope.judged[artifact_id].rows
+        elif rows <= MOST_DIFFED_ROWS:
             counted[artifact_id] = pair.rows(artifact_id)
     return counted
 
@@ -88,6 +104,7 @@ def _row(
     if status in (Status.SAME, Status.ADDED, Status.REMOVED):
         added = pair.rows_after[artifact_id] if status == Status.ADDED else 0
         removed = pair.rows_before[artifact_id] if status == Status.REMOVED else 0
+        row["basis"] = Basis.FINGERPRINT
         row |= {"rows_added": int(added), "rows_removed": int(removed), "rows_modified": 0}
     if rows:
         row |= {"rows_added": rows.added, "rows_removed": rows.removed, "rows_modified": rows.modified}
@@ -96,6 +113,14 @@ def _row(
             row |= {"pattern": rows.pattern(), "samples": rows.samples(_SAMPLES)}
     if role is Role.EXPOSED and artifact_id in pair.failed_checks:
         row["explanations"] = [Explanation.STALE]
+    replay = (
+        pair.evidence.replays[artifact_id]
+        if artifact_id in scope.judged or pair.suspects[artifact_id]
+        else None
+    )
+    row["replay"] = replay and replay.status
+    if replay and replay.status is ReplayStatus.STALE and not pair.changed[artifact_id]:
+        row |= {"explanations": [Explanation.STALE], "basis": Basis.REPLAY, "detail": wording.STALE}
     if change := scope.judged.get(artifact_id):
         row |= _change(pair, artifact_id, change, rows, described)
     if unbuilt := kept.unbuilt:
@@ -108,12 +133,13 @@ def _change(
 ) -> dict[str, Any]:
     short, traits = pair.directory.short_name, change.traits
     columns = np.sort(np.concatenate([part.ids for part in change.leading]))
-    edit = {Explanation.LOGIC_CHANGED, Explanation.RENDERING_CHANGED} & set(change.verdict.explanations)
+    edit = _EDITS & set(change.verdict.explanations)
     return {
         "explanations": change.verdict.explanations,
+        "basis": change.verdict.basis,
         "columns": [] if traits.removed else pair.nodes.names(columns[columns != artifact_id]).to_pylist(),
         "changed_inputs": [pair.nodes.name(input_id) for input_id in change.facts.changed_inputs],
-        "first_seen_snapshot": pair.evidence.first_seen[artifact_id],
+        "first_seen_snapshot": traits.pair.evidence.first_seen[artifact_id],
         "logic_diff": sql_diff(traits.old_logic, traits.new_logic) if edit and described else None,
         "detail": wording.detail(change, short),
         "next_step": wording.allow_growth(change, rows, short(artifact_id))
@@ -159,7 +185,7 @@ def findings(pair: StatePair, judged: Mapping[int, Judged], focus: int | None = 
     limits = list(unbuilt_models(pair, scope, focus))
     limits += list(limitations(pair, scope, counted, _first_seen(scope, columns)))
 
-    unverified = any(limitation.code == UNVERIFIED for limitation in limits)
+    unverified = any(limitation.code == APPEND_UNVERIFIED for limitation in limits)
     inconclusive = pair.before is None or len(scope.unread_ids) or unverified
     outcome = (
         Outcome.FOUND if len(scope.entry_ids) else Outcome.INCONCLUSIVE if inconclusive else Outcome.CLEAR

@@ -1,17 +1,27 @@
 """What is true of a changed dataset and of each of its columns, whatever their inputs did."""
 
 from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pipewhy_arrow.findings.growth import Growth, growth, left_damaged, only_gained, restored
+from pipewhy_arrow.findings.growth import Growth, growth, restored
 from pipewhy_arrow.findings.pair import StatePair
+from pipewhy_arrow.findings.replayed import Blame
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.logic.column_edits import edited_columns
-from pipewhy_arrow.logic.compare import LogicChange, compare_logic, is_opaque, is_stateful, is_volatile
-from pipewhy_arrow.schema.codes import NodeKind, Reason, Status
+from pipewhy_arrow.logic.compare import (
+    LogicChange,
+    compare_logic,
+    governing,
+    is_opaque,
+    is_stateful,
+    is_volatile,
+)
+from pipewhy_arrow.logic.words import may_tie, words
+from pipewhy_arrow.schema.codes import Explanation, NodeKind, Reason, Status
 
 
 class Traits:
@@ -25,6 +35,10 @@ class Traits:
         self.removed = bool(pair.status[artifact_id] == Status.REMOVED)
         self.old_logic = pair.before.logic(self.was.settled_logic_ids)
         self.new_logic = pair.after.logic(self.now.settled_logic_ids)
+        self.replay = None if self.removed else pair.evidence.replays[artifact_id]
+        self.replayed = self.replay if self.replay and self.replay.decides else None
+        if self.replayed and self.replayed.edit:
+            self.old_logic, self.new_logic = map(list, self.replayed.edit)
         inputs = pair.inputs(artifact_id)
         self.inputs = inputs[inputs != artifact_id]
         self.stateful = len(self.inputs) < len(inputs) or is_stateful(self.new_logic)
@@ -33,28 +47,52 @@ class Traits:
     def logic(self) -> LogicChange:
         if self.removed and self.old_logic and not self.now.logic_ids:
             return LogicChange.EDITED
-        return compare_logic(self.old_logic, self.new_logic, self.pair.evidence.parser)
+        if self.replayed and not self.replayed.edit:
+            return LogicChange.UNCHANGED
+        states = (self.pair.before or self.pair.after, self.pair.after)
+        first, last = (
+            datetime.fromtimestamp(each.snapshot.entry.started_at_ns / 1e9, UTC) for each in states
+        )
+        return compare_logic(self.old_logic, self.new_logic, self.pair.evidence.parser, (first, last))
+
+    @property
+    def open_edit(self) -> LogicChange:
+        """The change of logic whose effect replay has not shown."""
+        return LogicChange.UNCHANGED if self.replayed and self.replayed.edit_tested else self.logic
+
+    @property
+    def blames(self) -> Sequence[Blame]:
+        return self.replayed.blames if self.replayed else ()
 
     @cached_property
     def growth(self) -> Growth | None:
         """None unless growth is what the config expects."""
         return growth(self.pair, self.artifact_id) if self.expectation.expect == "append" else None
 
-    @property
-    def only_gains(self) -> bool:
-        """If its inputs only gain rows, so does it."""
-        return self.now.monotone and not self.stateful and self.logic is LogicChange.UNCHANGED
-
     @cached_property
-    def not_repaired(self) -> bool:
-        """Its inputs are back as they were before an incident, and it is not."""
-        steady = self.logic is LogicChange.UNCHANGED and not (self.stateful or is_volatile(self.new_logic))
-        return steady and left_damaged(self.pair, self.artifact_id, self.inputs, self.only_gains)
+    def restored(self) -> bool:
+        """Whether its change only undoes an incident."""
+        pair, replayed = self.pair, self.replayed
+        if any(blame.explanation is not Explanation.LOGIC_CHANGED for blame in self.blames):
+            return False
+        if replayed and replayed.repaired:
+            return True
+        if replayed and replayed.edit and (overall := pair.evidence.since_incident[self.artifact_id]):
+            # The edit that opened the incident was taken back.
+            then = (
+                overall.before.logic(overall.was(self.artifact_id).settled_logic_ids)
+                if overall.before
+                else []
+            )
+            if compare_logic(then, self.new_logic, pair.evidence.parser) is LogicChange.UNCHANGED:
+                return True
+        return bool(pair.changed[self.artifact_id]) and restored(
+            pair, self.artifact_id, self.growth is not None
+        )
 
     def of_dataset(self) -> dict[str, Any]:
         """The ``Facts`` that hold for every column."""
         pair, artifact_id = self.pair, self.artifact_id
-        inputs_grew = self.now.monotone and bool(pair.changed.take(self.inputs).any())
         has_sql = bool(self.new_logic)
         return {
             "expect": self.expectation.expect,
@@ -62,7 +100,13 @@ class Traits:
             "is_source": self.now.is_source or (self.removed and self.was.is_source),
             "removed": self.removed,
             "emptied": bool(pair.rows_after[artifact_id] == 0 < pair.rows_before[artifact_id]),
-            "restored": restored(pair, artifact_id, self.growth is not None or inputs_grew),
+            "restored": self.restored,
+            "replayed": self.replayed is not None,
+            "harmless_edit": bool(self.replayed and self.replayed.harmless_edit),
+            "order_dependent": bool(self.replayed and self.replayed.order),
+            "rows_volatile": self._rows_volatile,
+            "may_tie": not self.replayed
+            and any(may_tie(words(each.sql or "", each.dialect)) for each in governing(self.new_logic)),
             "stateful": self.stateful,
             "opaque": bool(pair.cut_off[artifact_id])
             or (is_opaque(self.new_logic) and (has_sql or len(self.inputs) > 0)),
@@ -75,21 +119,30 @@ class Traits:
             ),
         }
 
-    def of_columns(self, ids: Positions, read: Positions | None, behind: bool) -> dict[str, Mask]:
-        """The ``Facts`` that differ between columns.
-
-        ``read`` are their inputs, if all are known. ``behind``: an input changed since the last build.
-        """
+    def of_columns(self, ids: Positions) -> dict[str, Mask]:
+        """The ``Facts`` that differ between columns."""
         tolerated, untested = self._tolerance(ids)
         return {
-            "logic_applies": self._edited(ids),
+            "logic_applies": self._edited(ids)
+            if self.open_edit is not LogicChange.UNCHANGED
+            else np.zeros(len(ids), np.bool_),
             "volatile": self._volatile(ids),
             "reshaped": self._reshaped(ids),
             "within_tolerance": tolerated,
             "tolerance_untested": untested,
             "only_grew": self._only_grew(ids),
-            "lost_rows": np.zeros(len(ids), np.bool_) if behind else self._lost_rows(ids, read),
         }
+
+    def blamed(self, ids: Positions) -> dict[Explanation, Mask]:
+        """Which columns each of replay's blames is on."""
+        found = {}
+        for blame in self.blames:
+            rendered = blame.explanation is Explanation.LOGIC_CHANGED and self.logic is LogicChange.RENDERED
+            mask = np.ones(len(ids), np.bool_) if blame.columns is None else self._named(ids, blame.columns)
+            found[Explanation.RENDERING_CHANGED if rendered else blame.explanation] = (
+                mask if mask.any() else ~mask
+            )
+        return found
 
     def unresolved(self, ids: Positions) -> Mask:
         """Whose inputs are not known, so that every column of every input counts."""
@@ -98,37 +151,44 @@ class Traits:
         gone = self.pair.status.take(ids) == Status.REMOVED.value
         return np.asarray(gone | self._among(ids, self.now.unresolved_ids))
 
+    @cached_property
+    def _edited_names(self) -> frozenset[str] | None:
+        """The columns whose own expression differs; None if any may."""
+        pair = self.pair
+        if self.logic in (LogicChange.UNKNOWN, LogicChange.UNCHANGED) or self.removed:
+            return None
+        inputs = {
+            pair.nodes.name(input_id): self._live_columns(input_id) for input_id in self.inputs.tolist()
+        }
+        own = self._live_columns(self.artifact_id)
+        return edited_columns(self.old_logic, self.new_logic, own, inputs, pair.evidence.parser)
+
     def _edited(self, ids: Positions) -> Mask:
         pair = self.pair
-        if self.logic is LogicChange.UNCHANGED:
-            return np.zeros(len(ids), np.bool_)
-        names = None
-        if self.logic is not LogicChange.UNKNOWN and not self.removed:
-            inputs = {
-                pair.nodes.name(input_id): self._live_columns(input_id) for input_id in self.inputs.tolist()
-            }
-            own = self._live_columns(self.artifact_id)
-            names = edited_columns(self.old_logic, self.new_logic, own, inputs, pair.evidence.parser)
-        if names is None:
+        if (names := self._edited_names) is None:
             return np.ones(len(ids), np.bool_)
         columns = pair.children(self.artifact_id, NodeKind.COLUMN)
         edited = self._named(columns, names) | (pair.status.take(columns) == Status.REMOVED.value)
         return self._among(ids, columns[edited].tolist())
 
-    def _volatile(self, ids: Positions) -> Mask:
-        if self.now.rows_volatile or (not self.now.columns_resolved and is_volatile(self.new_logic)):
-            return np.ones(len(ids), np.bool_)
-        volatile = self._among(ids, self.now.volatile_ids)
-        return volatile | self._rendered_anew(ids) if self.now.rendered_anew else volatile
+    @property
+    def _rows_volatile(self) -> bool:
+        """With no column lineage, it cannot be told that the clock reaches only some columns."""
+        if self.now.rendered_anew or self.logic is LogicChange.DATED:
+            return not self.now.columns_resolved or self._edited_names is None
+        return self.now.rows_volatile or (not self.now.columns_resolved and is_volatile(self.new_logic))
 
-    def _rendered_anew(self, ids: Positions) -> Mask:
-        """The columns into which dbt writes the run's time or ID. If that cannot be told, all."""
-        pair = self.pair
-        if self.stateful and pair.rows_before[self.artifact_id] == pair.rows_after[self.artifact_id]:
-            # An incremental model's SQL cannot be compared by column, but such a value has no input.
-            offsets = pair.index.reverse.along()[0]
-            return np.asarray(offsets.take(ids) == offsets.take(ids + 1))
-        return self._edited(ids) if self.logic is LogicChange.RENDERED else np.ones(len(ids), np.bool_)
+    def _volatile(self, ids: Positions) -> Mask:
+        volatile = self._among(ids, self.now.volatile_ids) & (not self.now.rows_volatile)
+        if self.now.rendered_anew and self.stateful and not self.replayed:
+            # An incremental model's SQL cannot be compared by column, but the time of a run has no input.
+            offsets = self.pair.index.reverse.along()[0]
+            return np.asarray(
+                volatile | ((offsets.take(ids) == offsets.take(ids + 1)) & (ids != self.artifact_id))
+            )
+        if self.logic is LogicChange.DATED and self._edited_names is not None:
+            return np.asarray(volatile | self._named(ids, self._edited_names))
+        return np.asarray(volatile | (bool(self.replayed) and self.now.rendered_anew))
 
     def _reshaped(self, ids: Positions) -> Mask:
         pair = self.pair
@@ -146,30 +206,12 @@ class Traits:
         rows = pair.rows(self.artifact_id)
         if rows and rows.method == "rows":
             return floats & self._named(ids, rows.within_tolerance), none
-        return none, np.full(len(ids), floats[pair.differs.take(ids)].all())
+        return none, np.full(len(ids), floats[pair.differs.take(ids)].all() and not self.replayed)
 
     def _only_grew(self, ids: Positions) -> Mask:
         if self.growth is None or self.growth.offending is None:
             return np.full(len(ids), self.growth is not None and self.growth.allowed)
         return ~self._named(ids, self.growth.offending)
-
-    def _lost_rows(self, ids: Positions, read: Positions | None) -> Mask:
-        """Which lost values, although the inputs only gained rows and the SQL can then only gain rows."""
-        pair, none = self.pair, np.zeros(len(ids), np.bool_)
-        if not self.only_gains or not pair.changed.take(self.inputs).any():
-            return none
-        if not all(only_gained(pair, input_id, read) for input_id in self.inputs.tolist()):
-            return none
-        if pair.rows_after[self.artifact_id] < pair.rows_before[self.artifact_id] and not self.removed:
-            return ~none
-        rows = pair.rows(self.artifact_id)
-        if rows is None or not rows.lost:
-            return none
-        steady = ~self._volatile(ids)
-        if rows.key and not rows.removed and rows.modified_columns is not None:
-            return steady & self._named(ids, rows.modified_columns)
-        # With no key, or in a sketch, a row whose volatile column changed looks lost.
-        return steady if not self.now.volatile_ids or (rows.key and rows.removed) else none
 
     def _among(self, ids: Positions, column_ids: Sequence[int]) -> Mask:
         """What holds for a key column holds for all, since their fingerprints are bound to it."""

@@ -31,6 +31,11 @@ _SHOWS: Final = {
     Explanation.RENDERING_CHANGED: "its SQL rendered differently, with no edit",
     Explanation.UNEXPLAINED: "changed with the same inputs and the same logic",
     Explanation.SCHEMA_CHANGED: "its schema changed",
+    Explanation.NOT_REPRODUCED: "it is not what its SQL gives",
+    Explanation.HARMLESS_EDIT: "its logic was edited, with no effect on the data that it had",
+    Explanation.ORDER_DEPENDENT: "some cells depend on the order of its input's rows",
+    Explanation.ROWS_MISSED: "it lacks new rows that a full refresh would take",
+    Explanation.HISTORY_REWRITTEN: "rows of its history changed or went",
 }
 
 # The first explanation that a possible entry point has here gives its next step.
@@ -45,6 +50,7 @@ _SETTLES: Final = {
     Explanation.STATEFUL: "Rebuild it from scratch and scan again.",
     Explanation.LOGIC_UNKNOWN: "Scan with its SQL at hand: named under [lineage], and compiled if dbt's.",
     Explanation.RENDERING_CHANGED: "Build it with the earlier variables and environment, and scan again.",
+    Explanation.UNEXPLAINED: 'Set retain = "rows" for it and its inputs, so that its SQL can be replayed.',
 }
 
 _VAGUE: Final = {
@@ -59,12 +65,29 @@ _VAGUE: Final = {
 # Of a dataset that was removed, these would only repeat that something happened.
 _SAYING_LITTLE: Final = (Explanation.SOURCE_CHANGED, Explanation.UNEXPLAINED)
 
+STALE: Final = "not rebuilt since its inputs or its logic changed"
+
 Namer = Callable[[int], str]
 
 
 def detail(judged: Judged, name: Namer) -> str:
     blanks = _blanks(judged.facts, name)
     phrases = [_SHOWS[explanation].format(**blanks) for explanation in judged.verdict.explanations]
+    if (
+        judged.verdict.role is Role.POSSIBLE_ENTRY_POINT
+        and Explanation.UNEXPLAINED in judged.verdict.explanations
+    ):
+        tipped = "noise in {}".format(blanks["noisy"]) if judged.facts.noisy_inputs else "a tie in its SQL"
+        phrases.append(f"{tipped} may or may not account for that")
+    if (
+        (replay := judged.traits.replay)
+        and replay.reason
+        and judged.verdict.role is not Role.EXPECTED
+        and not judged.facts.reads_ignored
+    ):
+        phrases.append(f"not replayed, because {replay.reason}")
+    if replay and replay.order and Explanation.ORDER_DEPENDENT in judged.verdict.explanations:
+        phrases[judged.verdict.explanations.index(Explanation.ORDER_DEPENDENT)] += f", in {replay.order}"
     if judged.facts.edited and judged.facts.earlier_inputs:
         phrases.append(_SHOWS[Explanation.DELAYED].format(**blanks))
     if judged.traits.growth and judged.traits.growth.closed_partition and judged.verdict.role in ALARMING:
@@ -120,13 +143,9 @@ def allow_growth(judged: Judged, rows: RowChanges | None, name: str) -> str | No
 
 
 def _broken(facts: Facts) -> str:
-    if facts.lost_rows and not facts.emptied:
-        return "it lost or modified rows, while its inputs only gained some"
-    if facts.not_repaired:
-        return "its inputs are back as they were before the incident, and it is not"
     what = "it did more than grow" if facts.expect == "append" else "it was to stay the same"
     what = "it is gone" if facts.removed else "it became empty" if facts.emptied else what
-    return f"{what}, while its inputs changed only as expected"
+    return f"{what}, while its inputs changed only as expected" if facts.changed_inputs else what
 
 
 def _blanks(facts: Facts, name: Namer) -> dict[str, str]:
@@ -134,8 +153,9 @@ def _blanks(facts: Facts, name: Namer) -> dict[str, str]:
         return listing([name(artifact_id) for artifact_id in artifact_ids], 3)
 
     return {
-        "changed": names(facts.changed_inputs + facts.cycle_inputs),
-        "earlier": names(facts.earlier_inputs),
+        "changed": names(facts.changed_inputs + facts.cycle_inputs or facts.noisy_inputs),
+        "noisy": names(facts.noisy_inputs),
+        "earlier": names(facts.earlier_inputs) or "an input",
         "unknown": names(facts.unknown_inputs),
         "gap": (
             "it reads an ignored column of {}" if facts.reads_ignored else "{} could not be compared"

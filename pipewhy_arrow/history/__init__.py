@@ -11,5 +11,6 @@ store by itself.
 - ``edge_checks``: copy and transform edges, checked against a snapshot.
 - ``episodes``, ``incidents`` and ``imported``: the registry, the incidents, and other teams' imports.
 - ``views`` and ``lazy_tables``: the store as DuckDB views.
+- ``answers``: whether the stored result of ``why`` still answers a question.
 - ``retention``: which snapshots and rows ``gc`` may let go.
 """

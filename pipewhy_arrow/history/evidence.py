@@ -15,7 +15,10 @@ from pipewhy_arrow.diff.changes import RowChanges, changes_of
 from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.diff.side import zoned_on_one_side
 from pipewhy_arrow.findings.classifier import Classifier
+from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.pair import Evidence, InputChange, StatePair
+from pipewhy_arrow.findings.replayed import Replayed
+from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.findings.signals import Signals
 from pipewhy_arrow.findings.state import State
 from pipewhy_arrow.history.diff.sketched import sketch_changes
@@ -27,7 +30,9 @@ from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.logic.compare import is_stateful
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.schema.codes import Explanation, ReadState
 from pipewhy_arrow.schema.contract_codes import CheckStatus
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
@@ -38,6 +43,9 @@ from pipewhy_arrow.store.store import Store
 
 MOST_EARLIER_SCANS: Final = 40
 """How many of an input's earlier changes are looked at, for a dataset that has not been rebuilt since."""
+
+Replay = Callable[[int, int, int], Replayed]
+"""Given two scans' numbers and a model, what replay finds."""
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
@@ -79,8 +87,14 @@ class StoredEvidence:
     """
 
     def __init__(
-        self, scans: ScanPair, config: Config, log: IncidentLog, parsed: MutableMapping[str, bytes]
+        self,
+        scans: ScanPair,
+        config: Config,
+        log: IncidentLog,
+        parsed: MutableMapping[str, bytes],
+        replay: Replay,
     ) -> None:
+        self._replay = replay
         sections = {scans.ledger.eraser(title): section for title, section in config.datasets.items()}
         self._scans, self._history, self._log, self._parser = scans, scans.history, log, Parser(parsed)
         self._nodes = Nodes(scans.ledger)
@@ -101,6 +115,8 @@ class StoredEvidence:
             self._parser,
             expectations=OnDemand(lambda id_: self._settings(pair.nodes.name(id_))),
             rows=OnDemand(lambda id_: self._rows(scans, id_, pair.expectation(id_).float_tolerance)),
+            replays=OnDemand(partial(self._replayed, scans)),
+            in_between=OnDemand(partial(self._in_between, scans)),
             check_passed_before=OnDemand(lambda edge_id: edge_id in passed()),
             pending=OnDemand(lambda id_: self._pending(scans, pair, id_)),
             earlier_signals=OnDemand(self._earlier_signals),
@@ -149,6 +165,13 @@ class StoredEvidence:
                     self._dropped.add(artifact_id)
         return rows
 
+    def _replayed(self, scans: ScanPair, artifact_id: int) -> Replayed | None:
+        record = scans.after.record(artifact_id)
+        if not scans.before or not record.logic_ids or record.is_source or record.state != ReadState.COMPLETE:
+            return None
+        before = scans.last_reads.borrowed.get(artifact_id, scans.before.number)
+        return self._replay(before, scans.after.number, artifact_id)
+
     def _passed_before(self, scans: ScanPair) -> set[int]:
         checked = (
             check_edges(scans.store, scans.before, scans.ledger, scans.index.graph) if scans.before else []
@@ -180,6 +203,22 @@ class StoredEvidence:
         classifier: Classifier = self._classifier(change.scan)
         classifier.judge(change.input_id)
         return classifier.signals
+
+    def _in_between(self, scans: ScanPair, artifact_id: int) -> Judged | None:
+        """The last alarm in between, for a dataset that keeps its rows, unless it was restored since."""
+        if scans.consecutive or scans.before is None:
+            return None
+        logic = State(scans.after, scans.ledger).logic(scans.after.record(artifact_id).logic_ids)
+        if logic and not is_stateful(logic):
+            return None
+        for scan in islice(self._changes(artifact_id, scans.after, scans.before.number), MOST_EARLIER_SCANS):
+            if self._has(scan) and self._has_before(scan):
+                judged: Judged | None = self._classifier(scan).judge(artifact_id).get(artifact_id)
+                if judged and Explanation.RESTORED in judged.verdict.explanations:
+                    return None
+                if judged and judged.verdict.role in ALARMING:
+                    return judged
+        return None
 
     def _from_before_incident(
         self, before: Snapshot | None, end: Snapshot | None, artifact_id: int

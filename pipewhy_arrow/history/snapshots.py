@@ -201,7 +201,7 @@ def _with_lineage(snapshot: Snapshot, ledger: Ledger) -> Snapshot:
     for id_ in set(np.concatenate(new).tolist()):
         records[id_] = msgspec.structs.replace(snapshot.record(id_), in_lineage=True)
     for id_ in records.keys() & touched.tolist():
-        records[id_] = msgspec.structs.replace(records[id_], columns_resolved=False, monotone=False)
+        records[id_] = msgspec.structs.replace(records[id_], columns_resolved=False)
     return snapshot.with_records(records.values())
 
 

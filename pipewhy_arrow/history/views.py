@@ -26,11 +26,12 @@ from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.bundles import RESULT_VIEWS
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS
+from pipewhy_arrow.schema.tables.findings import REPLAYS
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.lineage import EDGES
 from pipewhy_arrow.sources import duckdb_engine
 from pipewhy_arrow.store.files import Files
-from pipewhy_arrow.store.reader import Reader, dropped_keys, pages_of
+from pipewhy_arrow.store.reader import REPLAYED, Reader, dropped_keys, pages_of
 from pipewhy_arrow.store.registries import REGISTRY_TABLES
 
 _PACKAGE: Final = Path(__file__).parents[1]
@@ -72,6 +73,10 @@ def stored_tables(reader: Reader, damage: list[Limitation] | None = None) -> Ite
     scans = ScanFiles(reader, damage)
     for place, (name, spec) in enumerate(SCAN_TABLES.items()):
         yield name, LazyTable(spec, SCAN_KEYS, partial(scans.pieces, place))
+
+    yield lazy(
+        REPLAYS, SCAN_KEYS, [([digest], [int(scan)]) for scan, digest in reader.live_files(REPLAYED).items()]
+    )
 
     result = reader.latest_result()
     of_result = [result and getattr(result, key.name) for key in RESULT_KEYS]

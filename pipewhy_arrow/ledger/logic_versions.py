@@ -1,14 +1,16 @@
 """Keep each version of a model's logic once, with the plan that assertions cite, and read it back."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any, Final
 
+import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.ledger.log import Draft, Ledger
-from pipewhy_arrow.ledger.payload import Logic, Model
+from pipewhy_arrow.ledger.payload import Logic, Materialization, Model
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS
 from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.declare import U64
@@ -28,6 +30,10 @@ _UNCAPTURED: Final = {
 def keep_logic(draft: Draft, versions: Sequence[Logic]) -> list[int]:
     """The ID of each version, adding those that are new."""
     texts = {f"{name}_id": draft.intern([getattr(logic, name) for logic in versions]) for name in _TEXTS}
+    described = [
+        logic.materialization and msgspec.json.encode(logic.materialization).decode() for logic in versions
+    ]
+    texts["materialization_id"] = draft.intern([text or None for text in described])
     plain = {name: [getattr(logic, name) for logic in versions] for name in ("origin", *_FLAGS)}
     return list(draft.ensure(LOGIC, len(versions), **texts, **plain).tolist())
 
@@ -35,6 +41,10 @@ def keep_logic(draft: Draft, versions: Sequence[Logic]) -> list[int]:
 def read_logic(ledger: Ledger, logic_id: int) -> Logic:
     row = ledger.row(LOGIC, logic_id)
     texts: dict[str, Any] = {name: ledger.text(row[f"{name}_id"]) for name in _TEXTS}
+    # A redaction may have left the text unreadable.
+    with suppress(msgspec.DecodeError):
+        if described := ledger.text(row["materialization_id"]):
+            texts["materialization"] = msgspec.json.decode(described, type=Materialization)
     return Logic(LogicOrigin(row["origin"]), **texts, **{name: row[name] for name in _FLAGS})
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin, NodeKind, Relation, Unbuilt
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.secrets import is_masked
@@ -58,6 +60,29 @@ class Dependency:
     transform: Transform | None = None
 
 
+class Materialization(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How dbt makes a table of a model's query."""
+
+    kind: str = "table"
+    """It is "table" if it holds just the query's rows, and else "incremental" or "snapshot"."""
+    strategy: str = "default"
+    unique_key: tuple[str, ...] = ()
+    updated_columns: tuple[str, ...] = ()
+    """If any, the only columns that a merge updates."""
+    kept_columns: tuple[str, ...] = ()
+    """The columns that a merge never updates."""
+    full_sql: str | None = None
+    """An incremental model's SQL on a full refresh, if that is known."""
+    meta_columns: tuple[tuple[str, str], ...] = ()
+    """A snapshot's own names for dbt's columns."""
+    open_ended: bool = True
+    """Whether a snapshot's current rows have no end, and not a date far ahead."""
+    casts: bool = False
+    """Whether the table has types of its own, as under a contract."""
+    hooked: bool = False
+    """Whether a hook may change its rows."""
+
+
 @dataclass(frozen=True)
 class Logic:
     """One version of what builds a dataset, as one origin has it.
@@ -82,6 +107,7 @@ class Logic:
     volatile: bool = False
     stateful: bool = False
     opaque: bool = False
+    materialization: Materialization | None = None
 
     @property
     def masked(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Final, TypeVar
 import msgspec
 
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.script import ColumnLineage, Question, Script, digest
+from pipewhy_arrow.logic.script import ColumnLineage, Question, Script, Ties, digest
 from pipewhy_arrow.logic.template import Template, outline, read_template
 from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.errors import ConfigError
@@ -23,10 +23,10 @@ COMMON: Final = frozenset(
 
 _OF_ADAPTER: Final = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
 
-_REVISION: Final = 4
+_REVISION: Final = 5
 """Raise this whenever the same text would give another ``Script`` or ``ColumnLineage``."""
 
-_Result = TypeVar("_Result", Script, Template, ColumnLineage)
+_Result = TypeVar("_Result", Script, Template, ColumnLineage, Ties, str)
 
 
 def check_dialect(name: str) -> None:
@@ -90,6 +90,26 @@ class Parser:
         merged = logic.stateful and logic.origin == LogicOrigin.DBT
         question = Question(logic.sql, logic.dialect, name, tuple(columns), schemas, merged)
         return self._cached(ColumnLineage, ("columns", question), lambda: self._columns(question))
+
+    def translated(self, statement: str, dialect: str) -> str:
+        """One statement as DuckDB's SQL; empty if it cannot be."""
+
+        def translate() -> str:
+            from pipewhy_arrow.logic.translate import translate
+
+            return translate(statement, dialect)
+
+        return self._cached(str, ("translated", dialect, statement), translate)
+
+    def ties(self, query: str) -> Ties:
+        """Of a DuckDB query."""
+
+        def find() -> Ties:
+            from pipewhy_arrow.logic.ties import ties_of
+
+            return ties_of(query)
+
+        return self._cached(Ties, ("ties", query), find)
 
     def _columns(self, question: Question) -> ColumnLineage:
         from pipewhy_arrow.logic.columns.build import column_lineage

@@ -147,5 +147,14 @@ class ColumnLineage(msgspec.Struct, frozen=True):
     rows: Inputs = Inputs()
     order: str = ""
     tables: tuple[int, ...] = ()
-    monotone: bool = False
     problem: str | None = None
+
+
+class Ties(msgspec.Struct, frozen=True):
+    """Where a query's result can depend on the order of its input. See ``ties``."""
+
+    expressions: tuple[str, ...] = ()
+    by_value: tuple[str, ...] = ()
+    """The query with each tie broken by the lowest value, and by the highest."""
+    bounds: tuple[str, ...] = ()
+    """The query with every tied row in the first place among its equals, and in the last."""

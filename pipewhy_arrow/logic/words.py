@@ -26,7 +26,12 @@ _VOLATILE_FUNCTIONS: Final = frozenset(
     | {"sysutcdatetime", "utc_timestamp", "current_localtime", "current_localtimestamp", "timeofday"}
     | {"get_current_time", "get_current_timestamp", "clock_timestamp", "statement_timestamp"}
     | {"transaction_timestamp", "rand", "randn", "random", "uuid", "uuidv4", "uuidv7", "newid", "nextval"}
-    | {"gen_random_uuid", "generate_uuid", "generateuuidv4", "uuid_generate_v4", "uuid_string"}
+    | {"gen_random_uuid", "generate_uuid", "generateuuidv4", "uuid_generate_v4", "uuid_string", "ago"}
+)
+_ORDER_SENSITIVE: Final = frozenset(
+    {"row_number", "ntile", "lag", "lead", "first_value", "last_value", "nth_value", "any_value", "arbitrary"}
+    | {"first", "last", "list", "array_agg", "string_agg", "listagg", "group_concat", "json_group_array"}
+    | {"json_group_object", "arg_max", "arg_min", "argmax", "argmin", "max_by", "min_by", "mode"}
 )
 
 
@@ -44,9 +49,10 @@ _BACKSLASH: Final = _pattern(r"'(?:[^'\\]|\\.|'')*+'")
 _OPENER: Final = re.compile(r"""/\*|\$\w*\$|['"`]""")
 _REST: Final = re.compile(r"(?P<quoted>.*)|(?P<comment>)|(?P<word>)", re.DOTALL)
 _UNCLOSED_TRIES: Final = 100
+_LONGEST_CALL: Final = 2000
 
 
-def _pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
+def pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
     """Each ``comment``, ``quoted`` text or name, and ``word``.
 
     What is opened and never closed costs a search to the end. After many, the rest counts as quoted.
@@ -65,7 +71,7 @@ def rewritten(sql: str, dialect: str, rewrite: Callable[[re.Match[str]], str]) -
     """``sql`` with other text for each match, which is a ``comment``, something ``quoted`` or a ``word``."""
     parts: list[str] = []
     done = 0
-    for match in _pieces(sql, dialect):
+    for match in pieces(sql, dialect):
         parts += (sql[done : match.start()], rewrite(match))
         done = match.end()
     return "".join(parts) + sql[done:]
@@ -78,7 +84,7 @@ def words(sql: str, dialect: str) -> list[str]:
     ['select', "'A -- b'"]
     """
     found = []
-    for match in _pieces(sql, dialect):
+    for match in pieces(sql, dialect):
         if match["comment"] is None:
             found.append(match["quoted"] or match["word"].lower())
         elif tags := re.findall(f"[{VALUE_TAG}{BLOCK_TAG}]", match["comment"]):
@@ -90,5 +96,36 @@ def words(sql: str, dialect: str) -> list[str]:
 def uses_clock_or_chance(sql_words: Sequence[str]) -> bool:
     """Whether these words call for the time or a random value. A column named ``uuid`` does not."""
     return not _CLOCK_KEYWORDS.isdisjoint(sql_words) or any(
-        word in _VOLATILE_FUNCTIONS and following == "(" for word, following in pairwise(sql_words)
+        (
+            following == "("
+            and (word in _VOLATILE_FUNCTIONS or (word == "age" and call_arguments(sql_words, at)[0] == 1))
+        )
+        or (word, following) in (("(", "'now'"), (",", "'now'"), ("using", "sample"))
+        or word == "tablesample"
+        for at, (word, following) in enumerate(pairwise(sql_words), 1)
+    )
+
+
+def call_arguments(sql_words: Sequence[str], opening: int) -> tuple[int, int]:
+    """How many arguments follow the bracket at ``opening``, and where it closes.
+
+    >>> call_arguments(words("age(least(a, b))", "duckdb"), 1)
+    (1, 8)
+    """
+    depth = commas = 0
+    for at in range(opening, min(len(sql_words), opening + _LONGEST_CALL)):
+        depth += (sql_words[at] in ("(", "[", "{")) - (sql_words[at] in (")", "]", "}"))
+        commas += depth == 1 and sql_words[at] == ","
+        if not depth:
+            break
+    return commas + (at > opening + 1), at
+
+
+def may_tie(sql_words: Sequence[str]) -> bool:
+    """Whether SQL has anything whose result can depend on the order of its input."""
+    return any(
+        (word in _ORDER_SENSITIVE and following == "(")
+        or (word, following) in (("distinct", "on"), ("rows", "between"), ("rows", "unbounded"))
+        or (word in ("limit", "top", "fetch") and following != ",")
+        for word, following in pairwise(sql_words)
     )

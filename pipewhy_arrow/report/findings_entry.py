@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
-from pipewhy_arrow.schema.codes import Role
+from pipewhy_arrow.schema.codes import Basis, Explanation, Role
 from pipewhy_arrow.schema.text import counted, listing
 
 Row = Mapping[str, Any]
@@ -85,6 +85,17 @@ def _rows(row: Row) -> str:
     resized = f"{before:,} -> {after:,} rows" if None not in (before, after) and before != after else ""
     if not counts:
         return resized
+    if row["basis"] == Basis.REPLAY:
+        # These rows differ from what it would be without the fault, and not from the earlier scan.
+        edited = not {Explanation.LOGIC_CHANGED, Explanation.RENDERING_CHANGED}.isdisjoint(
+            row["explanations"]
+        )
+        words = {
+            "modified": "changed",
+            "removed": "lost" if edited else "missing",
+            "added": "gained" if edited else "extra",
+        }
+        return ", ".join(f"{counted(count, 'row')} {words[kind]}" for kind, count in counts.items())
     if before is not None and "added" not in counts and len(counts) == 1:
         [(kind, count)] = counts.items()
         return f"{count:,} of {counted(before, 'row')}{' removed' * (kind == 'removed')}"

@@ -19,7 +19,7 @@ from pipewhy_arrow.report.findings_entry import (
     other_scan,
     step_note,
 )
-from pipewhy_arrow.schema.codes import Role, Status, Unbuilt
+from pipewhy_arrow.schema.codes import Basis, Explanation, Role, Status, Unbuilt
 from pipewhy_arrow.schema.limitation_codes import UNBUILT_CODES, LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.text import counted, listing
@@ -90,14 +90,16 @@ def _headline(context: Mapping[str, Any]) -> str:
     if context["node"]:
         span = f"for {context['node']} {span}"
     if found:
-        return f"{found} {span}"
+        unverified = roles.get(Role.UNVERIFIED)
+        return f"{found} {span}" + (f", and {counted(unverified, 'change')} unverified" if unverified else "")
     if context["unread"]:
         return f"No entry point {span}, but {counted(context['unread'], 'dataset')} could not be compared"
     if context["all_same"]:
         return f"No change {span}"
-    if expected := roles.get(Role.EXPECTED):
-        return f"No entry point {span}: {counted(expected, 'dataset')} changed as expected"
-    return f"No entry point {span}"
+    expected, unverified = roles.get(Role.EXPECTED), roles.get(Role.UNVERIFIED)
+    counts = [f"{counted(expected, 'dataset')} changed as expected"] if expected else []
+    counts += [f"{counted(unverified, 'change')} unverified"] if unverified else []
+    return f"No entry point {span}: {', '.join(counts)}" if counts else f"No entry point {span}"
 
 
 def _entries(rows: Sequence[Row], context: Mapping[str, Any], crowded: bool) -> list[Entry]:
@@ -117,18 +119,29 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         return [row for row in rows if row["role"] == role]
 
     if downstream := having(Role.DOWNSTREAM):
-        yield Note("changed downstream", _path(downstream))
+        replayed = all(row["basis"] == Basis.REPLAY for row in downstream)
+        yield Note("changed downstream", _path(downstream) + " (reproduced)" * replayed)
     exposed, expected = having(Role.EXPOSED), having(Role.EXPECTED)
     groups = {
         "exposed, unchanged": [row for row in exposed if row["status"] not in _UNDECIDED],
         "not observed": [row for row in exposed if row["status"] in _UNDECIDED],
         # A quiet day's headline counts these, and only a repair is news.
         "changed as expected": [row for row in expected if found or "RESTORED" in row["explanations"]],
+        "harmless edit": [row for row in rows if Explanation.HARMLESS_EDIT in row["explanations"]],
+        "not rebuilt": [row for row in having(Role.NONE) if Explanation.STALE in row["explanations"]],
         "new": [row for row in rows if row["status"] == Status.ADDED.name],
     }
     for title, members in groups.items():
         if members:
             yield Note(title, _fitted([_marked(row["short_name"], row) for row in members]))
+    causes: dict[str, list[str]] = {}
+    for row in having(Role.UNVERIFIED):
+        causes.setdefault((row["detail"] or "").rpartition("because ")[2], []).append(row["short_name"])
+    for cause, names in list(causes.items())[:_MOST_ERRORS]:
+        yield Note("unverified", f"{listing(names, 3)}: {cause}")
+    for row in [row for row in rows if Explanation.ORDER_DEPENDENT in row["explanations"]][:_MOST_ERRORS]:
+        expression = (row["detail"] or "").partition("input's rows, in ")[2]
+        yield Note("depends on row order", row["short_name"] + f": {expression}" * bool(expression))
 
 
 def _path(rows: Sequence[Row]) -> str:

@@ -8,8 +8,10 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.report.table import table_lines
 from pipewhy_arrow.report.text import Page
+from pipewhy_arrow.schema.codes import ReplayStatus
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.text import counted
 
 _UNITS: Final = ("kB", "MB", "GB", "TB")
 
@@ -57,6 +59,34 @@ def impact_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 def check_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     columns = _chosen(batch, "source", "target", "relation", "status", "reason", "rows_failed", "detail")
     yield from _list(batch, page, columns, "Nothing was checked.")
+
+
+def models_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
+    """One line for all that were reproduced and have nothing more to say, and a paragraph for each other."""
+    metadata = read_metadata(batch.schema)
+    statuses = metadata.context["statuses"]
+    others = [
+        f"{count:,} {status.lower().replace('_', ' ')}"
+        for status, count in statuses.items()
+        if status != ReplayStatus.REPRODUCED
+    ]
+    head = f"{statuses.get(ReplayStatus.REPRODUCED, 0):,} of {counted(len(batch), 'model')} reproduced"
+    yield page.styled(f"{', '.join([head, *others])}, in scan {metadata.context['snapshot']}", "bold")
+    for row in batch.to_pylist():
+        if row["detail"]:
+            counts = [
+                f"{counted(row[f'rows_{kind}'], 'row')} {kind}"
+                for kind in ("missing", "extra")
+                if row[f"rows_{kind}"]
+            ]
+            status = row["status"].lower().replace("_", " ")
+            yield from page.paragraph(
+                f"{row['dataset']}  {status}: {'; '.join([row['detail'], *counts])}", "  "
+            )
+            for sample in row["samples"]:
+                yield from page.paragraph(sample, "      ")
+    for limitation in metadata.limitations:
+        yield from page.paragraph(limitation.message, "")
 
 
 def gc_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:

@@ -13,6 +13,7 @@ from pipewhy_arrow.schema.metadata import read_metadata
 _PROSE: Final = {
     "coverage_report": "commands:coverage_lines",
     "checked_edges": "lists:check_lines",
+    "checked_models": "lists:models_lines",
     "exposure": "lists:impact_lines",
     "gc": "lists:gc_lines",
     "incidents": "lists:incidents_lines",

@@ -19,7 +19,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.ledger.states import holding
 from pipewhy_arrow.ledger.table_edges import table_pairs
-from pipewhy_arrow.logic.compare import governing, is_opaque, is_stateful, is_volatile
+from pipewhy_arrow.logic.compare import governing, is_opaque, is_volatile
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.scan.linker import ColumnFacts, ScanLineage
 from pipewhy_arrow.schema.codes import CaptureMethod, DependencyMode, Level, LogicOrigin, Relation
@@ -82,8 +82,7 @@ class _Deriver:
             return self._parsed(dataset, logics, inputs) or unresolved
         if inputs and inputs == self._copied.get(dataset):
             facts = self._copy(dataset, inputs)
-            steady = not unresolved.rows_volatile and not is_stateful(logics)
-            return replace(facts, rows_volatile=unresolved.rows_volatile, monotone=steady)
+            return replace(facts, rows_volatile=unresolved.rows_volatile)
         return unresolved
 
     def _columns(self, dataset: int) -> list[int]:
@@ -155,14 +154,12 @@ class _Deriver:
         # A column that was not followed may be the one that asks for the time.
         unplaced = is_volatile(logics) and bool(unresolved) and not volatile
         rows_volatile = unplaced or any(result.rows.volatile for result in results)
-        steady = not (rendered or rows_volatile or is_stateful(logics)) and len(results) == 1
         return ColumnFacts(
             True,
             tuple(unresolved),
             tuple(volatile),
             rows_volatile=rows_volatile,
             rendered_anew=rendered,
-            monotone=steady and results[0].monotone,
         )
 
     def _copy(self, dataset: int, inputs: Sequence[int]) -> ColumnFacts:

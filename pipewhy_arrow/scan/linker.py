@@ -55,7 +55,6 @@ class ColumnFacts:
     unresolved_ids: tuple[int, ...] = ()
     volatile_ids: tuple[int, ...] = ()
     rows_volatile: bool = False
-    monotone: bool = False
     rendered_anew: bool = False
 
 

@@ -213,6 +213,7 @@ class Role(StrEnum):
     POSSIBLE_ENTRY_POINT = "POSSIBLE_ENTRY_POINT"
     DOWNSTREAM = "DOWNSTREAM"
     EXPOSED = "EXPOSED"
+    UNVERIFIED = "UNVERIFIED"
     EXPECTED = "EXPECTED"
     NONE = "NONE"
 
@@ -240,6 +241,55 @@ class Explanation(StrEnum):
     UNEXPLAINED = "UNEXPLAINED"
     SCHEMA_CHANGED = "SCHEMA_CHANGED"
     STALE = "STALE"
+    NOT_REPRODUCED = "NOT_REPRODUCED"
+    HARMLESS_EDIT = "HARMLESS_EDIT"
+    ORDER_DEPENDENT = "ORDER_DEPENDENT"
+    ROWS_MISSED = "ROWS_MISSED"
+    HISTORY_REWRITTEN = "HISTORY_REWRITTEN"
+
+
+class Basis(StrEnum):
+    """What a verdict rests on: a model's SQL run again, earlier scans, two fingerprints, or the config."""
+
+    REPLAY = "REPLAY"
+    HISTORY = "HISTORY"
+    FINGERPRINT = "FINGERPRINT"
+    CONFIG = "CONFIG"
+    NONE = "NONE"
+
+
+class ReplayStatus(StrEnum):
+    """Whether a model is what its SQL gives. A STALE one is what earlier inputs or SQL gave."""
+
+    REPRODUCED = "REPRODUCED"
+    STALE = "STALE"
+    NOT_REPRODUCED = "NOT_REPRODUCED"
+    UNVERIFIED = "UNVERIFIED"
+
+
+class ReplayReason(StrEnum):
+    """Why replay gives no verdict on a model. [Replay](replay.md#what-cannot-be-replayed) describes each."""
+
+    DISABLED = "DISABLED"
+    NO_SQL = "NO_SQL"
+    SEVERAL_BUILDS = "SEVERAL_BUILDS"
+    NOT_TRANSLATED = "NOT_TRANSLATED"
+    MASKED = "MASKED"
+    HOOK = "HOOK"
+    CYCLE = "CYCLE"
+    INPUT_NOT_READ = "INPUT_NOT_READ"
+    ROWS_NOT_RETAINED = "ROWS_NOT_RETAINED"
+    IGNORED_COLUMN = "IGNORED_COLUMN"
+    NO_EARLIER_ROWS = "NO_EARLIER_ROWS"
+    STRATEGY_UNKNOWN = "STRATEGY_UNKNOWN"
+    FAILED = "FAILED"
+    REFUSED = "REFUSED"
+    TIMED_OUT = "TIMED_OUT"
+    OUT_OF_MEMORY = "OUT_OF_MEMORY"
+    CLOCK_OR_CHANCE = "CLOCK_OR_CHANCE"
+    ROUNDING = "ROUNDING"
+    NEVER_REPRODUCED = "NEVER_REPRODUCED"
+    EDITED = "EDITED"
 
 
 class Outcome(IntEnum):

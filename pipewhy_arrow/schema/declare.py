@@ -58,10 +58,12 @@ class Column:
 class TableSpec:
     """A kind of table: the one declaration behind its batches, its view and its reference."""
 
-    def __init__(self, kind: str, meaning: str, *columns: Column) -> None:
+    def __init__(self, kind: str, meaning: str, *columns: Column, retired: tuple[str, ...] = ()) -> None:
         self.kind = kind
         self.meaning = meaning
         self.columns = columns
+        self.retired = retired
+        """Columns that older files have, and that are dropped when those are read."""
 
     @cached_property
     def schema(self) -> pa.Schema:

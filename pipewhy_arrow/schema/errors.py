@@ -1,5 +1,10 @@
 """Every error that PipeWhy raises on purpose. Any other exception is a bug."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.schema.codes import ReplayReason
+
 
 class PipeWhyError(Exception):
     """The root error: what was found and where, then what to try."""
@@ -39,6 +44,14 @@ class FormatError(PipeWhyError):
 
 class ReadError(PipeWhyError):
     """A source or a table cannot be read. A scan records this and goes on."""
+
+
+class NotReplayableError(PipeWhyError):
+    """Replay can give no verdict on a model. ``detail`` is a name, or DuckDB's words about the SQL."""
+
+    def __init__(self, reason: "ReplayReason", detail: str = "") -> None:
+        super().__init__(f"The model cannot be replayed: {reason}.", detail)
+        self.reason, self.detail = reason, detail
 
 
 class StoreError(PipeWhyError):

@@ -13,10 +13,12 @@ import pyarrow as pa
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.tables.bundles import ARCHIVE_TABLES, BUNDLE_TABLES
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS
+from pipewhy_arrow.schema.tables.findings import REPLAYS
 from pipewhy_arrow.schema.tables.incidents import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 
 STORED_TABLES: Final = (
+    REPLAYS,
     *LEDGER_TABLES,
     *(ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS),
     *(REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS),
@@ -62,9 +64,9 @@ def upgrade(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 def is_upgradable(schema: pa.Schema, spec: TableSpec) -> bool:
     """Whether it has only this table's columns, in their types, and lacks none that cannot be filled in."""
-    found = {field.name: field.type for field in schema}
+    found = {field.name: field.type for field in schema if field.name not in spec.retired}
     needed = {c.name: c.type for c in spec.columns if c.name in found or not (c.nullable or c.has_default)}
-    return len(found) == len(schema) and found == needed
+    return len(set(schema.names)) == len(schema) and found == needed
 
 
 def absent_tables(

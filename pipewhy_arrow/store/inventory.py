@@ -11,7 +11,7 @@ from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS
 from pipewhy_arrow.schema.tables.workspace import StorePart
 from pipewhy_arrow.store.artifacts import ROWS, SKETCH, keys_held_by, kind_of
-from pipewhy_arrow.store.reader import IMPORTED, RESULT, Reader
+from pipewhy_arrow.store.reader import IMPORTED, REPLAYED, RESULT, Reader
 from pipewhy_arrow.store.scan_cache import SLOT_PREFIX
 
 
@@ -46,7 +46,7 @@ def _part_of(owner: str) -> StorePart:
     if owner.startswith(IMPORTED):
         return StorePart.IMPORT
     # The rest is what an archive holds: the incidents, the registries and the list of lost scans.
-    return StorePart.CACHE if owner.startswith(SLOT_PREFIX) else StorePart.INCIDENTS
+    return StorePart.CACHE if owner.startswith((SLOT_PREFIX, REPLAYED)) else StorePart.INCIDENTS
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ ENTRY_COLUMNS: Final = ", ".join(field.name for field in fields(SnapshotEntry))
 RESULT: Final = "result"
 INCIDENTS: Final = "incidents"
 LOST_SCANS: Final = "lost scans"
+REPLAYED: Final = "replays"
+"""The owner of what replay found. Each scan has a table, named by its number."""
 IMPORTED: Final = "imported "
 """Starts the owner of each imported bundle's or archive's tables."""
 

@@ -27,6 +27,7 @@ from pipewhy_arrow.store.reader import (
     IMPORTED,
     INCIDENTS,
     LOST_SCANS,
+    REPLAYED,
     RESULT,
     Reader,
     StoredResult,
@@ -166,6 +167,9 @@ class Writer(Reader):
                 self.replace_tables(RESULT, [])
             self.catalog.execute(
                 "DELETE FROM results WHERE ? IN (before_snapshot, after_snapshot)", [entry.number]
+            )
+            self.catalog.execute(
+                "DELETE FROM live_tables WHERE owner = ? AND kind = ?", [REPLAYED, str(entry.number)]
             )
             self.catalog.execute("DELETE FROM snapshots WHERE number = ?", [entry.number])
             self._insert("removed_snapshots", entry.number, entry.finished_at_ns)

@@ -1,5 +1,7 @@
-"""``pipewhy check``: whether the copies and transforms held at the last scan."""
+"""``pipewhy check``: whether the copies and transforms held at the last scan, or the models' own SQL."""
 
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final
 
@@ -7,16 +9,23 @@ import numpy as np
 
 from pipewhy_arrow.capture.copies import CopyEnds
 from pipewhy_arrow.capture.snapshot import Snapshot
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.history.edge_checks import Checked, check_edges
+from pipewhy_arrow.history.evidence import StoredEvidence
+from pipewhy_arrow.history.pair import load_pair
 from pipewhy_arrow.history.snapshots import History
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.lineage.checks import checks_batch
-from pipewhy_arrow.schema.codes import NULL_ID, Outcome, ReadState
+from pipewhy_arrow.replay.session import ReplaySession
+from pipewhy_arrow.schema.codes import NULL_ID, Outcome, ReadState, ReplayStatus
 from pipewhy_arrow.schema.contract_codes import CheckStatus, RowReason
+from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.tables.findings import CHECKED_MODELS
 from pipewhy_arrow.schema.tables.workspace import CHECKED_EDGES
 from pipewhy_arrow.schema.text import counted, listing
 from pipewhy_arrow.store.store import Store
@@ -39,6 +48,12 @@ _ROW_PROBLEMS: Final = {
     RowReason.EXTRA_FIELDS: "there are other columns",
 }
 _SHOWN_KEYS: Final = 3
+
+_NO_MODELS: Final = Limitation(
+    LimitationCode.NO_CHECKS,
+    "The last scan had no model with SQL. Name dbt's manifest or SQL files under [lineage].",
+)
+_DIFFERS: Final = {ReplayStatus.NOT_REPRODUCED, ReplayStatus.STALE}
 
 
 def check(root: Path) -> Answer:
@@ -132,3 +147,27 @@ def _key(item: Checked, row: int) -> str:
     end, index = next((end, index) for end, index in zip(item.ends, indices, strict=True) if index != NULL_ID)
     assert end is not None and end.fields is not None
     return f"{end.fields[0]}={end.records[end.fields[0]][index]}"
+
+
+def check_models(root: Path) -> Answer:
+    """Replay every model of the last scan. It runs even where replay is turned off for ``why``."""
+    from pipewhy_arrow.replay.models import model_rows
+
+    config, store = load_config(root), Store(root)
+    pair = load_pair(store, config=config)
+    with store.read() as reader:
+        log, parsed = reader.incident_log(), reader.parse_cache()
+    with ReplaySession(store, config.replay) as replay:
+        evidence = StoredEvidence(
+            pair, config, log, parsed, lambda *which: replay.verdict(pair, states, *which)
+        )
+        states: StatePair = evidence.states(pair)
+        rows = model_rows(replay.replayer(pair, states), pair.after.number)
+    # The outcomes only save later work, so a store that cannot be written to does without.
+    with suppress(StoreError), store.staging() as staging, store.write(staging) as writer:
+        replay.outcomes.keep(writer)
+    statuses = Counter(row["status"] for row in rows)
+    outcome = Outcome.CLEAR if set(statuses) == {ReplayStatus.REPRODUCED} else Outcome.INCONCLUSIVE
+    context = {"snapshot": pair.after.number, "statuses": statuses}
+    batch = CHECKED_MODELS.from_rows(rows, context, [] if rows else [_NO_MODELS])
+    return Answer(batch, Outcome.FOUND if _DIFFERS & set(statuses) else outcome)

@@ -1,7 +1,7 @@
 """``pipewhy why``: where the changes between scans entered."""
 
 from collections.abc import MutableMapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
@@ -16,6 +16,7 @@ from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.table import Findings, findings
 from pipewhy_arrow.history import backlog
+from pipewhy_arrow.history.answers import remember_answer, remembered_answer
 from pipewhy_arrow.history.edge_checks import unmatched_rows
 from pipewhy_arrow.history.episodes import rank, register
 from pipewhy_arrow.history.evidence import StoredEvidence
@@ -29,7 +30,8 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.lineage.evidence import evidence_batch
 from pipewhy_arrow.lineage.impact import impact
 from pipewhy_arrow.lineage.ranking import EarliestResult
-from pipewhy_arrow.schema.codes import Outcome
+from pipewhy_arrow.replay.session import ReplaySession
+from pipewhy_arrow.schema.codes import Outcome, Role
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
@@ -39,7 +41,7 @@ from pipewhy_arrow.schema.text import listing
 from pipewhy_arrow.store.store import Store, writable_copy
 from pipewhy_arrow.store.writer import Writer
 
-_FAIL_ON: Final = ("entry-point", "open")
+_FAIL_ON: Final = ("entry-point", "open", "unverified")
 _RANGE: Final = Limitation(
     LimitationCode.NOT_RECORDED, "No incident is recorded, because the scans are not consecutive."
 )
@@ -63,11 +65,16 @@ class Classified:
 
 
 def classify(
-    pair: ScanPair, config: Config, log: IncidentLog, parsed: MutableMapping[str, bytes], focus: int | None
+    pair: ScanPair,
+    config: Config,
+    log: IncidentLog,
+    parsed: MutableMapping[str, bytes],
+    focus: int | None,
+    replay: ReplaySession,
 ) -> Classified:
     """Judge one pair of scans. Every scan that ``why`` examines goes through here."""
-    evidence = StoredEvidence(pair, config, log, parsed)
-    states = evidence.states(pair)
+    evidence = StoredEvidence(pair, config, log, parsed, lambda *which: replay.verdict(pair, states, *which))
+    states: StatePair = evidence.states(pair)
     judged = Classifier(states).judge()
     found = findings(states, judged, focus)
     ranking = rank(pair.divergence, pair.after, config.incidents.clock_domain)
@@ -90,8 +97,8 @@ def why(
     findings alone: incidents and the other tables stay about our own graph.
     """
     if fail_on not in _FAIL_ON:
-        raise InvalidInputError(f"fail_on cannot be {fail_on!r}.", f"It can be {' or '.join(_FAIL_ON)}.")
-    with nullcontext() if record else writable_copy(root):
+        raise InvalidInputError(f"fail_on cannot be {fail_on!r}.", f"It can be {', '.join(_FAIL_ON)}.")
+    with nullcontext() if record else writable_copy(root), ExitStack() as stack:
         config, store = load_config(root), Store(root)
         pair = load_pair(store, before, after, config)
         others = None
@@ -100,9 +107,14 @@ def why(
 
             others = OtherTeams(root, against, pair)
         focus = None if node is None else Directory(Nodes(pair.ledger), pair.after).one(node)
-        run = _Examination(pair, config, focus, record, catch_up=before is None and after is None)
+        catch_up = before is None and after is None
+        question = config, focus, record, fail_on, catch_up
+        if not against and (known := remembered_answer(pair, question)):
+            return known
+        replay = stack.enter_context(ReplaySession(store, config.replay))
+        run = _Examination(pair, config, focus, record, catch_up, replay)
         run.examine_earlier()
-        last = classify(pair, config, run.log, run.parsed, focus)
+        last = classify(pair, config, run.log, run.parsed, focus, replay)
         shown = last if last.alarms else run.alarming or last
         tables = _tables(shown)
 
@@ -119,6 +131,9 @@ def why(
             backlog.keep_mark(writer, run.mark())
             ends = _ends(shown.pair)
             writer.add_result(ends["before_snapshot"], ends["after_snapshot"], tables)
+            replay.outcomes.keep(writer)
+            if not against:
+                remember_answer(writer, pair, question, run.parsed)
             if len(run.parsed) > run.parsed_before:
                 writer.keep_parse_cache(run.parsed)
     return Answer(batch, answer.exit_code)
@@ -128,8 +143,15 @@ class _Examination:
     """What one ``why`` has found so far, on its way through the scans that lead up to ``pair``."""
 
     def __init__(
-        self, pair: ScanPair, config: Config, focus: int | None, record: bool, catch_up: bool
+        self,
+        pair: ScanPair,
+        config: Config,
+        focus: int | None,
+        record: bool,
+        catch_up: bool,
+        replay: ReplaySession,
     ) -> None:
+        self._replay = replay
         self._pair, self._config, self._focus, self._record = pair, config, focus, record
         self._catch_up, self._node = catch_up, backlog.EVERY_NODE if focus is None else focus
         with pair.store.read() as reader:
@@ -164,7 +186,9 @@ class _Examination:
     def _examine(self, pair: ScanPair) -> None:
         # The node that was asked about may be younger than this scan.
         known = self._focus is None or self._focus < len(Nodes(pair.ledger).kinds)
-        scan = classify(pair, self._config, self.log, self.parsed, self._focus if known else None)
+        scan = classify(
+            pair, self._config, self.log, self.parsed, self._focus if known else None, self._replay
+        )
         if self.records(pair):
             with pair.store.staging() as staging, pair.store.write(staging) as writer:
                 self.record(writer, scan)
@@ -238,6 +262,12 @@ class _Examination:
             message = f"Only the two ends are compared. Scans between them recorded incident {numbers}."
             notes.insert(0, Limitation(LimitationCode.INCIDENTS_IN_RANGE, message))
         outcome = Outcome.INCONCLUSIVE if self._unexamined and not shown.alarms else found.outcome
+        if (
+            fail_on == "unverified"
+            and outcome is Outcome.CLEAR
+            and found.context["roles"].get(Role.UNVERIFIED)
+        ):
+            outcome = Outcome.INCONCLUSIVE
         if fail_on == "open":
             context["open_incidents"] = [
                 id_ for id_, incident in log.incidents.items() if incident.unresolved

@@ -121,7 +121,8 @@ class Workspace:
 
         A snapshot is given by its number, its label or a time. With a ``node``, only entry points
         at or upstream of it are reported. With ``record``, consecutive scans add to the incidents.
-        With ``fail_on="open"``, the exit code is also 1 while an incident is unresolved.
+        With ``fail_on="open"``, the exit code is also 1 while an incident is unresolved. With
+        ``fail_on="unverified"``, it is 3 if a change could not be checked.
         ``against`` are other teams' bundles, in which the search goes on from our sources.
         """
         from pipewhy_arrow.workspace.why import why
@@ -161,12 +162,12 @@ class Workspace:
 
         serve(self.root, host, port, token, on_ready)
 
-    def check(self) -> Answer:
-        """Check every copy and transform edge against the last scan."""
-        from pipewhy_arrow.workspace.check import check
+    def check(self, *, models: bool = False) -> Answer:
+        """Check every copy and transform edge of the last scan or, with ``models``, every model's own SQL."""
+        from pipewhy_arrow.workspace.check import check, check_models
 
         with self._in_use():
-            return check(self.root)
+            return (check_models if models else check)(self.root)
 
     def incidents(self) -> Answer:
         """List the incidents, oldest first."""

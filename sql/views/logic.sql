@@ -14,6 +14,7 @@ SELECT
     stored."volatile",
     stored."stateful",
     stored."opaque",
+    text_of(stored."materialization_id") AS "materialization",
     stored."position"
 FROM stored_ledger_logic AS stored
 ORDER BY 1;

@@ -89,7 +89,6 @@ def test_the_written_answer(database, types, name):
         assert case["problem"] in found.problem
     else:
         assert spelled(found, columns, types) == case["inputs"]
-        assert found.monotone == case.get("monotone", found.monotone)
 
 
 @pytest.mark.parametrize("name", RESOLVED)
@@ -118,29 +117,6 @@ def test_a_column_that_changes_lists_the_input_that_did(database, types, name):
                             listed = answer[column].replace("~", "").split() + answer["rows"].split()
                             assert {f"{table}.{source}", "?"} & set(listed), (column, source)
     assert moved
-
-
-@pytest.mark.parametrize("name", RESOLVED)
-def test_what_is_called_monotone_loses_no_row(database, types, name):
-    sql = CASES[name]["sql"]
-    columns, rows = run(database, sql)
-    if lineage(sql, columns, types).monotone:
-        for table in types:
-            _, fewer = run(database, sql, f"DELETE FROM {table} WHERE rowid % 2 = 0")
-            assert not Counter(fewer) - Counter(rows)
-
-
-def test_no_aggregate_of_duckdb_is_called_monotone(database):
-    found = database.execute(
-        "SELECT DISTINCT function_name, len(parameters) FROM duckdb_functions() "
-        # DuckDB 1.5 lists this window function here, though it cannot be called without OVER.
-        "WHERE function_type = 'aggregate' AND function_name <> 'row_number'"
-    ).fetchall()
-    calls = [f"{name}({', '.join('x' * count)})" for name, count in found]
-    assert len(calls) > 50
-    assert [
-        call for call in calls if lineage(f"SELECT {call} AS v FROM a", ["v"], {"a": ["x"]}).monotone
-    ] == []
 
 
 def test_no_function_of_duckdb_hides_an_argument(database):

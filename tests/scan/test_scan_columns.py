@@ -29,11 +29,7 @@ def facts(pipeline, dataset):
     """The flags that are set, and the names of the columns that are listed."""
     snapshot, nodes = latest(pipeline)
     (row,) = [row for id_, row in snapshot.records.items() if nodes.name(id_).split(".")[-1] == dataset]
-    flags = {
-        name
-        for name in ("columns_resolved", "rows_volatile", "monotone", "rendered_anew")
-        if getattr(row, name)
-    }
+    flags = {name for name in ("columns_resolved", "rows_volatile", "rendered_anew") if getattr(row, name)}
     return flags | {
         f"{kind} {nodes.name(id_)}"
         for kind in ("unresolved", "volatile")
@@ -51,7 +47,7 @@ def test_edges_are_recorded_once_and_expire_with_an_edit(tmp_path):
     pipeline.scan()
     totals = {("staged.shop", "shop", "DIRECT"), ("staged.shop", None, "INDIRECT")}
     assert edges(pipeline, "totals") == totals | {("staged.amount", "total", "DIRECT")}
-    assert facts(pipeline, "staged") == {"columns_resolved", "monotone"}
+    assert facts(pipeline, "staged") == {"columns_resolved"}
     assert facts(pipeline, "counts") == {"columns_resolved"}
     position = latest(pipeline)[0].entry.ledger_position
 
@@ -99,9 +95,9 @@ def mixed(tmp_path_factory):
 
 
 def test_what_the_sql_says_beyond_its_edges(mixed):
-    assert facts(mixed, "stamped") == {"columns_resolved", "monotone", "volatile seen", "unresolved place"}
+    assert facts(mixed, "stamped") == {"columns_resolved", "volatile seen", "unresolved place"}
     assert facts(mixed, "recent") == {"columns_resolved", "rows_volatile"}
-    assert facts(mixed, "backup") == {"columns_resolved", "monotone", "unresolved extra"}
+    assert facts(mixed, "backup") == {"columns_resolved", "unresolved extra"}
     assert edges(mixed, "backup") == {("raw.id", "id", "DIRECT"), ("raw.amount", "amount", "DIRECT")}
     assert facts(mixed, "patched") == facts(mixed, "patterned") == set()
     notes = {note.code: note.message for note in latest(mixed)[0].limitations}
@@ -151,7 +147,7 @@ def test_an_unread_dataset_keeps_its_lineage_and_its_columns(tmp_path):
     for _ in range(2):
         assert pipeline.scan().batch["state"].to_pylist().count("ERROR") == 1
         assert [edges(pipeline, name) for name in ("staged", "placed")] == before
-        assert facts(pipeline, "staged") == {"columns_resolved", "monotone"}
+        assert facts(pipeline, "staged") == {"columns_resolved"}
 
 
 def test_sql_that_reads_a_file(tmp_path):
@@ -199,11 +195,11 @@ class DbtProject(Pipeline):
 
 def test_a_dbt_model_that_was_not_compiled_keeps_its_lineage_until_it_is_edited(tmp_path):
     project = DbtProject(tmp_path)
-    assert project.state() == {"columns_resolved", "monotone"}
+    assert project.state() == {"columns_resolved"}
     assert reached(project.workspace.trace("raw.id")) == set()
     project.execute("ALTER TABLE mart ADD COLUMN extra INT")
     for _ in range(2):
-        assert project.state(compiled=False) == {"columns_resolved", "monotone", "unresolved extra"}
+        assert project.state(compiled=False) == {"columns_resolved", "unresolved extra"}
         assert edges(project, "mart") == {("raw.amount", "total", "DIRECT")}
     assert project.state("select id as total from {{ ref('step') }}", compiled=False) == set()
     assert edges(project, "mart") == set()
@@ -214,6 +210,6 @@ def test_what_dbt_does_outside_the_compiled_sql(tmp_path):
     project = DbtProject(tmp_path)
     assert project.state("select '{{ run_started_at }}'") == {"columns_resolved", "rendered_anew"}
     assert project.state(post_hook="delete from {{ this }} where total < 0") == set()
-    assert project.state(post_hook="grant select on {{ this }} to bi") == {"columns_resolved", "monotone"}
+    assert project.state(post_hook="grant select on {{ this }} to bi") == {"columns_resolved"}
     assert project.state(materialized="incremental") == {"columns_resolved"}
     assert ("raw.amount", None, "INDIRECT") in edges(project, "mart")

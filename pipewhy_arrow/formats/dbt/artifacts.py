@@ -43,6 +43,7 @@ class Node(msgspec.Struct):
     alias: str | None = None
     identifier: str | None = None
     relation_name: str | None = None
+    original_file_path: str | None = None
     language: str | None = None
     config: dict[str, Any] | None = None
     depends_on: DependsOn | None = None

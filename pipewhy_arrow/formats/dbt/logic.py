@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Final
 
 from pipewhy_arrow.formats.dbt.artifacts import Manifest, Node
+from pipewhy_arrow.formats.dbt.materialization import materialization_of
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.logic.parser import Parser, adapter_dialect
 from pipewhy_arrow.logic.script import Name, digest
@@ -141,7 +143,7 @@ class LogicReader:
     def __init__(self, manifest: Manifest, parser: Parser) -> None:
         self.dialect = adapter_dialect(manifest.metadata.adapter_type or "")
         self.rendered_anew: set[str] = set()
-        self._parser = parser
+        self._parser, self._manifest = parser, manifest
         self._macros = Macros(manifest, self.dialect, parser)
 
     def read(self, node: Node, ephemerals: Sequence[Logic]) -> tuple[Logic, list[Name]]:
@@ -183,8 +185,17 @@ class LogicReader:
             volatile=volatile or any(part.volatile for part in ephemerals),
             stateful=_keeps_rows(node) or any(_is_this(name, node) for name in script.inputs),
             opaque=opaque,
+            materialization=materialization_of(
+                node, code, sql, partial(self._relation, node), _is_hooked(node)
+            ),
         )
         return logic, [name for name in script.inputs if name not in rendered]
+
+    def _relation(self, node: Node, name: str) -> str | None:
+        listed = self._manifest.nodes | (self._manifest.sources or {})
+        parents = [listed[key] for key in (node.depends_on and node.depends_on.nodes) or () if key in listed]
+        found = {parent.relation_name for parent in parents if parent.name == name}
+        return found.pop() if len(found) == 1 else None
 
     def _python(self, node: Node, code: str, ephemerals: Sequence[Logic]) -> Logic:
         return Logic(
@@ -212,11 +223,24 @@ class LogicReader:
             names + self._macros.materialization(node.materialized), node.package_name
         )
         return digest(
-            data_settings(config),
+            _without_clock(data_settings(config), node.code),
             [(when, hook.digest) for when, hook in found],
             [macro.digest for macro in macros],
             side_effects,
         )
+
+
+def _is_hooked(node: Node) -> bool:
+    """Before an incremental run, a hook can change the table too."""
+    earlier = (sql for when, sql in hooks(node.config or {}) if when == "pre-hook" and _keeps_rows(node))
+    return may_change_rows(node.config or {}) or any(re.search(r"\bthis\b", sql) for sql in earlier)
+
+
+def _without_clock(settings: dict[str, Any], code: str) -> object:
+    """``config()`` is rendered before dbt records it, so a clock in it would look like an edit."""
+    if not re.search(r"config\s*\([^}]*(run_started_at|\.(now|utcnow|today)\s*\()", code):
+        return settings
+    return re.sub(r"\d{4}-\d\d-\d\d([ T][\d:.+]+)?", "", repr(sorted(settings.items())))
 
 
 def names_node(name: Name, node: Node) -> bool:

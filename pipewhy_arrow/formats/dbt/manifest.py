@@ -22,6 +22,7 @@ from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.codes import CaptureMethod, NodeKind
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
+from pipewhy_arrow.schema.limits import SQL_TEXT
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.secrets import mask_sql
 
@@ -87,6 +88,9 @@ def manifest_payload(
         logic: Logic | None = None
         read: list[Name] = []
         if node.resource_type in _BUILT and node.code:
+            node.compiled_code = node.compiled or _last_compiled(
+                node, [nodes[up] for up in parents[key]], path, project
+            )
             logic, read = reader.read(node, [part for up in inlined if (part := models[up].logic)])
             if logic.sql and logic.sql_digest is None:
                 message = f"The SQL of {key} could not be parsed, so only its ref() and source() are known."
@@ -121,6 +125,35 @@ def manifest_payload(
     return Payload(
         origin, "dbt", CaptureMethod.DECLARED, ordered, tuple(dependencies), tuple(problems), schema
     )
+
+
+def _last_compiled(node: Node, parents: Sequence[Node], manifest: Path, project: Path) -> str | None:
+    """``dbt test`` and ``--select`` leave models uncompiled in the manifest, but their SQL stays on disk.
+
+    It is taken only if the model was not edited since, and if it was compiled for the same target.
+    """
+    if (
+        not node.original_file_path
+        or node.language == "python"
+        or ".." in Path(node.original_file_path).parts
+    ):
+        return None
+    compiled = manifest.parent / "compiled" / node.package_name / node.original_file_path
+    compiled = (
+        compiled / f"{node.name}.sql" if node.resource_type == "snapshot" and compiled.is_dir() else compiled
+    )
+    try:
+        written, sources = compiled.stat(), (project / node.original_file_path).stat()
+        if (
+            written.st_mtime < sources.st_mtime
+            or written.st_size > SQL_TEXT.most
+            or not compiled.resolve().is_relative_to(manifest.parent.resolve())
+        ):
+            return None
+        sql = compiled.read_text(encoding="utf-8")
+    except (OSError, ValueError):
+        return None
+    return sql if all((parent.relation_name or "") in sql for parent in parents) else None
 
 
 def _parents_first(parents: Mapping[str, Sequence[str]], label: str) -> list[str]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from itertools import accumulate
-from typing import Final
 
 from sqlglot import Dialect, TokenType, exp
 
@@ -20,20 +19,13 @@ from pipewhy_arrow.logic.columns.flow import (
     blend,
     either,
 )
-from pipewhy_arrow.logic.columns.functions import is_aggregate, is_date_part
+from pipewhy_arrow.logic.columns.functions import is_date_part
 from pipewhy_arrow.logic.columns.queries import query, with_ctes
 from pipewhy_arrow.logic.columns.scope import Frame, Place, Scope, Walk
 from pipewhy_arrow.logic.columns.sources import from_clause, refuse_others
 from pipewhy_arrow.logic.columns.values import value
 from pipewhy_arrow.logic.script import Action, ColumnLineage, Inputs, Name, Question, Script, Statement
 from pipewhy_arrow.logic.statements import parse_tokens
-
-_MAY_LOSE_ROWS: Final = (
-    *(exp.Anonymous, exp.Window, exp.Group, exp.Having, exp.Qualify, exp.Limit, exp.Fetch, exp.Offset),
-    *(exp.TableSample, exp.Pivot, exp.Except, exp.Intersect, exp.Lateral, exp.List, exp.OnConflict),
-    *(exp.Merge, exp.Update),
-)
-_HOLDS_ROWS: Final = (exp.From, exp.Join, exp.CTE, exp.Union, exp.Subquery, exp.Create, exp.Insert, exp.Copy)
 
 
 class Tables:
@@ -116,25 +108,6 @@ def _is_constant(word: str) -> bool:
     return word.isdigit() or word.lower() in ("null", "true", "false") or is_date_part(word)
 
 
-def is_monotone(tree: exp.Expr) -> bool:
-    """True only if sure. A function that sqlglot does not know could be an aggregate."""
-    return not any(map(_may_lose_rows, tree.walk()))
-
-
-def _may_lose_rows(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Join):
-        return (
-            bool(node.side) or node.kind not in ("", "INNER", "CROSS") or node.method not in ("", "NATURAL")
-        )
-    if isinstance(node, exp.Query):
-        return node.parent is not None and (not isinstance(node.parent, _HOLDS_ROWS) or node.arg_key == "on")
-    if isinstance(node, exp.Distinct | exp.Delete | exp.Insert | exp.With):
-        return any(
-            node.args.get(part) for part in ("on", "where", "using", "alternative", "ignore", "recursive")
-        )
-    return is_aggregate(node) or isinstance(node, _MAY_LOSE_ROWS)
-
-
 def column_lineage(question: Question, script: Script) -> ColumnLineage:
     """Follow ``script``, the parsed SQL of the question. What cannot be followed is its ``problem``."""
     try:
@@ -153,10 +126,9 @@ def _follow(question: Question, script: Script) -> ColumnLineage:
     tables = Tables(question, own_key)
     walk = Walk(Dialect.get_or_raise(question.dialect), tables.read, query, _macros(script))
     known = {column.casefold() for _, columns in question.inputs for column in columns}
-    writes, monotone = [], not walk.macros
+    writes = []
     for statement in steps:
         tree = whole_tree(question.sql[statement.start : statement.end], walk.dialect, known)
-        monotone &= is_monotone(tree)
         key = statement.target and statement.target.key
         if key != own_key:
             _keep_scratch(statement, tree, tables, walk)
@@ -180,7 +152,6 @@ def _follow(question: Question, script: Script) -> ColumnLineage:
         _inputs(choice),
         blend("order", keys=[rows.order for rows in writes]).form,
         tuple(sorted({at for name in script.inputs if (at := tables.position(name)) is not None})),
-        monotone and not (tables.reads_own or question.merged),
     )
 
 

@@ -64,6 +64,8 @@ def is_date_part(word: str) -> bool:
 def volatility(node: exp.Func | exp.Column) -> Trait:
     """Whether a call, or a bare word that names no column, asks for the clock or for chance."""
     call = [function_name(node), "("] if isinstance(node, exp.Func) else [node.name.lower()]
+    if call == ["age", "("]:
+        call += ["a", ")"] if len(list(node.iter_expressions())) == 1 else [")"]
     if not uses_clock_or_chance(call):
         return Trait.NONE
     return Trait.CHANCE if _CHANCE.search(call[0]) else Trait.CLOCK

@@ -11,6 +11,7 @@ MARKS: Final = {
     "possible": ("Possible entry point", "The evidence does not settle whether the change entered here."),
     "downstream": ("Changed downstream", "It changed, and so did something that it reads."),
     "exposed": ("Exposed", "It is below an entry point, and was not seen to change."),
+    "unverified": ("Unverified", "It changed, and nothing could check that its inputs account for that."),
     "expected": ("Changed as expected", "Its change raises no alarm."),
     "none": ("Unaffected", "It has no part in this answer."),
     UNKNOWN: ("Not compared", "This answer does not say whether it changed."),
@@ -22,6 +23,7 @@ _OF_ROLE: Final = {
     Role.POSSIBLE_ENTRY_POINT: "possible",
     Role.DOWNSTREAM: "downstream",
     Role.EXPOSED: "exposed",
+    Role.UNVERIFIED: "unverified",
     Role.EXPECTED: "expected",
 }
 _UNCOMPARED: Final = (Status.UNKNOWN.name, Status.INCOMPARABLE.name, Status.ADDED.name)

@@ -59,7 +59,6 @@ SNAPSHOT_DATASETS = TableSpec(
     Column("unresolved_ids", IDS, "Its columns whose own inputs are not known, although the rest are."),
     Column("volatile_ids", IDS, "Its columns that depend on the clock or on chance."),
     Column("rows_volatile", BOOL, "Which rows it has depends on the clock or on chance."),
-    Column("monotone", BOOL, "If its inputs only gain rows, so does it, apart from volatile columns."),
     Column("rendered_anew", BOOL, "dbt writes the time or ID of each run into its SQL."),
     Column("build", TEXT, "Names the last run that is known to have rebuilt it.", True),
     Column("unbuilt", TEXT, "FAILED or SKIPPED, if the last dbt run before this scan says so.", True),
@@ -77,4 +76,5 @@ SNAPSHOT_DATASETS = TableSpec(
     Column("edge_ordered_fingerprint", U64, "The same, bound to row positions; null if unordered.", True),
     Column("edge_column_types", TEXTS, "The type of each hashed column under that profile.", True),
     Column("edge_column_fingerprints", IDS, "The fingerprint of each, in the table's order.", True),
+    retired=("monotone",),
 )

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import msgspec
 import pyarrow as pa
 
-from pipewhy_arrow.schema.codes import Explanation, Role
-from pipewhy_arrow.schema.declare import I64, TEXT, TEXTS, U64, Column, TableSpec
+from pipewhy_arrow.schema.codes import Basis, Explanation, ReplayReason, ReplayStatus, Role
+from pipewhy_arrow.schema.declare import BOOL, I64, IDS, TEXT, TEXTS, U64, Column, TableSpec
 from pipewhy_arrow.schema.metadata import Metadata
 from pipewhy_arrow.schema.tables.lineage import TRANSFORM_ROWS
 
@@ -44,6 +44,35 @@ FINDINGS = TableSpec(
     Column("short_name", TEXT, "The shortest ending that selects it."),
     Column("artifact_id", U64, "Its ID."),
     Column("team", TEXT, "Set in a row from a bundle, whose names, IDs and scans are that team's.", True),
+    Column("basis", TEXT, "What its role rests on.", codes=Basis, default=Basis.NONE.value),
+    Column("replay", TEXT, "Whether its SQL gives its rows; null if that was not tried.", True, ReplayStatus),
+)
+
+REPLAYS = TableSpec(
+    "replays",
+    "What replay found, for each model that was checked in a scan.",
+    Column("artifact_id", U64, "The model."),
+    Column("status", TEXT, "Whether it is what its SQL gives.", codes=ReplayStatus),
+    Column("reason", TEXT, "Why there is no verdict.", True, ReplayReason),
+    Column("order_dependent", BOOL, "Some of its cells depend on the order of its input's rows."),
+    Column("logic_ids", IDS, "The logic that gives its rows. For a stale model it may be an earlier one."),
+    Column("version", TEXT, "A digest of that logic's code.", True),
+    Column("digest", TEXT, "A digest of the settings under which it was checked.", True),
+)
+
+CHECKED_MODELS = TableSpec(
+    "checked_models",
+    "One row for each model: whether it is what its SQL gives on its stored inputs.",
+    Column("dataset", TEXT, "Its name."),
+    Column("status", TEXT, "The verdict.", codes=ReplayStatus),
+    Column(
+        "reason", TEXT, "A `ReplayReason` if it is UNVERIFIED, or else an `Explanation` that applies.", True
+    ),
+    Column("detail", TEXT, "The same in words.", True),
+    Column("rows_missing", I64, "Rows that its SQL gives, and it lacks.", True),
+    Column("rows_extra", I64, "Rows that it has, and its SQL does not give.", True),
+    Column("samples", TEXTS, "The first rows that differ, a line each."),
+    Column("artifact_id", U64, "Its ID."),
 )
 
 DIFF = TableSpec(

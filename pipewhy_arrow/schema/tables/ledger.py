@@ -141,6 +141,7 @@ LOGIC = TableSpec(
     Column("volatile", BOOL, "It depends on the clock or on chance."),
     Column("stateful", BOOL, "It builds on the dataset's own earlier rows."),
     Column("opaque", BOOL, "It may read inputs that the lineage does not list."),
+    text("materialization", "How dbt makes a table of the query, as JSON; or NULL_ID.", added=True),
     POSITION,
 )
 

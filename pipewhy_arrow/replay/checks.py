@@ -1,0 +1,370 @@
+"""Whether one model, in one scan, is what its SQL gives on its stored inputs.
+
+Each model starts from stored inputs, so a fault or noise above it does not carry into its check.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Final
+
+import numpy as np
+
+from pipewhy_arrow.diff.row_diff import RowDiff
+from pipewhy_arrow.diff.side import Side
+from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.program import Program
+from pipewhy_arrow.logic.script import Name, digest
+from pipewhy_arrow.replay import stateful
+from pipewhy_arrow.replay.outcomes import Outcome, Outcomes
+from pipewhy_arrow.replay.rows import only
+from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
+from pipewhy_arrow.replay.scans import Model, Scan
+from pipewhy_arrow.replay.trial import Difference, Target, Trial
+from pipewhy_arrow.schema.codes import Explanation, ReplayReason, ReplayStatus
+from pipewhy_arrow.schema.errors import NotReplayableError
+from pipewhy_arrow.schema.secrets import is_masked
+
+_REVISION: Final = 1
+"""Raise it when the same scan could get another outcome."""
+_MOST_RUNS: Final = 3
+"""How often an incremental model is run, to match several runs between two scans."""
+_MOST_STATES: Final = 3
+"""How many earlier states of its inputs are tried, for a table that may not have been rebuilt."""
+_LAST_ARRIVALS: Final = 8
+_LIMITS: Final = (ReplayReason.TIMED_OUT, ReplayReason.OUT_OF_MEMORY)
+
+Bound = Mapping[int, Input]
+"""Tables that stand in for some inputs, by artifact ID."""
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """``logic_ids`` are the logic that gives the rows, which for a stale table may be an earlier one."""
+
+    status: ReplayStatus
+    logic_ids: tuple[int, ...] = ()
+    version: str | None = None
+    failure: NotReplayableError | None = None
+    order: str | None = None
+    """The expression whose ties make some cells depend on the order of rows."""
+    faults: Mapping[Explanation, Difference] = field(default_factory=dict)
+
+
+class Checker:
+    """``scan`` loads a scan by its number, or the last one before it that is still there."""
+
+    def __init__(
+        self, sandbox: Sandbox, parser: Parser, outcomes: Outcomes, scan: Callable[[int], Scan | None]
+    ) -> None:
+        self._sandbox, self._parser, self.outcomes, self._scan = sandbox, parser, outcomes, scan
+        self._checks: dict[tuple[int, int], Check] = {}
+
+    def check(self, scan: Scan, artifact_id: int) -> Check:
+        if (scan.number, artifact_id) not in self._checks:
+            settings = digest(_REVISION, self._sandbox.limits, scan.tolerance(artifact_id))
+            found = self._remembered(scan, artifact_id, settings) or self._checked(scan, artifact_id)
+            reason = found.failure.reason if found.failure else None
+            outcome = Outcome(
+                artifact_id, found.status, reason, bool(found.order), found.logic_ids, found.version, settings
+            )
+            # Rows that are gone now do not undo what was found while they were there.
+            if reason is not ReplayReason.ROWS_NOT_RETAINED or not self.outcomes.get(
+                scan.number, artifact_id
+            ):
+                self.outcomes.add(scan.number, outcome)
+            self._checks[scan.number, artifact_id] = found
+        return self._checks[scan.number, artifact_id]
+
+    def previous(self, scan: Scan, artifact_id: int) -> Scan | None:
+        """The last earlier scan that read a dataset."""
+        last = self._scan(scan.number - 1)
+        read_in = last.snapshot.record(artifact_id).read_in if last else 0
+        found = last if last and read_in == last.number else self._scan(read_in) if read_in else None
+        return found if found and found.has(artifact_id) else None
+
+    def difference(self, scan: Scan, model: Model, bound: Bound | None = None) -> Difference:
+        """How a stored table differs from what a version of its model gives."""
+        target, previous = self._target(scan, model), self.previous(scan, model.artifact_id)
+        if not model.stateful:
+            return self._trial(scan, model, model.program, target, bound).difference(probe=bound is None)
+        was = previous.input(model.artifact_id) if previous else None
+        if model.materialization.kind == "snapshot":
+            given = self._rows(scan, model, model.program, bound)
+            return stateful.against_query(
+                target.sets, model.materialization, given, was.side if was else None, target.side
+            )
+        full = model.full and self._trial(scan, model, model.full, target, bound)
+        if was is None:
+            if full and (found := full.difference()).none:
+                return found
+            raise NotReplayableError(ReplayReason.NO_EARLIER_ROWS)
+        step = self._stepped(scan, model, target, was, bound)
+        if step and step.none:
+            return step
+        refreshed = full.difference() if full else None
+        if refreshed and refreshed.none:
+            return refreshed
+        if not (step or refreshed):
+            raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
+        return stateful.beyond_any_run(target.sets, step, refreshed, was.side, self._key(model, target))
+
+    def rebuilt(self, scan: Scan, model: Model, bound: Bound) -> Input:
+        """The rows that a version of a model would have on a full build."""
+        return Input(self._rows(scan, model, model.full or model.program, bound))
+
+    # One check
+
+    def _remembered(self, scan: Scan, artifact_id: int, settings: str) -> Check | None:
+        """A difference is not remembered, since its rows are needed to show it."""
+        known = self.outcomes.get(scan.number, artifact_id)
+        if known is None or known.digest != settings:
+            return None
+        if known.reason in _LIMITS:
+            return Check(known.status, known.logic_ids, known.version, NotReplayableError(known.reason))
+        if known.status not in (ReplayStatus.REPRODUCED, ReplayStatus.STALE):
+            return None
+        order = None
+        if known.order_dependent:
+            order = scan.model(artifact_id, known.logic_ids).program.tied_expressions(self._parser)
+        return Check(known.status, known.logic_ids, known.version, order=order)
+
+    def _checked(self, scan: Scan, artifact_id: int) -> Check:
+        logic_ids, version, faults = scan.snapshot.record(artifact_id).logic_ids, None, {}
+        try:
+            model = scan.model(artifact_id)
+            version, faults = model.version, self._rewritten(scan, model)
+            found = self._of_model(scan, model)
+        except NotReplayableError as error:
+            found = Check(ReplayStatus.UNVERIFIED, logic_ids, version, error)
+        if faults:
+            return Check(ReplayStatus.NOT_REPRODUCED, logic_ids, version, faults=faults)
+        return found
+
+    def _of_model(self, scan: Scan, model: Model) -> Check:
+        id_ = model.artifact_id
+        try:
+            found = self.difference(scan, model)
+        except NotReplayableError as error:
+            # Its SQL may have been edited, or a column of its input dropped, since it was built.
+            if error.reason is ReplayReason.FAILED and (stale := self._unchanged_since(scan, id_)):
+                return stale
+            raise _in_doubt(scan, model) or error from None
+        checked = Check(ReplayStatus.REPRODUCED, model.logic_ids, model.version, order=found.order)
+        if found.none:
+            missed = self._missed(scan, model)
+            return (
+                replace(checked, status=ReplayStatus.NOT_REPRODUCED, faults={Explanation.ROWS_MISSED: missed})
+                if missed
+                else checked
+            )
+        if stale := self._unchanged_since(scan, id_):
+            return stale
+        for earlier, bound in self._earlier_states(scan, model, found):
+            with suppress(NotReplayableError):
+                if (other := self.difference(scan, earlier, bound)).none:
+                    return Check(ReplayStatus.STALE, earlier.logic_ids, earlier.version)
+                found = other if other.size < found.size and not other.doubt else found
+        if doubt := _in_doubt(scan, model) or (found.doubt and NotReplayableError(found.doubt)):
+            raise doubt
+        return replace(
+            checked, status=ReplayStatus.NOT_REPRODUCED, faults={Explanation.NOT_REPRODUCED: found}
+        )
+
+    # Earlier states
+
+    def _unchanged_since(self, scan: Scan, artifact_id: int) -> Check | None:
+        """STALE, if the table is as it was at an earlier scan that reproduced it."""
+        previous = self.previous(scan, artifact_id)
+        if previous is None or previous.content(artifact_id) != scan.content(artifact_id):
+            return None
+        since = scan.snapshot.record(artifact_id).settled_in
+        first = self._scan(since) if since < previous.number else previous
+        if first is None or first.content(artifact_id) != scan.content(artifact_id):
+            first = previous
+        known = self.outcomes.get(previous.number, artifact_id)
+        then = self.check(
+            previous if known and known.status is not ReplayStatus.UNVERIFIED else first, artifact_id
+        )
+        gave_rows = then.status in (ReplayStatus.REPRODUCED, ReplayStatus.STALE) or set(then.faults) == {
+            Explanation.ROWS_MISSED
+        }
+        return Check(ReplayStatus.STALE, then.logic_ids, then.version) if gave_rows else None
+
+    def _earlier_states(self, scan: Scan, model: Model, found: Difference) -> Iterator[tuple[Model, Bound]]:
+        """The versions of a model and of its inputs that its table may still be from, the likeliest first."""
+        id_, models = model.artifact_id, [model]
+        if (previous := self.previous(scan, id_)) is None:
+            return
+        record = previous.snapshot.record(id_)
+        for logic_ids in {record.logic_ids, record.settled_logic_ids} - {model.logic_ids, ()}:
+            with suppress(NotReplayableError):
+                models.append(scan.model(id_, logic_ids))
+                yield models[-1], {}
+        inputs = [each for each in self._input_ids(scan, model.program, id_).values() if each != id_]
+        for then in islice(self._scans_since(scan, id_, record.settled_in), _MOST_STATES):
+            with suppress(NotReplayableError):
+                old = {each: then.input(each) for each in inputs if then.content(each) != scan.content(each)}
+                yield from ((each, old) for each in models if old)
+                if then is previous:
+                    # Its inputs need not have been loaded together, nor stopped growing when it was built.
+                    yield from ((model, {each: old[each]}) for each in old if 1 < len(old) <= _MOST_STATES)
+                    for each in list(old)[:_MOST_STATES]:
+                        yield from (
+                            (model, {each: part})
+                            for part in _partly_loaded(old[each], scan.input(each), found)
+                        )
+
+    def _scans_since(self, scan: Scan, artifact_id: int, first: int) -> Iterator[Scan]:
+        while (previous := self.previous(scan, artifact_id)) and previous.number >= first:
+            yield (scan := previous)
+
+    # Running
+
+    def _target(self, scan: Scan, model: Model) -> Target:
+        earliest = None
+        if model.program.is_volatile:
+            record = scan.snapshot.record(model.artifact_id)
+            earliest = self._scan((record.changed_in or record.settled_in) - 1)
+        return scan.target(model, earliest.time if earliest else None)
+
+    def _input_ids(self, scan: Scan, program: Program, reader: int) -> dict[Name, int]:
+        found = {}
+        for name in program.tables:
+            id_ = reader if name == stateful.OWN_ROWS else scan.resolve(name, reader)
+            if id_ is None:
+                raise NotReplayableError(ReplayReason.INPUT_NOT_READ, name.dotted or "a file")
+            found[name] = id_
+        return found
+
+    def _inputs(self, scan: Scan, model: Model, program: Program, bound: Bound | None) -> Inputs:
+        bound, id_ = bound or {}, model.artifact_id
+        inputs = {
+            name: bound.get(each) or scan.input(each)
+            for name, each in self._input_ids(scan, program, id_).items()
+        }
+        if program.target and not program.creates_target:
+            own = bound.get(id_) or scan.input(id_)
+            inputs[program.target] = own if model.stateful else Input(own.side.emptied(), own.columns)
+        return inputs
+
+    def _trial(
+        self, scan: Scan, model: Model, program: Program, target: Target, bound: Bound | None
+    ) -> Trial:
+        return Trial(self._sandbox, self._parser, program, self._inputs(scan, model, program, bound), target)
+
+    def _rows(self, scan: Scan, model: Model, program: Program, bound: Bound | None) -> Side:
+        timed = program.at(scan.time) if program.uses_clock else program
+        return self._sandbox.rows(timed, self._inputs(scan, model, program, bound))
+
+    # Models that build on their own rows
+
+    def _key(self, model: Model, target: Target) -> list[str]:
+        declared = {name.strip('"').casefold() for name in model.materialization.unique_key}
+        return [name for name in target.columns if name.casefold() in declared] or list(target.key)
+
+    def _stepped(
+        self, scan: Scan, model: Model, target: Target, was: Input, bound: Bound | None
+    ) -> Difference | None:
+        """The closest that one run, or several, come to the table."""
+        program: Program | None = model.program
+        if model.materialization.kind == "incremental":
+            program = (
+                stateful.step_program(model.program, model.materialization, was.names)
+                if model.logic.sql
+                else None
+            )
+        elif not model.program.target:
+            raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
+        if program is None:
+            return None
+        best = None
+        for _ in range(_MOST_RUNS):
+            own = {**(bound or {}), model.artifact_id: was}
+            found = self._trial(scan, model, program, target, own).difference()
+            # dbt leaves a new column out, and keeps a dropped one, unless told otherwise.
+            found = replace(found, only_given=())
+            if best and found.size >= best.size:
+                break
+            if (best := found).none:
+                break
+            was = Input(self._rows(scan, model, program, own))
+        return best
+
+    def _missed(self, scan: Scan, model: Model) -> Difference | None:
+        """Rows that have just arrived, which a full refresh would take and the table lacks."""
+        id_, previous = model.artifact_id, self.previous(scan, model.artifact_id) if model.full else None
+        if model.full is None or previous is None:
+            return None
+        with suppress(NotReplayableError):
+            inputs = set(self._input_ids(scan, model.full, id_).values()) - {id_}
+            changed = [
+                each for each in inputs if previous.has(each) and previous.content(each) != scan.content(each)
+            ]
+            target = self._target(scan, model)
+            if (
+                not changed
+                or not (full := self._trial(scan, model, model.full, target, None).difference()).rows
+            ):
+                return None
+            older = {each: _without_arrivals(previous, scan, each) for each in changed}
+            program, was = model.full, previous.input(id_).side
+            missed = stateful.missed_rows(
+                target.sets,
+                full,
+                was,
+                self._key(model, target),
+                lambda: self._rows(scan, model, program, older),
+            )
+            return (
+                Difference(full.given, full.stored, missed, missed.emptied(), excused=True)
+                if missed.row_count
+                else None
+            )
+        return None
+
+    def _rewritten(self, scan: Scan, model: Model) -> dict[Explanation, Difference]:
+        id_, how = model.artifact_id, model.materialization
+        previous = self.previous(scan, id_) if how.kind == "snapshot" else None
+        if previous is None or previous.content(id_) == scan.content(id_):
+            return {}
+        sets = self._target(scan, model).sets
+        found = stateful.rewritten_history(sets, how, previous.input(id_).side, scan.input(id_).side)
+        return {Explanation.HISTORY_REWRITTEN: found} if found.rows else {}
+
+
+def _in_doubt(scan: Scan, model: Model) -> NotReplayableError | None:
+    """Why the SQL that was run may not be all that builds the table."""
+    if is_masked(model.logic.sql or "", model.logic.dialect):
+        return NotReplayableError(ReplayReason.MASKED)
+    if model.materialization.hooked:
+        return NotReplayableError(ReplayReason.HOOK)
+    for input_id in scan.reads(model.artifact_id):
+        if not scan.has(input_id):
+            return NotReplayableError(ReplayReason.INPUT_NOT_READ, scan.name(input_id))
+        own = scan.ignored(model.artifact_id)
+        if any(model.program.may_read(name) and name not in own for name in scan.ignored(input_id)):
+            return NotReplayableError(ReplayReason.IGNORED_COLUMN, scan.name(input_id))
+    return None
+
+
+def _without_arrivals(previous: Scan, scan: Scan, artifact_id: int) -> Input:
+    """An input as it is now, less the rows that are new. With no key, a modified row counts as new."""
+    was, now = previous.input(artifact_id), scan.input(artifact_id)
+    key = [name for name in scan.key(artifact_id) if name in was.side.schema.names]
+    arrived = RowDiff(only(was.side, key) if key else was.side, now.side)
+    if not arrived.added or (not key and arrived.removed):
+        return now
+    return Input(now.side.less(arrived.new_positions), now.columns)
+
+
+def _partly_loaded(was: Input, now: Input, found: Difference) -> Iterator[Input]:
+    """An input without its last few rows, as a build would have seen it while it was still growing."""
+    grown = now.side.row_count - was.side.row_count
+    if grown < 2 or not found.missing or not found.missing.row_count:
+        return
+    few: Sequence[int] = range(1, _LAST_ARRIVALS + 1) if now.side.row_count < 100_000 else ()
+    for count in dict.fromkeys([found.missing.row_count, *few]):
+        if count < grown:
+            yield Input(now.side.less(np.arange(now.side.row_count - count, now.side.row_count)), now.columns)

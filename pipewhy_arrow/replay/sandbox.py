@@ -1,0 +1,256 @@
+"""The DuckDB in which stored SQL runs.
+
+It lives in memory, cannot reach a file, the network or an extension, and has its settings locked.
+Each query has a limit on its time and memory. Whatever goes wrong ends in ``NotReplayableError``.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Any, Final, Self
+
+import duckdb
+import pyarrow as pa
+
+from pipewhy_arrow.capture.types import replace_leaves
+from pipewhy_arrow.diff.side import Side, side_of
+from pipewhy_arrow.logic.program import Program, file_view
+from pipewhy_arrow.logic.script import Name
+from pipewhy_arrow.schema.codes import ReplayReason
+from pipewhy_arrow.schema.errors import NotReplayableError
+from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.sources import duckdb_engine
+
+_CONFIG: Final[dict[str, Any]] = duckdb_engine.CONFIG | {
+    "enable_external_access": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "allow_persistent_secrets": False,
+}
+if duckdb.__version__.startswith("1."):
+    # It hands filters to pyarrow, which compares some values differently.
+    _CONFIG["disabled_optimizers"] = "filter_pushdown,join_filter_pushdown"
+
+_WRITES: Final = {
+    "CREATE",
+    "CREATE_FUNC",
+    "INSERT",
+    "UPDATE",
+    "DELETE",
+    "MERGE_INTO",
+    "DROP",
+    "ALTER",
+    "MULTI",
+}
+_HUGEINT: Final = pa.decimal256(39, 0)
+_WIDE_ROWS: Final = 50_000
+"""From this size on, a table is read without the columns that the SQL cannot need."""
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A table that SQL can read. ``columns`` may also name ignored ones, which were not kept and are NULL."""
+
+    side: Side
+    columns: Sequence[str] = ()
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.columns or self.side.schema.names
+
+
+Inputs = Mapping[Name, Input]
+
+
+@dataclass
+class _Database:
+    """One connection, and what each name in it stands for at the moment."""
+
+    connection: duckdb.DuckDBPyConnection
+    bound: dict[str, tuple[Input, tuple[str, ...], str]] = field(default_factory=dict)
+    places: set[tuple[str, ...]] = field(default_factory=set)
+
+
+class Sandbox:
+    """``timeout`` is in seconds, and ``memory`` in bytes. Use it in a ``with`` block."""
+
+    def __init__(self, timeout: float, memory: int) -> None:
+        self._timeout, self._memory = self.limits = timeout, memory
+        self._shared: dict[bool, _Database] = {}
+        self._numbers = count()
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._stack.enter_context(duckdb_engine.interruptible())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            self._forget()
+
+    def rows(self, program: Program, inputs: Inputs) -> Side:
+        """All of a program's rows, in memory."""
+        with self.stream(program, inputs) as (schema, batches):
+            held, size = [], 0
+            for batch in batches:
+                held.append(batch)
+                if (size := size + batch.get_total_buffer_size()) > self._memory:
+                    raise NotReplayableError(ReplayReason.OUT_OF_MEMORY)
+        return side_of(pa.Table.from_batches(held, schema))
+
+    @contextmanager
+    def stream(
+        self, program: Program, inputs: Inputs
+    ) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
+        """A program's schema, and its rows a batch at a time. A script's ``inputs`` may have its target."""
+        # A query changes nothing, so queries share a database. A script gets one of its own.
+        database = self._open(program) if program.setup else self._shared_by(program)
+        connection, expired = database.connection, threading.Event()
+        timer = threading.Timer(self._timeout, _interrupt, (connection, expired))
+        timer.start()
+        try:
+            for name, table in inputs.items():
+                self._bind(database, name, table, program)
+            for statement in program.setup:
+                _execute(connection, statement)
+            query = f"SELECT * FROM (\n{program.query}\n)"
+            if not _is_one_query(connection, query):
+                raise NotReplayableError(ReplayReason.REFUSED)
+            with closing(_until(expired, duckdb_engine.batches_of(connection, query))) as batches:
+                first = next(batches, None)
+                schema = duckdb_engine.schema_of(connection, query) if first is None else first.schema
+                yield schema, chain([] if first is None else [first], batches)
+        except (*duckdb_engine.FAILURES, MemoryError) as error:
+            if isinstance(error, duckdb.FatalException | duckdb.InternalException):
+                self._forget()
+            raise _failure(error, expired.is_set()) from None
+        finally:
+            timer.cancel()
+            if program.setup:
+                connection.close()
+
+    def _shared_by(self, program: Program) -> _Database:
+        if program.integer_division not in self._shared:
+            self._shared[program.integer_division] = self._open(program)
+        return self._shared[program.integer_division]
+
+    def _open(self, program: Program) -> _Database:
+        settings = {"memory_limit": f"{self._memory}B", "integer_division": program.integer_division}
+        connection = duckdb_engine.prepare(duckdb.connect(config=_CONFIG | settings))
+        return _Database(connection.execute("SET lock_configuration = true"))
+
+    def _forget(self) -> None:
+        while self._shared:
+            self._shared.popitem()[1].connection.close()
+
+    def _bind(self, database: _Database, name: Name, table: Input, program: Program) -> None:
+        """Make a name in the SQL mean this table. The SQL then runs with its names unchanged."""
+        parts = (file_view(name.path) if name.path else name).parts[-3:]
+        full, connection = ".".join(map(quote_name, parts)), database.connection
+        wanted = tuple(table.names)
+        if table.side.row_count > _WIDE_ROWS and name != program.target:
+            wanted = tuple(filter(program.may_read, wanted)) or wanted[:1]
+        known = database.bound.get(full.casefold())
+        if known and known[:2] == (table, wanted):
+            return
+        _make_place(database, parts[:-1])
+        source, schema = f"pipewhy_input_{next(self._numbers)}", table.side.schema
+        kept = [column for column in wanted if column in schema.names] or schema.names[:1]
+        connection.register(source, _Readable(table.side, kept))
+        columns = ", ".join(_selected(column, schema) for column in wanted)
+        kind = "TABLE" if name == program.target else "VIEW"
+        connection.execute(f"CREATE OR REPLACE {kind} {full} AS SELECT {columns} FROM {source}")
+        if known:
+            connection.unregister(known[2])
+        database.bound[full.casefold()] = table, wanted, source
+
+
+class _Readable:
+    """Some columns of a table, which DuckDB can scan any number of times, in types that it has."""
+
+    def __init__(self, side: Side, names: Sequence[str]) -> None:
+        self._side, self._names = side, names
+        self._schema = pa.schema(
+            (name, replace_leaves(side.schema.field(name).type, _known)) for name in names
+        )
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self._schema, self._batches()).__arrow_c_stream__()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        for read in self._side.reads:
+            batch = read(self._names)
+            same = batch.schema.equals(self._schema)
+            yield batch if same else batch.select(self._names).cast(self._schema, safe=False)
+
+
+def _known(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_decimal(kind):
+        fits = 0 <= kind.scale <= kind.precision <= 38 or kind == _HUGEINT
+        return pa.decimal128(min(kind.precision, 38), kind.scale) if fits else pa.float64()
+    return pa.float32() if pa.types.is_float16(kind) else kind
+
+
+def _selected(column: str, schema: pa.Schema) -> str:
+    name = quote_name(column)
+    if column not in schema.names:
+        return f"NULL AS {name}"
+    return f"{name}::HUGEINT AS {name}" if schema.field(column).type == _HUGEINT else name
+
+
+def _make_place(database: _Database, place: tuple[str, ...]) -> None:
+    """The schema of a name, and its catalog."""
+    for length in range(1, len(place) + 1):
+        key = (str(len(place)), *(part.casefold() for part in place[:length]))
+        if key not in database.places:
+            name = ".".join(map(quote_name, place[:length]))
+            is_catalog = length < len(place)
+            statement = "ATTACH IF NOT EXISTS ':memory:' AS" if is_catalog else "CREATE SCHEMA IF NOT EXISTS"
+            database.connection.execute(f"{statement} {name}")
+            database.places.add(key)
+
+
+def _is_one_query(connection: duckdb.DuckDBPyConnection, query: str) -> bool:
+    """DuckDB turns a PIVOT into several statements, of which only the last gives rows."""
+    *earlier, last = (each.type.name for each in connection.extract_statements(query))
+    return last in ("SELECT", "MULTI") and set(earlier) <= {"CREATE"}
+
+
+def _execute(connection: duckdb.DuckDBPyConnection, statement: str) -> None:
+    if not {each.type.name for each in connection.extract_statements(statement)} <= {*_WRITES, "SELECT"}:
+        raise NotReplayableError(ReplayReason.REFUSED)
+    connection.execute(statement)
+
+
+def _interrupt(connection: duckdb.DuckDBPyConnection, expired: threading.Event) -> None:
+    expired.set()
+    with suppress(duckdb.Error):  # It is closed.
+        connection.interrupt()
+
+
+def _until(expired: threading.Event, batches: Iterator[pa.RecordBatch]) -> Any:
+    """An interruption that falls between two batches may go unnoticed by DuckDB."""
+    for batch in batches:
+        if expired.is_set():
+            raise NotReplayableError(ReplayReason.TIMED_OUT)
+        yield batch
+
+
+def _failure(error: Exception, expired: bool) -> NotReplayableError:
+    text = str(error)
+    if expired:
+        return NotReplayableError(ReplayReason.TIMED_OUT)
+    if isinstance(error, MemoryError) or "Out of Memory" in text:
+        return NotReplayableError(ReplayReason.OUT_OF_MEMORY)
+    if "Permission Error" in text or "extension" in text:
+        return NotReplayableError(ReplayReason.REFUSED)
+    # Only an error from before any row was read is sure to quote no value.
+    from_the_sql = isinstance(
+        error, duckdb.BinderException | duckdb.CatalogException | duckdb.ParserException
+    )
+    return NotReplayableError(ReplayReason.FAILED, duckdb_engine.cause_of(error) if from_the_sql else "")

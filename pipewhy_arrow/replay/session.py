@@ -1,0 +1,57 @@
+"""Replay for one command: one sandbox, opened only if a model has to run, and the outcomes to keep."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from pipewhy_arrow.config.sections import ReplaySection
+from pipewhy_arrow.config.values import byte_count
+from pipewhy_arrow.findings.pair import StatePair
+from pipewhy_arrow.findings.replayed import Replayed
+from pipewhy_arrow.history.pair import ScanPair
+from pipewhy_arrow.replay.outcomes import Outcomes
+from pipewhy_arrow.replay.reasons import in_words
+from pipewhy_arrow.schema.codes import ReplayReason, ReplayStatus
+from pipewhy_arrow.schema.errors import NotReplayableError
+from pipewhy_arrow.store.store import Store
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.replay.sandbox import Sandbox
+    from pipewhy_arrow.replay.verdicts import Replayer
+
+
+class ReplaySession:
+    """Use it in a ``with`` block, within which Ctrl-C stops a running query."""
+
+    def __init__(self, store: Store, section: ReplaySection) -> None:
+        self._section, self._stack = section, ExitStack()
+        self._last: tuple[ScanPair, Replayer] | None = None
+        with store.read() as reader:
+            self.outcomes = Outcomes(reader)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @cached_property
+    def sandbox(self) -> "Sandbox":
+        from pipewhy_arrow.replay.sandbox import Sandbox
+
+        return self._stack.enter_context(Sandbox(self._section.timeout, byte_count(self._section.memory)))
+
+    def replayer(self, scans: ScanPair, states: StatePair) -> "Replayer":
+        from pipewhy_arrow.replay.verdicts import Replayer
+
+        if self._last is None or self._last[0] is not scans:
+            self._last = scans, Replayer(self.sandbox, self.outcomes, scans, states)
+        return self._last[1]
+
+    def verdict(
+        self, scans: ScanPair, states: StatePair, before: int, after: int, artifact_id: int
+    ) -> Replayed:
+        """Of a model between two scans, under the lineage and the settings of ``states``."""
+        if not self._section.enabled:
+            return Replayed(ReplayStatus.UNVERIFIED, in_words(NotReplayableError(ReplayReason.DISABLED)))
+        return self.replayer(scans, states).verdict(before, after, artifact_id)
