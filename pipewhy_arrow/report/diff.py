@@ -63,14 +63,15 @@ def _subject(before: Mapping[str, Any], after: Mapping[str, Any]) -> str:
 def _verdict(context: Mapping[str, Any]) -> str:
     if context["differs"] is None:
         return "cannot be compared"
-    if context["unchanged"] is None:
-        return "they differ"
     if not context["differs"]:
         return f"no difference in {counted(context['unchanged'], 'row')}"
     words = _ACROSS if "team" in context["before"] else _OVER_TIME
     counts = [f"{context[change]:,} {words[change].strip()}" for change in CHANGES if context[change]]
-    if not counts and any(context[f"columns_{how}"] for how in ("added", "removed", "retyped")):
-        return f"the schema differs; no other difference in {counted(context['unchanged'], 'row')}"
+    if context["unchanged"] is None:
+        return ", ".join(["they differ", *counts])
+    if not counts and any(context[f"columns_{how}"] for how in ("added", "removed", "renamed", "retyped")):
+        shared = " the shared columns of" if context["columns_added"] or context["columns_removed"] else ""
+        return f"the schema differs; no other difference in{shared} {counted(context['unchanged'], 'row')}"
     return ", ".join([*counts, f"{context['unchanged']:,} unchanged"])
 
 
@@ -85,6 +86,7 @@ def _facts(context: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         "key": ", ".join(context["key"]),
         "columns added": listing(context["columns_added"]),
         "columns removed": listing(context["columns_removed"]),
+        "case changed": listing([f"{a} -> {b}" for a, b in context["columns_renamed"].items()]),
         "types changed": listing(retyped),
         "modified in": listing(modified),
         "pattern": context["pattern"],

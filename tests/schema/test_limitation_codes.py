@@ -40,6 +40,7 @@ def bare_codes(source):
 def test_the_codes_in_use_are_those_declared(sources):
     used = {name for text in sources.values() for name in re.findall(r"\bLimitationCode\.([A-Z_]+)", text)}
     assert used == set(LimitationCode.__members__)
+    assert [name for name, text in sources.items() if "LimitationCode[" in text] == []
 
 
 def test_no_code_is_a_bare_string(sources):

@@ -29,6 +29,12 @@ _NOT_KEPT: Final = Limitation(
     LimitationCode.ROWS_NOT_RETAINED,
     'The rows were not kept, so they cannot be shown. With retain = "rows", later scans keep them.',
 )
+_UNLIKE: Final = {
+    Reason.CONTEXT_MISMATCH: LimitationCode.CONTEXT_MISMATCH,
+    Reason.OFFSET_MISMATCH: LimitationCode.OFFSET_MISMATCH,
+    Reason.POLICY_MISMATCH: LimitationCode.POLICY_MISMATCH,
+    Reason.SETTINGS_CHANGED: LimitationCode.SETTINGS_CHANGED,
+}
 _REORDERED: Final = Limitation(LimitationCode.ORDER_DIFFERS, "The rows are the same, but in another order.")
 
 
@@ -177,5 +183,7 @@ def _by_fingerprints(
         if reason is Reason.POLICY_MISMATCH
         else "The two were captured with different settings"
     )
-    unlike = Limitation(LimitationCode[reason.name], f"{cause}, so they do not compare.")
+    unlike = Limitation(
+        _UNLIKE.get(reason, LimitationCode.NOT_COMPARABLE), f"{cause}, so they do not compare."
+    )
     return diff_answer(old, new, Summary(differs=None), [unlike, *why_no_rows])

@@ -114,6 +114,7 @@ class Summary:
     modified_columns: dict[str, int] | None = None
     columns_added: list[str] = field(default_factory=list)
     columns_removed: list[str] = field(default_factory=list)
+    columns_renamed: dict[str, str] = field(default_factory=dict)
     columns_retyped: dict[str, tuple[str, str]] = field(default_factory=dict)
     pattern: str | None = None
 

@@ -1,5 +1,6 @@
 """``diff`` where the rows of both sides were retained."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -26,6 +27,10 @@ _NO_KEY = Limitation(
     LimitationCode.NO_KEY,
     "With no key, an edited row shows as one removed and one added. Name a key with --key.",
 )
+_NOTHING_COMPARED = Limitation(
+    LimitationCode.NO_COLUMN_COMPARED,
+    "No column but a key is on both sides and comparable, so it is unknown which rows are the same.",
+)
 _BY_VALUE = Limitation(
     LimitationCode.COMPARED_BY_VALUE,
     "Some types differ in scale, unit or zone label, so rows were compared by value. "
@@ -44,6 +49,8 @@ def diff_retained(
     seen = [(each.snapshot, each.artifact_id) for each in operands if each.snapshot]
     ignored = sorted({name for each in seen for name in ignored_names(ledger, *each)})
     before, after = (side.without(ignored) for side in sides)
+    if renamed := _other_case(before.schema.names, after.schema.names):
+        before = before.renamed(renamed)
     limitations = list(notes)
     if ignored:
         limitations.append(
@@ -70,23 +77,43 @@ def diff_retained(
     diff = RowDiff(before, after, key)
     came, went = ([n for n in side.schema.names if n not in diff.columns] for side in (after, before))
     retyped = diff.retyped | reformed
-    differs = bool(diff.modified or diff.removed or diff.added or came or went or retyped or notes)
+    # Rows that match in their key alone, or in nothing, have not been shown to be the same.
+    blind = bool(zoned or (came and went)) and set(diff.columns) <= set(key)
+    blind = blind and bool(before.row_count and after.row_count)
+    if blind and not key:
+        unlike = came or went or before.row_count != after.row_count
+        unknown = Summary(True if unlike else None, "rows", columns_added=came, columns_removed=went)
+        return diff_answer(*operands, unknown, [*limitations, _NOTHING_COMPARED])
+    limitations += [_NOTHING_COMPARED] * blind
+    differs = diff.modified or diff.removed or diff.added or came or went or renamed or retyped or notes
     summary = Summary(
-        differs=differs or (None if zoned else False),
+        differs=bool(differs) or (None if zoned else False),
         method="rows",
         key=diff.key,
         added=diff.added,
         removed=diff.removed,
-        modified=diff.modified,
-        unchanged=diff.unchanged,
+        modified=None if blind else diff.modified,
+        unchanged=None if blind else diff.unchanged,
         repeated_keys=len(np.union1d(diff.old_repeats.values, diff.new_repeats.values)) if key else None,
         modified_columns={name: int(mask.sum()) for name, mask in diff.edits.changed.items()},
         columns_added=came,
         columns_removed=went,
+        columns_renamed=renamed,
         columns_retyped=retyped,
         pattern=pattern(diff, texts),
     )
     return diff_answer(*operands, summary, [*limitations, *_limits(summary, diff)], diff_columns(diff))
+
+
+def _other_case(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
+    """The new name of each column that differs only in case, where only one column on each side could.
+
+    >>> _other_case(["id", "n", "ab", "aB"], ["ID", "n", "AB"])
+    {'id': 'ID'}
+    """
+    went, came = [name for name in old if name not in new], [name for name in new if name not in old]
+    counts, spelled = Counter(map(str.casefold, went + came)), {name.casefold(): name for name in came}
+    return {n: spelled[n.casefold()] for n in went if n.casefold() in spelled and counts[n.casefold()] == 2}
 
 
 def _types(before: Side, after: Side) -> dict[str, tuple[str, str]]:

@@ -74,6 +74,7 @@ def _schema_notes(context: Mapping[str, Any]) -> Iterator[str]:
     lists = {
         "Columns added": context["columns_added"],
         "Columns removed": context["columns_removed"],
+        "Case changed": [f"{a} → {b}" for a, b in context["columns_renamed"].items()],
         "Types changed": [f"{name} ({a} → {b})" for name, (a, b) in context["columns_retyped"].items()],
     }
     return (f"{label}: {listing(names, _MOST_COLUMNS)}." for label, names in lists.items() if names)
