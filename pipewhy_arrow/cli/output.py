@@ -12,13 +12,16 @@ from typing import Final, Self
 
 import click
 
+from pipewhy_arrow.cli.options import nearest_option
 from pipewhy_arrow.report.names import BINARY_FORMATS, FORMATS
 from pipewhy_arrow.report.render import render
 from pipewhy_arrow.report.text import for_terminal
-from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError
 from pipewhy_arrow.schema.result import Answer
 
 _EXTENSIONS: Final = {f".{name}": name for name in FORMATS} | {".md": "markdown", ".feather": "arrow"}
+_INPUTS: Final = ("against", "file", "files", "folder", "from_", "paths")
+"""The parameters that name files for a command to read."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Destination:
             raise InvalidInputError(f"The {format} format is binary.", "Add --output FILE, or pipe it.")
         if path is not None and not os.access(path if os.path.exists(path) else path.parent, os.W_OK):  # noqa: PTH110
             raise InvalidInputError(f"Cannot write {path}.", "Check that its folder exists and is writable.")
+        if path is not None:
+            _refuse_inputs(path)
         return cls(format, path)
 
     def write(self, answer: Answer) -> None:
@@ -60,6 +65,9 @@ class Destination:
         self.write_bytes(rendered.getbuffer())
 
     def write_bytes(self, data: bytes | memoryview) -> None:
+        if self.path is not None:
+            # Again, because the command may have made it a source, as `init` does.
+            _refuse_inputs(self.path)
         with self._writing():
             if self.path is None:
                 sys.stdout.buffer.write(data)
@@ -83,3 +91,19 @@ class Destination:
                 "The command itself ran, and anything that it recorded stays. "
                 "Check the free space, or choose another file.",
             ) from error
+
+
+def _refuse_inputs(path: Path) -> None:
+    """An output may replace neither what the workspace reads or keeps, nor a file given to the command."""
+    from pipewhy_arrow.config.outputs import check_output, is_same
+    from pipewhy_arrow.formats.paths import files_at
+    from pipewhy_arrow.workspace.workspace import Workspace
+
+    context, root = click.get_current_context(), None
+    with suppress(ConfigError):
+        root = Workspace(nearest_option(context, "workspace")).root
+    check_output(path, root)
+    values = [context.params.get(name) or () for name in _INPUTS if path.is_file()]
+    given = [each for value in values for each in (value if isinstance(value, tuple) else [value])]
+    if any(is_same(path, file) for each in given for file in files_at(Path(each), Path.cwd())):
+        raise InvalidInputError(f"{path} is an input of this command.", "Name another place for the output.")

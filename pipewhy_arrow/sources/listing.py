@@ -61,11 +61,12 @@ def _kind_of(uri: str, options: SourceOptions) -> tuple[str, str]:
         return "driver", uri
     if "://" in uri and (scheme := f"{uri.partition('://')[0].lower()}://") in _READERS:
         return scheme, uri
-    path = _local_path(uri)
+    path = local_path(uri)
     return local_kind(path, options.root), str(path)
 
 
-def _local_path(uri: str) -> Path:
+def local_path(uri: str) -> Path:
+    """Raises ``ConfigError`` if the uri is no path on this machine."""
     if not uri.strip() or "\0" in uri:
         raise ConfigError(
             "A source's uri is not a path.", "Set it to a DuckDB file, a data file or a folder."

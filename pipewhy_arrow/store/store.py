@@ -13,7 +13,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, StoreError
+from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.store.catalog import UNSYNCED, copied, reporting, transaction
 from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED, Files, Staging, sync, writing
 from pipewhy_arrow.store.leases import exclusive, lease, shared
@@ -91,6 +91,11 @@ class Store:
     @contextmanager
     def staging(self) -> Iterator[Staging]:
         """A place for files that a write may commit. What it leaves there is deleted."""
+        if self.is_read_only():
+            raise StoreError(
+                f"Cannot write to the store {self.folder}: it is read-only.",
+                f"Check its permissions. `pipewhy why --no-record` works without writing. {NOT_RECORDED}",
+            )
         with writing(self.folder):
             if not self.files.folder.exists():
                 self._create()
@@ -128,10 +133,12 @@ class Store:
         parts = [self.files.read(digest) for digest in digests]
         return pa.concat_tables(parts, promote_options="permissive") if parts else None
 
-    def refuse_inside(self, output: Path) -> None:
-        """Raise ``InvalidInputError`` if a command is asked to write its output into the store."""
-        if Path(os.path.realpath(output)).is_relative_to(os.path.realpath(self.folder)):
-            raise InvalidInputError(f"{output} is inside the store.", f"Name a place outside {STORE_NAME}.")
+    def is_read_only(self) -> bool:
+        """Whether there is a store that this process may read, but not write."""
+        parts = (self.folder, self.catalog_path, self.files.folder)
+        return os.access(self.catalog_path, os.R_OK) and any(
+            os.access(path, os.F_OK) and not os.access(path, os.W_OK) for path in parts
+        )
 
     def _release(self, staging: Staging, digests: set[str]) -> None:
         """Delete those of these files that nothing refers to. What this leaves only takes space."""
@@ -173,6 +180,11 @@ class Store:
         sync(self.folder)
 
     def _require_catalog(self) -> None:
+        if os.path.isdir(self.folder) and not os.access(self.folder, os.X_OK):  # noqa: PTH112
+            raise StoreError(
+                f"The store {self.folder} is private to its owner.",
+                "Run the command as that user, or ask them to share the store with your group.",
+            )
         if self.files.folder.exists() and not (
             self.catalog_path.exists() and self.catalog_path.stat().st_size
         ):
@@ -191,8 +203,7 @@ def writable_copy(root: Path) -> Iterator[None]:
     deleted. Only the catalog is copied. The files never change, so they are linked.
     """
     store = Store(root)
-    parts = (store.folder, store.catalog_path, store.files.folder)
-    if not os.access(store.catalog_path, os.R_OK) or all(os.access(path, os.W_OK) for path in parts):
+    if not store.is_read_only():
         yield
         return
     with store.in_use(), tempfile.TemporaryDirectory(prefix="pipewhy-") as temporary:

@@ -9,6 +9,7 @@ from pipewhy_arrow.bundles.archived import Tables
 from pipewhy_arrow.bundles.consistency import check_package
 from pipewhy_arrow.bundles.manifests import files_answer, new_manifest, team_name
 from pipewhy_arrow.bundles.precedence import archived_history, compare_histories, has_history
+from pipewhy_arrow.config.outputs import check_output
 from pipewhy_arrow.formats.package.manifest import PackageKind
 from pipewhy_arrow.formats.package.read import read_package
 from pipewhy_arrow.formats.package.write import replaceable, table_parts, write_package
@@ -31,7 +32,7 @@ _INCIDENTS_ONLY: Final = Limitation(
 def archive(root: Path, folder: Path, team: str | None = None) -> Answer:
     """Raises ``InvalidInputError`` rather than replace an archive that knows more than this workspace."""
     store = Store(root)
-    store.refuse_inside(folder)
+    check_output(folder, root)
     team, old = team_name(root, team), replaceable(folder, PackageKind.ARCHIVE)
     with store.read_at_length() as reader:
         if not has_history(reader):

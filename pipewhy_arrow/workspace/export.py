@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pipewhy_arrow.bundles.disclosure import record_disclosure
 from pipewhy_arrow.bundles.gather import Request, gather
 from pipewhy_arrow.bundles.manifests import files_answer
+from pipewhy_arrow.config.outputs import check_output
 from pipewhy_arrow.formats.package.manifest import PackageKind
 from pipewhy_arrow.formats.package.write import replaceable, table_parts, write_package
 from pipewhy_arrow.history.ledger import edit_ledger
@@ -30,7 +31,7 @@ def export(root: Path, folder: Path, format: str, request: Request, why: Callabl
     if format not in _FORMATS:
         raise InvalidInputError(f"format cannot be {format!r}.", f"It can be {', '.join(_FORMATS)}.")
     kind = PackageKind.BUNDLE if format == "arrow" else PackageKind.VIEWS
-    Store(root).refuse_inside(folder)
+    check_output(folder, root)
     replaceable(folder, kind)
     with writable_copy(root):
         package = gather(root, request, why)

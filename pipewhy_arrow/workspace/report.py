@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.bundles.digests import digested_datasets
 from pipewhy_arrow.bundles.gather import Request, gather
+from pipewhy_arrow.config.outputs import check_output
 from pipewhy_arrow.history.diff.compare import diff_datasets
 from pipewhy_arrow.report.findings_entry import other_scan
 from pipewhy_arrow.report.html.page import page
@@ -21,7 +22,7 @@ from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.result import Answer
-from pipewhy_arrow.store.store import Store, writable_copy
+from pipewhy_arrow.store.store import writable_copy
 
 # Each is a diff of two whole tables, so these bound the time as well as the file.
 _MOST_DIFFS: Final = (((Role.ENTRY_POINT, Role.POSSIBLE_ENTRY_POINT), 10), ((Role.DOWNSTREAM,), 3))
@@ -37,7 +38,7 @@ def report(root: Path, output: Path, values: bool, redaction: str, why: Callable
     """Write the file whole or not at all, and return the findings that it shows."""
     require_type("values", values, bool)
     target = _writable(output)
-    Store(root).refuse_inside(output)
+    check_output(output, root)
     with writable_copy(root):
         bundle = gather(root, Request(redaction=redaction, values=values), why)
     findings, manifest = bundle.tables["findings"], bundle.manifest

@@ -63,7 +63,7 @@ def test_a_range_of_scans_sees_an_edit_in_its_middle(tmp_path):
     pipeline.scan("monday")
     live(pipeline, {"models": {"counts": "SELECT count(*) + 1 AS n FROM staged"}})
     pipeline.scan()
-    assert pipeline.roles() == {}
+    assert pipeline.roles(after=3) == {}
     assert pipeline.roles(before="monday") == {"counts": "ENTRY_POINT LOGIC_CHANGED"}
 
 

@@ -76,7 +76,10 @@ def test_a_diff_of_the_schema_alone_does_not_read_as_no_change(tmp_path):
     pipeline.scan()
     pipeline.execute("ALTER TABLE totals ADD COLUMN extra INT")
     pipeline.scan()
-    assert "the schema differs; no other difference in 3 rows\n" in pipeline.run("diff", "totals").stdout
+    assert (
+        "the schema differs; no other difference in the shared columns of 3 rows\n"
+        in pipeline.run("diff", "totals").stdout
+    )
 
 
 def test_limits_do_not_run_into_each_other():

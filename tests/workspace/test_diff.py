@@ -162,3 +162,32 @@ def test_large_files_are_streamed_and_checked(tmp_path):
     answer = workspace.diff("t")
     assert (answer.batch.num_rows, answer.exit_code) == (0, 1)
     assert largest.name in next(each.message for each in answer.limitations if each.code == "ROWS_DAMAGED")
+
+
+@pytest.mark.parametrize("key", [(), ("orderid",)])
+def test_columns_that_differ_only_in_case_are_compared(tmp_path, key):
+    a, b = {"orderId": [1, 2, 3], "amount": [5, 6, 7]}, {"ORDERID": [1, 2, 3], "AMOUNT": [5, 99, 7]}
+    answer = scan(tmp_path, a=a, b=b).diff("a", "b", key=key)
+    assert outline(answer) == (1, 1, 0, 0, 2)
+    assert answer.metadata.context["columns_renamed"] == {"orderId": "ORDERID", "amount": "AMOUNT"}
+    assert "AMOUNT 6 -> 99" in pipewhy(tmp_path, "diff", "a", "b").stdout
+
+
+@pytest.mark.parametrize(
+    ("new", "counts"),
+    [
+        ({"x": [1, 2, 3], "y": [5, 6, 7]}, (None, None, None, None)),
+        ({"x": [1], "y": [5]}, (None, None, None, None)),
+        ({"id": [2, 3, 4], "y": [6, 7, 8]}, (None, 1, 1, None)),
+    ],
+)
+def test_rows_of_which_no_value_was_compared_are_not_unchanged(tmp_path, new, counts):
+    answer = scan(tmp_path, a=OLD, b=new).diff("a", "b", key=["id"] * ("id" in new))
+    assert outline(answer) == (1, *counts)
+    assert "NO_COLUMN_COMPARED" in {each.code for each in answer.limitations}
+    assert "a against b in scan 1: they differ" in pipewhy(tmp_path, "diff", "a", "b").stdout
+
+
+def test_check_with_nothing_to_check_is_not_all_clear(tmp_path):
+    answer = scan(tmp_path, t=OLD).check()
+    assert (answer.exit_code, [each.code for each in answer.limitations]) == (3, ["NO_CHECKS"])

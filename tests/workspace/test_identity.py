@@ -102,6 +102,7 @@ def test_a_table_renamed_back_and_one_left_behind(pipeline):
     assert pipeline.roles() == {}
     pipeline.execute("DROP TABLE counts")
     pipeline.scan()
+    pipeline.workspace.why()
     pipeline.execute("ALTER TABLE tallies RENAME TO counts")
     pipeline.write(tallies="", counts="SELECT count(*) AS n FROM staged")
     declare_around_scan(pipeline, "before", "tallies", "counts")
