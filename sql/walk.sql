@@ -98,8 +98,29 @@ starts AS MATERIALIZED (
     )
     NATURAL LEFT JOIN places
 ),
+-- The datasets into which some column's lineage leads.
+by_column AS (
+    SELECT DISTINCT COLUMNS('^(workspace_id|target_id)$')
+    FROM (
+        SELECT * REPLACE (whole_id AS target_id)
+        FROM (SELECT COLUMNS('^(workspace_id|source_id|target_id)$') FROM dependencies)
+        NATURAL JOIN (SELECT COLUMNS('^(workspace_id|kind)$'), artifact_id AS source_id FROM known WHERE kind = 'column')
+        NATURAL JOIN (SELECT COLUMNS('^(workspace_id|target_id|whole_id)$') FROM (SELECT *, artifact_id AS target_id, coalesce(parent_id, artifact_id) AS whole_id FROM known))
+    )
+),
 pairs AS (
     SELECT COLUMNS('^(workspace_id|source_id|target_id)$') FROM dependencies
+    UNION ALL BY NAME
+    -- A table with no column lineage may depend on any column of its inputs. Parsed SQL may read none, as count(*) does.
+    SELECT COLUMNS('^(workspace_id|source_id|target_id)$')
+    FROM (
+        SELECT COLUMNS('^(workspace_id|target_id)$'), source_id AS parent_id
+        FROM dependencies
+        NATURAL ANTI JOIN by_column
+        NATURAL ANTI JOIN (SELECT COLUMNS('^(workspace_id|edge_id)$') FROM assertions WHERE method = 'PARSED' AND state = 'ASSERTED')
+        NATURAL SEMI JOIN (SELECT COLUMNS('^(workspace_id|kind)$'), parent_id AS target_id FROM known WHERE kind = 'column')
+    )
+    NATURAL JOIN (SELECT COLUMNS('^(workspace_id|parent_id)$'), artifact_id AS source_id FROM known WHERE kind = 'column' AND present)
     UNION ALL BY NAME
     -- A dataset stands for its rows, which each of its columns depends on.
     SELECT COLUMNS('^(workspace_id|source_id|target_id)$')

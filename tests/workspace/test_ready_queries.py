@@ -7,7 +7,7 @@ import pytest
 
 from pipewhy_arrow import PipeWhyError
 from pipewhy_arrow.schema.text import quote_text
-from tests.pipelines import RECORDING, shop
+from tests.pipelines import RECORDING, Pipeline, shop
 
 ODD = "it's 100%_odd"
 
@@ -135,3 +135,21 @@ def test_tables_without_lineage_have_nothing_to_trace(pipeline, connection):
         (name,) for (name,) in tables if not any(len(trace(name, up=up).batch) for up in (False, True))
     ]
     assert connection.sql("SELECT dataset FROM tables_without_lineage()").fetchall() == expected != []
+
+
+def test_a_table_with_no_column_lineage_depends_on_every_column_of_its_inputs(tmp_path):
+    pipeline = Pipeline(tmp_path, '[[edges]]\nsource = "raw"\ntarget = "scored"\n')
+    pipeline.execute(
+        "CREATE TABLE raw AS SELECT 1 AS id, 2 AS amount; CREATE TABLE scored AS SELECT 3 AS score"
+    )
+    pipeline.write(ids="SELECT id FROM raw")
+    pipeline.build()
+    pipeline.scan()
+    pipeline.workspace.export(tmp_path / "bundle")
+    for from_ in ((), tmp_path / "bundle"):
+        below, above = (
+            pipeline.workspace.sql(f"SELECT DISTINCT dataset, column_name FROM {walk}", from_=from_).batch
+            for walk in ("downstream('raw.amount')", "upstream('scored.score')")
+        )
+        assert set(below["dataset"].to_pylist()) == {"shop.main.scored"}
+        assert set(above["column_name"].drop_null().to_pylist()) == {"id", "amount"}
