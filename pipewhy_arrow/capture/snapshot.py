@@ -57,6 +57,11 @@ class DatasetRecord(msgspec.Struct, frozen=True):
     key_origin: str | None = None
     sketch_key: str | None = None
 
+    # What its columns showed beyond their types
+    day_first_ids: tuple[int, ...] = ()
+    month_first_ids: tuple[int, ...] = ()
+    exact_ids: tuple[int, ...] = ()
+
     # What the lineage says
     is_view: bool = False
     is_source: bool = False

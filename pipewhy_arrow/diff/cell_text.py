@@ -43,7 +43,11 @@ def json_values(array: pa.Array) -> list[Any]:
         return _floats(array)
     if types.is_decimal(kind):
         # Arrow's own text is exact, but has an exponent for small values.
-        return [text and format(Decimal(text), "f") for text in array.cast(pa.string()).to_pylist()]
+        plain = [text and format(Decimal(text), "f") for text in array.cast(pa.string()).to_pylist()]
+        # These types have room to spare, as a CSV file's decimals do, so their last zeros say nothing.
+        if (kind.precision, kind.scale) in ((38, 9), (38, 18)):
+            return [text and text.rstrip("0").rstrip(".") for text in plain]
+        return plain
     if types.is_uint64(kind):
         array = array.cast(pa.string())
     return ["0x" + value.hex() if isinstance(value, bytes) else value for value in array.to_pylist()]

@@ -1,6 +1,6 @@
 """A summary of one dataset's changed rows, whether it comes from a diff or from sketches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Final, Literal
@@ -81,10 +81,15 @@ def reloaded(diff: RowDiff) -> bool:
 
 
 def changes_of(
-    diff: RowDiff, tolerance: float | None, least_scale: float = 0, *, exact: bool = True
+    diff: RowDiff,
+    tolerance: float | None,
+    least_scale: float = 0,
+    *,
+    exact: bool = True,
+    decimals: Collection[str] = (),
 ) -> RowChanges:
     """Unless the counts are to be ``exact``, they leave out rows that differ only within the tolerance."""
-    left = tolerate(diff, tolerance, least_scale)
+    left = tolerate(diff, tolerance, least_scale, decimals)
     only_noise = left.noisy and not (left.edits.changed or len(left.removed) or len(left.added))
     return RowChanges(
         method="rows",

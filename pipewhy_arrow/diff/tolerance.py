@@ -1,7 +1,7 @@
 """Which differences between floats are within a relative tolerance."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Final
 
@@ -49,17 +49,20 @@ class Tolerated:
     """The columns that differ, but never beyond the tolerance."""
 
 
-def tolerate(diff: RowDiff, tolerance: float | None, least_scale: float = 0) -> Tolerated:
+def tolerate(
+    diff: RowDiff, tolerance: float | None, least_scale: float = 0, decimals: Collection[str] = ()
+) -> Tolerated:
     """Set aside floats, at any depth, that differ by at most ``tolerance`` times the larger one.
 
     What is left of a sum that nets to zero is noise too, so a difference also counts as none if it is
     tiny beside the column's largest value, or beside ``least_scale``. NULL, NaN and the infinities are
     close to nothing else. A removed and an added row are set aside together if they differ in no other way.
+    The columns named in ``decimals`` hold exact amounts as floats, and are compared exactly.
     """
     removed, added = np.arange(diff.removed), np.arange(diff.added)
     differs = diff.modified or (diff.removed and diff.added)
     names = (
-        [name for name in diff.columns if _has_floats(diff, name)]
+        [name for name in diff.columns if name not in decimals and _has_floats(diff, name)]
         if tolerance is not None and differs
         else []
     )

@@ -6,11 +6,15 @@ from functools import cached_property
 from pipewhy_arrow.capture.snapshot import DatasetRecord, Snapshot
 from pipewhy_arrow.history.snapshots import History
 from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.sources.dataset import Trait
 from pipewhy_arrow.store.store import Store
 
 
 class StoredTypes:
-    """Called with a dataset's full name, it gives the type of each column. Nothing is read until then."""
+    """Called with a dataset's full name, it gives the type of each column, and its ``Trait`` after a ``;``.
+
+    Nothing is read until then.
+    """
 
     def __init__(self, history: History) -> None:
         self._history = history
@@ -43,9 +47,13 @@ def _types_by_dataset(snapshot: Snapshot, nodes: Nodes) -> dict[int, dict[str, s
     batch = snapshot.observations.batch
     typed = batch.filter(batch["data_type"].is_valid())
     names = nodes.names(typed["artifact_id"].to_numpy()).to_pylist()
+    traits = {
+        id_: f";{trait}"
+        for trait in (Trait.DAY_FIRST, Trait.MONTH_FIRST)
+        for id_ in snapshot.datasets[f"{trait}_ids"].flatten().to_pylist()
+    }
     found: dict[int, dict[str, str]] = {}
-    for parent, name, kind in zip(
-        typed["parent_id"].to_pylist(), names, typed["data_type"].to_pylist(), strict=True
-    ):
-        found.setdefault(parent, {})[name] = kind
+    columns = (typed[name].to_pylist() for name in ("artifact_id", "parent_id", "data_type"))
+    for name, id_, parent, kind in zip(names, *columns, strict=True):
+        found.setdefault(parent, {})[name] = kind + traits.get(id_, "")
     return found

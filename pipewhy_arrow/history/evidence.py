@@ -77,7 +77,10 @@ def row_changes(
     sides = [side.without(zoned) for side in sides] if zoned else sides
     key = key_names(ledger, after, artifact_id)
     shared = all(name in side.schema.names for side in sides for name in key)
-    return changes_of(RowDiff(sides[0], sides[1], key if shared else ()), tolerance)
+    decimals = (
+        Nodes(ledger).names(list(ids)).to_pylist() if (ids := after.record(artifact_id).exact_ids) else []
+    )
+    return changes_of(RowDiff(sides[0], sides[1], key if shared else ()), tolerance, decimals=decimals)
 
 
 class StoredEvidence:

@@ -262,7 +262,7 @@ def _kept(reading: Reading, column_ids: Ids) -> dict[str, Any]:
     """The fields that say what was kept of a dataset. ``column_ids`` are in the order of its columns."""
     table = reading.table
     assert table is not None
-    names = [column.name for column in table.columns]
+    names, traits = [column.name for column in table.columns], reading.task.dataset.traits
     without_rows = Retention.SKETCH if SKETCH in reading.artifacts else Retention.FINGERPRINT
     return {
         "version": reading.task.dataset.version,
@@ -271,6 +271,12 @@ def _kept(reading: Reading, column_ids: Ids) -> dict[str, Any]:
         "key_ids": tuple(int(column_ids[names.index(name)]) for name in table.settings.key),
         "key_origin": reading.key.origin if reading.key else None,
         **{kind.column: staged.key for kind, staged in reading.artifacts.items()},
+        **{
+            f"{trait}_ids": tuple(
+                id_ for name, id_ in zip(names, column_ids.tolist(), strict=True) if traits.get(name) is trait
+            )
+            for trait in set(traits.values())
+        },
         **kept_for_edges(table),
     }
 

@@ -18,7 +18,7 @@ from pipewhy_arrow.scan.keys import Columns, Key
 from pipewhy_arrow.sources.dataset import Piece
 from pipewhy_arrow.store.scan_cache import LastRead
 
-READERS_VERSION: Final = 1
+READERS_VERSION: Final = 2
 """Raise it when the same bytes would give other rows, another key or other notes, to void the cache."""
 
 _THREAD_WORTHY: Final = 1 << 20

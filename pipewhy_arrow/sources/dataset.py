@@ -3,12 +3,22 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.schema.metadata import Limitation
+
+
+class Trait(StrEnum):
+    """What a column has shown beyond its type."""
+
+    DAY_FIRST = "day_first"
+    MONTH_FIRST = "month_first"
+    EXACT = "exact"
+    """It is read as floats, but holds decimals, which have no rounding noise to tolerate."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,8 @@ class SourceOptions:
     """``${VARS}`` are already expanded. Values may be secret, so no message repeats one.
 
     ``last_types`` gives the canonical type of each column that a dataset had at its last read, by
-    the name that the source gives it. Relative paths start at ``root``.
+    the name that the source gives it. A ``Trait`` follows its type, as in ``date[day];day_first``. Relative
+    paths start at ``root``.
     """
 
     include: tuple[str, ...] = ()
@@ -100,6 +111,8 @@ class SourceDataset:
     """The same for each column, by name."""
     notes: list[Limitation] = field(default_factory=list)
     """A reader adds here what it skipped or could not read exactly. It is looked at after the read."""
+    traits: dict[str, Trait] = field(default_factory=dict)
+    """A reader fills it in, by column. The next scan gets them with ``last_types``."""
     database: Path | None = None
     pieces: Callable[[], Sequence[Piece]] | None = None
     """For local files, an alternative to ``open``: the same rows in the same order, a file at a time."""

@@ -78,3 +78,14 @@ def test_what_python_writes_is_read_back(tmp_path, written, delimiter):
         writer.writeheader()
         writer.writerows(written)
     assert rows(tmp_path) == written
+
+
+ENDINGS = st.sampled_from(["\n", "\r\n", "\r", "\n  \n", "\r\n \t\r\n"])
+LINES = st.lists(st.tuples(st.text(',"\r\n x').map("x{}".format), ENDINGS), min_size=1, max_size=4)
+
+
+@given(ENDINGS, LINES)
+def test_line_endings_and_lines_of_spaces_change_no_value(tmp_path, first, lines):
+    body = "".join('5" pipe,"{}"{}'.format(cell.replace('"', '""'), ending) for cell, ending in lines)
+    (tmp_path / "t.csv").write_bytes(f"a,b{first}{body}".encode())
+    assert rows(tmp_path) == [{"a": '5" pipe', "b": cell} for cell, _ in lines]

@@ -235,3 +235,13 @@ def test_variants_go_by_their_values(tmp_path, shape):
     assert of([spellings[0], "{'c': 1}"]) == of(["{'c': 1}", spellings[1]]) == of(["{'c': 1}", spellings[2]])
     distinct = ["1", "'1'", "DATE '2024-01-01'", "'2024-01-01'", "NULL", "{'b': 1, 'a': [3]}", spellings[0]]
     assert len({of([value]) for value in distinct}) == len(distinct)
+
+
+@pytest.mark.parametrize("shape", ["[NULL, {}]", "{{'a': [{}]}}", "MAP {{'k': {}}}"])
+def test_a_nested_interval_never_wraps_around(tmp_path, shape):
+    with duckdb.connect(tmp_path / "i.duckdb") as connection:
+        for name, hours in (("fits", 2_000_000), ("long", -3_000_000)):
+            connection.execute(f"CREATE TABLE {name} AS SELECT {shape.format(f'to_hours({hours})')} AS v")
+    with open_source("i.duckdb", tmp_path) as [fits, long]:
+        assert str(2_000_000 * 3600 * 10**9) in str(rows_of(fits))
+        assert "more hours than Arrow can hold" in failure_of(long)

@@ -20,9 +20,11 @@ def error_of(scan):
     return error
 
 
-def test_a_file_is_read_again_when_another_changes_how_its_dates_read(tmp_path):
+def test_a_file_is_read_again_when_the_order_of_its_dates_changes(tmp_path):
     workspace_of(tmp_path, {"o/1.csv": "id,d\n1,31/01/2024\n", "o/2.csv": "id,d\n2,01/02/2024\n"}).scan()
-    workspace = workspace_of(tmp_path, {"o/1.csv": "id,d\n1,01/31/2024\n"})
+    flipped = {"o/1.csv": "id,d\n1,01/31/2024\n"}
+    assert "with the day first" in error_of(workspace_of(tmp_path, flipped).scan())
+    workspace = workspace_of(tmp_path, flipped, '[[sources]]\nuri = "data"\ndate_format = "%m/%d/%Y"\n')
     workspace.scan()
     assert workspace.why().batch["status"].to_pylist() == ["CHANGED"]
 
@@ -75,8 +77,8 @@ def test_a_copy_that_was_read_as_floats_is_incomparable_until_it_has_its_type(tm
     edge = '[[edges]]\nsource = "a"\ntarget = "b"\nrelation = "copy"\nprofile = "logical"\n'
     edge += '[[sources]]\nuri = "data"\n'
     statuses = []
-    for types in ("", 'types = { amount = "DECIMAL(9, 3)" }'):
+    for types in ('types = { amount = "DOUBLE" }', 'types = { amount = "DECIMAL(9, 3)" }', ""):
         workspace = workspace_of(tmp_path, {"b.csv": "id,amount\n1,1.50\n"}, edge + types)
         workspace.scan()
         statuses += workspace.check().batch["status"].to_pylist()
-    assert statuses == ["INCOMPARABLE", "PASS"]
+    assert statuses == ["INCOMPARABLE", "PASS", "PASS"]

@@ -53,6 +53,14 @@ def test_skipped_lines_are_counted(tmp_path):
         ]
 
 
+@pytest.mark.parametrize("text", ["k\n1\n", "k,\n1,\n", "k,,\n1,,\n"])
+def test_an_empty_column_that_the_last_scan_recorded_stays(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    options = SourceOptions(last_types=lambda name: {"k": "integer", "column1": "null"})
+    with open_source("t.csv", tmp_path, options) as [dataset]:
+        assert rows_of(dataset) == [{"k": 1, "column1": None}]
+
+
 def test_a_folder_may_mix_formats_and_hold_an_empty_part(tmp_path):
     (tmp_path / "t").mkdir()
     for name, text in {"1.csv": "v\n1\n", "2.jsonl": "", "3.jsonl": '{"v": 1.5}'}.items():

@@ -332,11 +332,6 @@ def _plan(connection: duckdb.DuckDBPyConnection, relation: _Relation) -> tuple[s
 
 def _replacement(field: pa.Field) -> str | None:
     """SQL for a column that would not reach Arrow faithfully as it is."""
-    if pa.types.is_interval(field.type):
-        name = quote_name(field.name)
-        message = quote_text(f"an interval in {name} has more hours than Arrow can hold")
-        too_long = f"abs(date_part('hour', {name})) >= {_LONGEST_HOURS}"
-        return f"CASE WHEN {too_long} THEN error({message}) ELSE {name} END"
     if _holds_variant(field):
         # A variant's bytes depend on the order of its keys, and on the rows that were stored with it.
         # Its sorted JSON is readable, and its sort key tells apart what JSON does not: a date from its text.
@@ -344,7 +339,19 @@ def _replacement(field: pa.Field) -> str | None:
         value = f"variant_normalize({name}::VARIANT)"
         parts = f"{{'json': {value}::JSON::VARCHAR, 'sort_key': variant_comparator({value})}}"
         return f"CASE WHEN {name} IS NOT NULL THEN {parts} END"
+    if _holds_interval(field.type):
+        name = quote_name(field.name)
+        message = quote_text(f"an interval in {name} has more hours than Arrow can hold")
+        hours = rf"list_max(regexp_extract_all({name}::VARCHAR, '(\d+):\d\d:\d\d', 1)::DOUBLE[])"
+        if pa.types.is_interval(field.type):
+            hours = f"abs(date_part('hour', {name}))"
+        return f"CASE WHEN {hours} >= {_LONGEST_HOURS} THEN error({message}) ELSE {name} END"
     return None
+
+
+def _holds_interval(kind: pa.DataType) -> bool:
+    inner = (kind.field(place).type for place in range(kind.num_fields))
+    return pa.types.is_interval(kind) or any(map(_holds_interval, inner))
 
 
 def _holds_variant(field: pa.Field) -> bool:

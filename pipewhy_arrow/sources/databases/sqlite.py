@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import Final
@@ -19,7 +19,7 @@ from pipewhy_arrow.capture.types import canonical_type
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, Trait
 from pipewhy_arrow.sources.files.data_file import as_text
 
 _TYPES: Final = {"integer": pa.int64(), "real": pa.float64(), "text": pa.string(), "blob": pa.binary()}
@@ -65,6 +65,8 @@ class _Selection:
     sql: str
     type: pa.DataType
     strays_of: str | None = None
+    is_decimal: bool = False
+    """It is declared as a decimal, which SQLite stores as a float."""
 
 
 class _Watchdog:
@@ -144,16 +146,26 @@ def open_sqlite(written: str, options: SourceOptions) -> Iterator[list[SourceDat
         datasets = []
         for table, definition in relations:
             name = f"{as_text(path.stem)}.main.{table}"
-            notes: list[Limitation] = []
+            notes, traits = list[Limitation](), dict[str, Trait]()
             datasets.append(
                 SourceDataset(
                     name,
                     "sqlite",
-                    partial(_open, connection, table, name, options, notes, watchdog if definition else None),
+                    partial(
+                        _open,
+                        connection,
+                        table,
+                        name,
+                        options,
+                        notes,
+                        traits,
+                        watchdog if definition else None,
+                    ),
                     definition=definition,
                     dialect="sqlite" if definition else None,
                     keys=tuple(map(tuple, keys[table].values())),
                     notes=notes,
+                    traits=traits,
                 )
             )
         yield datasets
@@ -185,7 +197,8 @@ def _select_columns(
             *counts, long_integers = (found[test] for test in _tests(name))
             held = {storage: count for storage, count in zip(_TYPES, counts, strict=True) if count}
             own = _declared_class(declared) or _CLASSES.get(last_types.get(name, "")) or _usual_class(held)
-            selections += _select(name, own, held, long_integers > 0)
+            column, *strays = _select(name, own, held, long_integers > 0)
+            selections += [replace(column, is_decimal=declared.startswith(("DECIMAL", "NUMERIC"))), *strays]
     return sorted(selections, key=lambda selection: selection.strays_of is not None)
 
 
@@ -228,12 +241,14 @@ def _open(
     name: str,
     options: SourceOptions,
     notes: list[Limitation],
+    traits: dict[str, Trait],
     watchdog: _Watchdog | None,
 ) -> TableStream:
     with _reading(name, watchdog):
         selections = _select_columns(
             connection, table, options.last_types(name), _ROW_SEEN if watchdog else "0"
         )
+    traits.update({read.name: Trait.EXACT for read in selections if read.is_decimal})
     notes[:] = [
         Limitation(
             LimitationCode.MIXED_TYPES,

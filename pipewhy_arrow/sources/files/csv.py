@@ -2,8 +2,10 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 import duckdb
@@ -29,6 +31,10 @@ from pipewhy_arrow.sources.files.text_table import (
 )
 
 
+class _UnevenLinesError(ReadError):
+    """DuckDB refused the file, which mixed line endings or a line of spaces would explain."""
+
+
 def open_csv_files(files: Sequence[DataFile]) -> list[TableStream]:
     """One stream per CSV or JSON Lines file. Columns of one name get one type in all the files."""
     return typed_streams(
@@ -43,7 +49,46 @@ def open_csv_text(file: DataFile) -> TableStream:
 
 
 def _survey(file: DataFile) -> Cells:
-    header, spelling = read_header(text_file(file)), spelling_of(file, file.options.text.decimal)
+    header = read_header(text_file(file))
+    try:
+        return _survey_as(header)
+    except _UnevenLinesError:
+        return _survey_as(replace(header, text=replace(header.text, rewrite=partial(_even_lines, header))))
+
+
+def _even_lines(header: Header, lines: Iterable[str]) -> Iterator[str]:
+    """The same lines with one kind of ending, and those of only spaces emptied. Quoted text is kept."""
+    mark = re.escape(header.delimiter)
+    field = rf'(?: *"(?:[^"]|"")*+"[^{mark}]*+|(?! *")[^{mark}]*+)'
+    closed, in_quotes = re.compile(rf"(?:{field}{mark})*+{field}"), False
+    for line in lines:
+        if '"' in line:
+            in_quotes = not closed.fullmatch('"' * in_quotes + line)
+        if in_quotes:
+            yield line
+        elif line.isspace() and header.delimiter not in line and len(header.names) > 1:
+            yield "\n"
+        else:
+            yield line.rstrip("\r\n") + "\n"
+
+
+def _names(header: Header, surveys: Sequence[Survey]) -> list[str]:
+    """A spreadsheet saves any number of empty, nameless columns after its last. They are no columns.
+
+    Those that the last scan recorded stay as they were.
+    """
+    file, names = header.text.file, list(header.names)
+    last = file.options.last_types(file.dataset)
+    while len(names) > header.named and not surveys[len(names) - 1].values and names[-1] not in last:
+        names.pop()
+    while last.get(name := f"column{len(names)}") == "null" and name not in names:
+        names.append(name)
+    return names
+
+
+def _survey_as(header: Header) -> Cells:
+    file = header.text.file
+    spelling = spelling_of(file, file.options.text.decimal)
     lines = header.text.count_lines()
     with header.text.parsing(_explain) as (cursor, source):
         # All columns become one, so that the aggregates do not grow with the width of the file.
@@ -62,12 +107,13 @@ def _survey(file: DataFile) -> Cells:
     header.text.note_skipped(
         {"title lines": header.titles, "blank lines": header.blanks + blank, "rows of bare delimiters": bare}
     )
-    surveys = {row[0]: survey_of(row[4:]) for row in found}
+    surveys = defaultdict(Survey, {row[0]: survey_of(row[4:]) for row in found})
+    names = _names(header, [surveys[f"c{place}"] for place in range(len(header.names))])
     return Cells(
         file,
-        header.names,
+        names,
         records - bare,
-        [surveys.get(f"c{place}", Survey()) for place in range(len(header.names))],
+        [surveys[f"c{place}"] for place in range(len(names))],
         spelling,
         partial(_select, header),
         lambda place: spelling.fits(f"c{place}"),
@@ -104,7 +150,7 @@ def _line_of(header: Header, place: int) -> int:
         last = ""
         rows = csv.reader((last := text for text in stream), delimiter=header.delimiter)
         for row in rows:
-            if any(row) or '"' in last or len(header.names) == 1:
+            if (any(row) and (len(row) > 1 or not last.isspace())) or '"' in last or len(header.names) == 1:
                 if not left:
                     break
                 left -= 1
@@ -114,6 +160,11 @@ def _line_of(header: Header, place: int) -> int:
 
 def _explain(text: TextFile, error: Exception) -> ReadError:
     """DuckDB's own message quotes the line, and suggests options that a source does not have."""
+    found = _cause(text, error)
+    return found if text.rewrite else _UnevenLinesError(found.message, found.hint)
+
+
+def _cause(text: TextFile, error: Exception) -> ReadError:
     file, message = text.file, str(error)
     match = re.search(r"Error on Line: (\d+)", message)
     line = f"line {text.skip + int(match[1])}" if match else "a line"
@@ -128,7 +179,5 @@ def _explain(text: TextFile, error: Exception) -> ReadError:
     if "Maximum line size" in message:
         return file.error(f"{line} {CSV_LINE.passed}", CSV_LINE.advice)
     if "state machine reached an invalid state" in message:
-        return file.error(
-            "it mixes line endings, or has a stray quote", "Save it with one kind of line ending."
-        )
+        return file.error("it has a stray quote", QUOTING)
     return file.error(cause_of(error))

@@ -16,6 +16,9 @@ from pipewhy_arrow.schema.limits import CSV_HEADER
 from pipewhy_arrow.sources.files.text_file import SET_ENCODING, TextFile
 
 _SAMPLE_ROWS: Final = 20
+_NUMBER_OR_TIME: Final = re.compile(r"-?\d[-+\d.,/:TZ ]*")
+_SEPARATOR_LINE: Final = re.compile(r'"?sep=([^"\n\0])"?[,;|\t ]*\n', re.IGNORECASE)
+"""Excel's way to state the delimiter."""
 
 QUOTING: Final = 'Write a quote inside a value as "".'
 HEADER_FIRST: Final = "If a title is above the column names, set skip to the number of lines before them."
@@ -23,13 +26,17 @@ HEADER_FIRST: Final = "If a title is above the column names, set skip to the num
 
 @dataclass(frozen=True)
 class Header:
-    """``text`` starts at the names. ``titles`` and ``blanks`` count lines skipped without being told."""
+    """``text`` starts at the names. ``titles`` and ``blanks`` count lines skipped without being told.
+
+    ``named`` counts the columns up to the last that has a name of its own.
+    """
 
     text: TextFile
     names: tuple[str, ...]
     delimiter: str
     titles: int
     blanks: int
+    named: int
 
 
 def read_header(text: TextFile) -> Header:
@@ -37,14 +44,16 @@ def read_header(text: TextFile) -> Header:
     file, options = text.file, text.file.options.text
     with text.open() as stream:
         sample = stream.read(CSV_HEADER.most)
-    lines = io.StringIO(sample).readlines()
+    lines, delimiters = io.StringIO(sample).readlines(), _delimiters(text)
+    if lines and (stated := _SEPARATOR_LINE.fullmatch(lines[0])):
+        lines, text = lines[1:], replace(text, skip=text.skip + 1)
+        delimiters = delimiters if options.delimiter else stated[1]
     filled = [at for at, line in enumerate(lines) if line.strip(",;|\t \n")]
     if not filled:
         raise file.error("it is empty, without even a header")
     if "\0" in lines[filled[0]]:
         raise file.error("it is not UTF-8 text", SET_ENCODING)
 
-    delimiters = _delimiters(text)
     start, titles = filled[0], 0
     if options.skip is None:
         titles = _count_titles(text, lines, filled, delimiters)
@@ -63,8 +72,14 @@ def read_header(text: TextFile) -> Header:
             f"line {line} looks like a title, but may be the header",
             f"{HEADER_FIRST} If it is the header, set skip = {line - 1}.",
         )
+    if options.skip is None and _may_be_row(names, splits[delimiter][1:]):
+        raise file.error(
+            f"line {line} looks like a row, so the file may have no header",
+            f"Add a line of column names. If this is that line, set skip = {line - 1}.",
+        )
+    named = max((place for place, name in enumerate(names, 1) if name), default=len(names))
     columns = tuple(name or f"column{n}" for n, name in enumerate(names))
-    return Header(replace(text, skip=line - 1), columns, delimiter, titles, start - titles)
+    return Header(replace(text, skip=line - 1), columns, delimiter, titles, start - titles, named)
 
 
 def _delimiters(text: TextFile) -> str:
@@ -113,16 +128,24 @@ def _may_be_title(line: str, names: list[str], rows: list[list[str]]) -> bool:
         has_words = [[bool(re.search(r"[^\W\d]", cell)) for cell in row] for row in rows]
         if all(has_words[0]) and not all(map(any, zip(*has_words[1:], strict=True))):
             return True
-    return not names[-1] and (
-        names[0] == "sep=" or any(len(row) >= len(names) and row[len(names) - 1] for row in rows)
-    )
+    return not names[-1] and any(len(row) >= len(names) and row[len(names) - 1] for row in rows)
+
+
+def _may_be_row(names: list[str], rows: list[list[str]]) -> bool:
+    """Taken for names, a row would be lost, and its values would show wherever names do.
+
+    Years or days may head the later columns of a real table, and pandas numbers columns from 0.
+    """
+    if len(names) > 1 and names == [str(place) for place in range(len(names))]:
+        return False
+    return all(_NUMBER_OR_TIME.fullmatch(row[0]) for row in (names, *rows))
 
 
 def _rows(text: str, delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
-    lines = io.StringIO(text)
-    return filter(
-        None, csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
+    rows = csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict
     )
+    return (row for row in rows if len(row) > 1 or "".join(row).strip())
 
 
 def _fit(rows: list[list[str]]) -> tuple[bool, bool, int]:

@@ -14,7 +14,7 @@ from xxhash import xxh3_128
 
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.dataset import SourceOptions
+from pipewhy_arrow.sources.dataset import SourceOptions, Trait
 
 Format = Literal["parquet", "ipc", "csv"]
 """JSON Lines counts as "csv": both are text whose types are found by reading all of it."""
@@ -127,7 +127,7 @@ def as_text(name: str) -> str:
 class DataFile:
     """``label`` is the path below the source, for messages. ``folders`` are its parts before the name.
 
-    ``dataset`` is the name of the dataset that the file is read for, and ``notes`` is that dataset's list.
+    ``dataset`` names the dataset that the file is read for. ``notes`` and ``traits`` are that dataset's own.
     """
 
     path: Path
@@ -138,6 +138,7 @@ class DataFile:
     options: SourceOptions = field(default_factory=SourceOptions, compare=False, repr=False)
     dataset: str = field(default="", compare=False)
     notes: list[Limitation] = field(default_factory=list, compare=False)
+    traits: dict[str, Trait] = field(default_factory=dict, compare=False)
 
     def error(self, cause: str, hint: str = "Check that it is complete, or write it again.") -> ReadError:
         """An error that names this file, and not the folders above the source."""

@@ -18,10 +18,10 @@ from pyarrow import fs
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, Trait
 from pipewhy_arrow.sources.files.data_file import SUPPORTED, DataFile, Format, Stamp, split_name, stamp_of
 from pipewhy_arrow.sources.files.folder import FileGroup, Found, Tree, list_file, list_folder, split_glob
-from pipewhy_arrow.sources.files.union import open_files
+from pipewhy_arrow.sources.files.union import joined_pieces, open_pieces
 from pipewhy_arrow.sources.lakes.folders import is_iceberg_metadata, lake_dataset
 
 _ATTEMPTS: Final = 3
@@ -204,11 +204,15 @@ class _Object(DataFile):
 def _dataset(group: FileGroup, options: SourceOptions, scratch: Path) -> SourceDataset:
     if group.lake:
         return lake_dataset(group.lake, f"s3://{group.location.as_posix()}", group.name, options)
-    notes = group.notes
-    return SourceDataset(group.name, "s3", partial(_open, group, options, notes, scratch), notes=notes)
+    notes, traits = group.notes, dict[str, Trait]()
+    return SourceDataset(
+        group.name, "s3", partial(_open, group, options, notes, traits, scratch), notes=notes, traits=traits
+    )
 
 
-def _open(group: FileGroup, options: SourceOptions, notes: list[Limitation], scratch: Path) -> TableStream:
+def _open(
+    group: FileGroup, options: SourceOptions, notes: list[Limitation], traits: dict[str, Trait], scratch: Path
+) -> TableStream:
     members = []
     for member in group.members:
         if not isinstance(member, _Object):
@@ -217,4 +221,4 @@ def _open(group: FileGroup, options: SourceOptions, notes: list[Limitation], scr
             members.append(member.pinned())
         else:  # Text is read more than once, and by DuckDB, which wants a local file.
             members.append(member.pinned().downloaded(scratch))
-    return open_files(replace(group, members=tuple(members)), options, notes)
+    return joined_pieces(open_pieces(replace(group, members=tuple(members)), options, notes, traits))

@@ -3,12 +3,11 @@
 import glob
 import gzip
 import json
-import shutil
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -31,12 +30,16 @@ _ENGINE_LOCK: Final = Lock()
 
 @dataclass(frozen=True)
 class TextFile:
-    """``encoding`` is Python's name for it. DuckDB is not shown the first ``skip`` lines."""
+    """``encoding`` is Python's name for it. DuckDB is not shown the first ``skip`` lines.
+
+    With ``rewrite``, it is shown what that makes of the other lines.
+    """
 
     file: DataFile
     encoding: str
     gzipped: bool
     skip: int = 0
+    rewrite: Callable[[Iterable[str]], Iterable[str]] | None = None
 
     @contextmanager
     def open(self, newline: str | None = None) -> Iterator[IO[str]]:
@@ -73,10 +76,12 @@ class TextFile:
             # DuckDB knows few encodings, and its own skip loses rows after a title with a quote.
             # DuckDB 1.5 also refuses a byte order mark in JSON.
             known = ("utf-8",) if is_json_lines(path) else ("utf-8", "utf-8-sig")
-            if self.skip or self.encoding not in known:
+            if self.skip or self.rewrite or self.encoding not in known:
                 path, compression = Path(stack.enter_context(TemporaryDirectory()), "text"), "uncompressed"
                 with self.open("") as stream, path.open("w", encoding="utf-8", newline="") as copy:
-                    shutil.copyfileobj(stream, copy, _CHUNK)
+                    copy.writelines(
+                        self.rewrite(stream) if self.rewrite else iter(partial(stream.read, _CHUNK), "")
+                    )
             name = quote_text(glob.escape(str(path)))
             try:
                 yield (

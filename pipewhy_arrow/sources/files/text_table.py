@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.capture.types import canonical_type, unique_names
+from pipewhy_arrow.sources.dataset import Trait
 from pipewhy_arrow.sources.duckdb_engine import batches_of
 from pipewhy_arrow.sources.files.data_file import DataFile
 from pipewhy_arrow.sources.files.text_file import new_cursor
@@ -28,13 +29,19 @@ from pipewhy_arrow.sources.files.text_types import (
 TEXT: Final = ColumnType("VARCHAR")
 
 _ORDERS: Final = Fits.DAY_FIRST | Fits.MONTH_FIRST
+_ORDER_TRAITS: Final = {Fits.DAY_FIRST: Trait.DAY_FIRST, Fits.MONTH_FIRST: Trait.MONTH_FIRST}
+_SCALES: Final = (9, 18)
+"""A decimal gets the first that holds it, so that 1.25 may follow 1.5 with no change of type."""
 _INFERRED: Final = ("BIGINT", "DOUBLE", "BOOLEAN", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME")
 _PINS: Final = {canonical_type(ARROW_TYPES[name]): ColumnType(name) for name in (*_INFERRED, "VARCHAR")}
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What a column's values have in common. ``whole`` and ``scale`` count digits around the point."""
+    """What a column's values have in common. ``whole`` and ``scale`` count digits around the point.
+
+    Zeros at the end of a fraction do not count.
+    """
 
     fits: Fits = ANYTHING
     whole: int = 0
@@ -91,7 +98,7 @@ def survey_sql(spelling: Spelling, fits: str) -> str:
         coalesce(bit_and(if({spelling.present("cell")}, {fits}, NULL)), {ANYTHING:d}),
         coalesce(max(if({point} > 0, {point} - 1, strlen(cell)) - (cell ^@ '-' OR cell ^@ '0')::INT
             - (cell ^@ '-0')::INT), 0),
-        max(if({point} > 0, strlen(cell) - {point}, 0)),
+        max(if({point} > 0, strlen(rtrim(cell, '0')) - {point}, 0)),
         count(*) FILTER ({spelling.present("cell")}), count(*) FILTER (cell = '')"""
 
 
@@ -144,15 +151,50 @@ def _read(cells: Cells, types: Sequence[ColumnType]) -> Iterator[pa.RecordBatch]
 
 
 def _column_type(cells: Cells, place: int, name: str, survey: Survey, last: str) -> ColumnType:
-    declared = cells.file.options.text.types.get(name)
-    kind = _pinned(last) if declared is None else _declared(cells.file, name, declared)
+    """``survey`` is of the column in all the dataset's files. Its trait, if any, is noted for the dataset."""
+    file, (last_type, _, trait) = cells.file, last.partition(";")
+    declared = file.options.text.types.get(name)
+    kind = _pinned(last_type, survey) if declared is None else _declared(file, name, declared)
     if kind is None:
-        return _inferred(cells, name, survey)
+        kind = _inferred(cells, name, survey)
+    elif kind.name == "DATE" and trait in _ORDER_TRAITS.values() and cells.spelling.date_format is None:
+        file.traits[name] = Trait(trait)
+        return _in_kept_order(cells, place, name, Fits[trait.upper()])
+    else:
+        if kind.name == "DOUBLE" and declared is None and not _is_computed(survey):
+            file.traits[name] = Trait.EXACT
+        kind = _checked(cells, place, name, survey, kind, declared)
+    if kind.order:
+        file.traits[name] = _ORDER_TRAITS[kind.order]
+    return kind
+
+
+def _in_kept_order(cells: Cells, place: int, name: str, order: Fits) -> ColumnType:
+    """A date column that earlier scans read day first, or month first. ISO dates cannot be misread."""
+    fits, kind = cells.surveys[place].fits, ColumnType("DATE", order=order)
+    if order in fits:
+        return kind
+    if Fits.DATE in fits:
+        return ColumnType("DATE")
+    line = cells.line_of(_first_misfit(cells, place, kind, strict=False) or 0)
+    first, formats = ("day", '"%m/%d/%Y"') if order is Fits.DAY_FIRST else ("month", '"%d/%m/%Y"')
+    raise cells.file.error(
+        f"on line {line}, the value of {name!r} is not a date with the {first} first, as at the last scan",
+        f"Repair the value. If day and month have changed places, set date_format = {formats}.",
+    )
+
+
+def _checked(
+    cells: Cells, place: int, name: str, survey: Survey, kind: ColumnType, declared: str | None
+) -> ColumnType:
+    """A kept or declared type, once every value is known to fit it."""
     if kind == TEXT or not cells.surveys[place].values:
         return kind
     if kind.name == "DATE" and (order := _date_order(cells, name, survey)):
         return ColumnType("DATE", order=order)
     if kind.name in _INFERRED and Fits[kind.name] in cells.surveys[place].fits:
+        return kind
+    if kind.name == "DECIMAL" and _holds(survey, kind.scale, kind.precision):
         return kind
 
     # Report the first bad date under the format that fits the most leading rows.
@@ -178,7 +220,8 @@ def _first_misfit(cells: Cells, place: int, kind: ColumnType, *, strict: bool) -
     """The place of the first row whose value is not of this type. If ``strict``, ``007`` is no number."""
     fitting = cells.spelling.fits_declared(f"c{place}", kind)
     if strict:
-        fitting = f"({fitting}) AND {cells.fits(place)} & {Fits[kind.name]:d} > 0"
+        allowed = Fits.DECIMAL | Fits.DOUBLE if kind.name == "DECIMAL" else Fits[kind.name]
+        fitting = f"({fitting}) AND {cells.fits(place)} & {allowed:d} > 0"
     with cells.select() as (cursor, query):
         [(row,)] = cursor.execute(f"""
             SELECT min(place) FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({query}))
@@ -187,10 +230,27 @@ def _first_misfit(cells: Cells, place: int, kind: ColumnType, *, strict: bool) -
     return None if row is None else int(row)
 
 
-def _pinned(last: str) -> ColumnType | None:
+def _pinned(last: str, survey: Survey) -> ColumnType | None:
+    """The type of the last scan. A decimal gains places if it needs them, which shows as a change of type."""
     if match := re.fullmatch(r"decimal\[scale=(\d+)\]", last):
-        return ColumnType("DECIMAL", min(int(match[1]), MOST_DIGITS))
+        kept = ColumnType("DECIMAL", min(int(match[1]), MOST_DIGITS))
+        return (_decimal(survey) if survey.scale > kept.scale else None) or kept
     return _PINS.get(last)
+
+
+def _holds(survey: Survey, scale: int, precision: int = MOST_DIGITS) -> bool:
+    return Fits.DECIMAL in survey.fits and survey.scale <= scale and survey.whole + scale <= precision
+
+
+def _decimal(survey: Survey) -> ColumnType | None:
+    """A decimal type for all the values, if there is one. Only integers beyond 64 bits get no places."""
+    scales = (0,) if Fits.DECIMAL_COMMA in survey.fits else (*_SCALES, survey.scale)
+    return next((ColumnType("DECIMAL", scale) for scale in scales if _holds(survey, scale)), None)
+
+
+def _is_computed(survey: Survey) -> bool:
+    """Whether the numbers are floats as a program prints them: ``0.30000000000000004``, ``1e-7``, ``NaN``."""
+    return Fits.DOUBLE in survey.fits and not _holds(survey, _SCALES[0])
 
 
 def _declared(file: DataFile, name: str, written: str) -> ColumnType:
@@ -211,11 +271,11 @@ def _declared(file: DataFile, name: str, written: str) -> ColumnType:
 def _inferred(cells: Cells, name: str, survey: Survey) -> ColumnType:
     if not survey.values:
         return TEXT if survey.empties else ColumnType("NULL")
+    if Fits.DECIMAL in survey.fits and Fits.BIGINT not in survey.fits and not _is_computed(survey):
+        return _decimal(survey) or TEXT
     for kind in _INFERRED:
         if Fits[kind] in survey.fits:
             return ColumnType(kind)
-    if Fits.DECIMAL in survey.fits:
-        return ColumnType("DECIMAL", survey.scale) if survey.whole + survey.scale <= MOST_DIGITS else TEXT
     if Fits.DECIMAL_COMMA in survey.fits and cells.spelling.decimal is None:
         raise cells.file.error(
             f"the commas in the numbers of {name!r} may mark decimals or thousands",

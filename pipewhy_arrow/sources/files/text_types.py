@@ -139,10 +139,12 @@ class Spelling:
             return f"coalesce({finite}, false) OR regexp_full_match({text}, '{_PATTERNS[Fits.DOUBLE]}')"
         if kind.name == "DECIMAL" or pa.types.is_integer(kind.arrow):
             number = self.number(text)
-            return (
-                rf"regexp_full_match({number}, ' *[-+]?\d*(\.\d{{0,{kind.scale}}}0*)? *') "
-                f"AND TRY_CAST({number} AS {kind.sql}) IS NOT NULL"
-            )
+            cast = f"TRY_CAST({number} AS {kind.sql})"
+            plain = rf"regexp_full_match({number}, ' *[-+]?\d*(\.\d{{0,{kind.scale}}}0*)? *')"
+            if kind.name == "DECIMAL":  # Many writers give a small number an exponent: 1e-05.
+                same = f"{cast}::VARCHAR::DOUBLE = TRY_CAST({number} AS DOUBLE)"
+                plain += rf" OR regexp_full_match({number}, '{_PLAIN}[eE][-+]?\d+') AND {same}"
+            return f"({plain}) AND {cast} IS NOT NULL"
         if kind.name == "BOOLEAN":
             return f"TRY_CAST({text} AS BOOLEAN) IS NOT NULL"
         return f"{self.fits(text)} & {kind.order or Fits[kind.name]:d} > 0"
@@ -154,7 +156,7 @@ class Spelling:
     def convert(self, text: str, kind: ColumnType) -> str:
         """The value of a text that is known to fit."""
         if kind.name in ("VARCHAR", "NULL"):
-            return text
+            return text if kind.name == "VARCHAR" else "NULL::VARCHAR"
         text = f"nullif({text}, '')"
         if kind.order:
             return f"{_local_date(text, kind.order)}::DATE"

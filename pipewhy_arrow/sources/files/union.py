@@ -13,7 +13,7 @@ from pipewhy_arrow.capture.stream import Part, TableStream
 from pipewhy_arrow.capture.types import canonical_type, unique_names
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.dataset import Piece, SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import Piece, SourceDataset, SourceOptions, Trait
 from pipewhy_arrow.sources.files.data_file import DataFile, as_text, split_name
 from pipewhy_arrow.sources.files.folder import FileGroup, is_partition
 from pipewhy_arrow.sources.lakes.folders import lake_dataset
@@ -26,26 +26,22 @@ def file_dataset(group: FileGroup, options: SourceOptions) -> SourceDataset:
     """The dataset of a group of local files, or of the Delta or Iceberg table that they make up."""
     if group.lake:
         return lake_dataset(group.lake, str(group.location), group.name, options)
-    notes = group.notes
+    notes, traits = group.notes, dict[str, Trait]()
+    pieces = partial(open_pieces, group, options, notes, traits)
     return SourceDataset(
         group.name,
         "file",
-        partial(open_files, group, options, notes),
+        lambda: joined_pieces(pieces()),
         location=group.location,
         notes=notes,
-        pieces=partial(open_pieces, group, options, notes),
+        traits=traits,
+        pieces=pieces,
     )
 
 
-def open_files(
-    group: FileGroup, options: SourceOptions | None = None, notes: list[Limitation] | None = None
-) -> TableStream:
-    """Read every file's schema, and unite the files by column name. No file stays open.
-
-    A column that a file lacks takes the value of a ``key=value`` folder above it, or else NULL.
-    The readers add to ``notes`` what they skip.
-    """
-    streams = [piece.stream for piece in open_pieces(group, options, notes)]
+def joined_pieces(pieces: Sequence[Piece]) -> TableStream:
+    """The rows of all the files, as one table."""
+    streams = [piece.stream for piece in pieces]
     hints = [stream.row_hint for stream in streams if stream.row_hint is not None]
     return replace(
         streams[0],
@@ -55,15 +51,18 @@ def open_files(
 
 
 def open_pieces(
-    group: FileGroup, options: SourceOptions | None = None, notes: list[Limitation] | None = None
+    group: FileGroup, options: SourceOptions, notes: list[Limitation], traits: dict[str, Trait]
 ) -> list[Piece]:
-    """As ``open_files``, but with each file's rows apart. There is at least one piece."""
-    options, notes = options or SourceOptions(), [] if notes is None else notes
+    """Read every file's schema, and unite the files by column name. No file stays open.
+
+    A column that a file lacks takes the value of a ``key=value`` folder above it, or else NULL.
+    The readers add to ``notes`` what they skip, and fill in ``traits``. There is at least one piece.
+    """
     files = []
     for member in group.members:
         if isinstance(member, ReadError):
             raise member
-        files.append(replace(member, options=options, dataset=group.name, notes=notes))
+        files.append(replace(member, options=options, dataset=group.name, notes=notes, traits=traits))
     first = files[0]
     if first.path == group.location and first.format != "csv":
         # Its bytes alone decide its rows, so an unchanged one need not be opened.
