@@ -2,14 +2,17 @@
 
 from typing import TYPE_CHECKING
 
+from pipewhy_arrow.schema.secrets import mask_message
+
 if TYPE_CHECKING:
     from pipewhy_arrow.schema.codes import ReplayReason
 
 
 class PipeWhyError(Exception):
-    """The root error: what was found and where, then what to try."""
+    """The root error: what was found and where, then what to try. It never repeats a credential."""
 
     def __init__(self, message: str, hint: str = "") -> None:
+        message = mask_message(message)
         super().__init__(message, hint)
         self.message = message
         self.hint = hint
@@ -72,7 +75,7 @@ class RuleError(InvalidInputError):
 
     def __init__(self, rule: str, message: str, hint: str = "") -> None:
         super().__init__(f"Refused by the {rule} rule: {message}", hint)
-        self.args = (rule, message, hint)
+        self.args = (rule, mask_message(message), hint)
         self.rule = rule
 
 

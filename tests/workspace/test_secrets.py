@@ -3,6 +3,9 @@
 import json
 import re
 
+import pytest
+
+from pipewhy_arrow import PipeWhyError
 from tests.importers.events import ABOUT, event, write_events
 from tests.pipelines import RECORDING, Pipeline, shop
 from tests.schema.test_secrets import FORMS
@@ -99,3 +102,13 @@ def test_the_error_of_a_source(tmp_path):
     assert "mysql -h db" in result.output
     assert not SECRET.search(result.output)
     assert_clean(pipeline)
+
+
+def test_an_error_that_repeats_its_input(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.scan()
+    for form in FORMS:
+        with pytest.raises(PipeWhyError) as raised:
+            pipeline.workspace.trace(form)
+        assert "***" in str(raised.value)
+        assert not SECRET.search(f"{raised.value} {raised.value!r}")
