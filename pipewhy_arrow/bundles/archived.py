@@ -1,6 +1,7 @@
 """What an archive needs to restore a workspace: its registries, each name's ID, and what is erased."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any, Final
 
 import msgspec
@@ -66,9 +67,10 @@ def archived_bindings(nodes: Nodes) -> pa.RecordBatch:
 
 def erasures_beyond(tables: Tables, known: pa.RecordBatch) -> list[Erasure]:
     """The archive's erasures that are not among the ``known``."""
-    erasures = tables["erasures"]
-    new = erasures.filter(pc.invert(pc.is_in(erasures["digest"], known["digest"])))
-    return [Erasure(**row) for row in new.select(["salt", "digest", "length", "whole"]).to_pylist()]
+    names = [field.name for field in fields(Erasure)]
+    had = {(row["digest"], row["artifact_id"]) for row in known.select(names).to_pylist()}
+    erasures = (Erasure(**row) for row in tables["erasures"].select(names).to_pylist())
+    return [each for each in erasures if (each.digest, each.artifact_id) not in had]
 
 
 def restore_nodes(draft: Draft, tables: Tables) -> None:

@@ -71,7 +71,16 @@ def compare_histories(ours: Tables, theirs: Tables) -> Standing:
 
 def _erased(tables: Tables, other: Tables) -> Tables:
     erase = Eraser(erasures_beyond(other, tables["erasures"]))
-    return {**tables, **{name: erase_table(tables[name], erase) for name in ("incident_events", "bindings")}}
+    events, bindings = (erase_table(tables[name], erase) for name in ("incident_events", "bindings"))
+    for dataset_id in erase.scopes:
+        nodes, names = tables["nodes"], bindings["name"]
+        own = nodes["artifact_id"].filter(pc.equal(nodes["parent_id"], pa.scalar(dataset_id, pa.uint64())))
+        names = pc.if_else(
+            pc.is_in(bindings["artifact_id"], own), erase.within(dataset_id).array(names), names
+        )
+        at = bindings.schema.get_field_index("name")
+        bindings = bindings.set_column(at, bindings.schema.field(at), names)
+    return {**tables, "incident_events": events, "bindings": bindings}
 
 
 def _first_names(tables: Tables) -> pa.RecordBatch:

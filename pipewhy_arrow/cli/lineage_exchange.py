@@ -98,12 +98,13 @@ def export(context: click.Context, /, nodes: tuple[str, ...], profile: str, **op
 )
 @click.option("--reason", required=True, help="Why, for the record.")
 @click.option("--role", required=True, metavar="NAME", help="The role that authorises it.")
+@click.option("--dry-run", is_flag=True, help="List all that would change, and change nothing.")
 @answers
 def dispose(workspace: Workspace, nodes: tuple[str, ...], **options: Any) -> Answer:
     """Tombstone or redact lineage. It cannot be undone.
 
     A tombstone takes assertions, or all those at a NODE, out of the graph. A redaction keeps the
-    graph and replaces a NODE's name wherever it stands as a word, in other tables' columns too.
+    graph and replaces a NODE's name with a stand-in. No other node is renamed.
 
     \b
     Examples:

@@ -28,6 +28,7 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
     Rows count whichever snapshot kept that content. Raises ``DamageError`` for a damaged file.
     """
     with store.read() as reader:
+        eraser = reader.eraser()
         files = [reader.retained_files(snapshot.records[id_].content_key or "") for snapshot, id_ in datasets]
         for own, (snapshot, id_) in zip(files, datasets, strict=True):
             kept = snapshot.records[id_]
@@ -52,6 +53,10 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
         was_read = side.schema.names and snapshot.records[id_].state == ReadState.COMPLETE
         if was_read and side.row_count != seen.columns["row_count"][seen.rows(np.array([id_], np.uint64))[0]]:
             raise DamageError(f"The catalog {store.catalog_path} lists other rows than the scan read.")
+    for at, (_, id_) in enumerate(datasets):
+        # Equal tables share their files, so a name that only one of them erased is replaced on reading.
+        if erase := eraser.within(id_):
+            sides[at] = sides[at].renamed({name: erase(name) for name in sides[at].schema.names})
     return [
         side.renamed(snapshot.renamed[id_]) if id_ in snapshot.renamed else side
         for side, (snapshot, id_) in zip(sides, datasets, strict=True)

@@ -12,16 +12,29 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.kernels.rows import number_rows
 from pipewhy_arrow.ledger.governance.eraser import Eraser, Erasure
-from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.codes import NULL_ID, NodeKind
 from pipewhy_arrow.schema.declare import I64, IDS, TEXT, U64, Column, TableSpec
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.secrets import mask_message
-from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES, TEXTS
+from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS, LEDGER_TABLES, NODES, TEXTS
+from pipewhy_arrow.schema.tables.ledger_assertions import COLUMN_MAPPINGS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
+from pipewhy_arrow.schema.tables.ledger_identity import NODE_DETAILS, RESOLUTIONS
 from pipewhy_arrow.schema.tables.records import COMMITS
 from pipewhy_arrow.schema.text import code_names
 
 _NULL_ID: Final = pa.scalar(NULL_ID, U64)
+
+# Where the ledger spells a column's name: the table, the text, and the node that it names.
+_COLUMN_NAMES: Final = (
+    (BINDINGS, "name_id", "artifact_id"),
+    (RESOLUTIONS, "column_name_id", "artifact_id"),
+    (NODE_DETAILS, "name_id", "artifact_id"),
+    (ASSERTIONS, "source_column_id", "source_id"),
+    (ASSERTIONS, "target_column_id", "target_id"),
+    (COLUMN_MAPPINGS, "input_column_id", "source_id"),
+    (COLUMN_MAPPINGS, "output_column_id", "target_id"),
+)
 
 
 class Ledger:
@@ -112,6 +125,8 @@ class Draft(Ledger):
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger.position, ledger._tables)
         self._base = ledger
+        self.rewritten: set[TableSpec] = set()
+        """The tables in whose earlier rows a column's name was erased."""
 
     def added(self) -> dict[str, pa.RecordBatch]:
         """The new rows of each table that has any."""
@@ -176,10 +191,39 @@ class Draft(Ledger):
         texts = self.table(TEXTS)
         columns = {name: texts[name] for name in texts.schema.names}
         self._tables[TEXTS.kind] = TEXTS.batch(columns | {"text": Eraser(erasures).array(texts["text"])})
+        self._erase_column_names()
+
+    def column_name_ids(self, dataset_ids: Ids, name_ids: Ids) -> Ids:
+        """The names of columns of these datasets, with a stand-in for each that its dataset has erased."""
+        for dataset_id in self.eraser.scopes:
+            rows = np.flatnonzero(dataset_ids == dataset_id)
+            names = self.eraser.within(dataset_id).array(self.texts(name_ids.take(rows)))
+            name_ids = name_ids.copy()
+            name_ids[rows] = self.intern(names)
+        return name_ids
+
+    def _erase_column_names(self) -> None:
+        if not self.eraser.scopes:
+            return
+        is_column = self.column(NODES, "kind") == NodeKind.COLUMN.value
+        dataset_ids = np.where(is_column, self.column(NODES, "parent_id"), np.uint64(NULL_ID))
+        for spec, name, node in _COLUMN_NAMES:
+            table = self.table(spec)
+            ends = self.table(ASSERTIONS).take(table["assertion_id"]) if spec is COLUMN_MAPPINGS else table
+            old = table[name].fill_null(_NULL_ID).to_numpy()
+            new = self.column_name_ids(dataset_ids.take(ends[node].to_numpy()), old)
+            if len(changed := np.flatnonzero(new != old)):
+                columns = {each: table[each] for each in table.schema.names}
+                self._tables[spec.kind] = spec.batch(
+                    columns | {name: pc.if_else(new != old, new, table[name])}
+                )
+                if changed[0] < self._base.table(spec).num_rows:
+                    self.rewritten.add(spec)
 
     def seal(self, at_ns: int) -> None:
         """Note when this position is written, if anything was added."""
         if self.position > self._base.position:
+            self._erase_column_names()
             last = self.table(COMMITS)["committed_at"][-1:].cast(I64).to_pylist()
             self.add(COMMITS, [{"committed_at": max(at_ns // 1000, *last, 0)}])
 

@@ -1,6 +1,7 @@
 """What the artifacts are called, and how a name gets its artifact."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Final, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.kernels.rows import number_rows
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
-from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES
+from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES, TEXTS
 from pipewhy_arrow.schema.text import code_names
 
 Binding = tuple[int, BindingScheme, str, str | None, str]
@@ -58,6 +59,16 @@ class Nodes:
     def name(self, artifact_id: int) -> str:
         return self._ledger.text(int(self.name_ids[artifact_id])) or ""
 
+    @cached_property
+    def source_names(self) -> dict[int, str]:
+        """What its table and its SQL still call each column whose name is erased in that table alone."""
+        ledger, found = self._ledger, {}
+        for dataset_id in ledger.eraser.scopes:
+            originals = ledger.eraser.within(dataset_id).originals(ledger.table(TEXTS)["text"])
+            ids = np.flatnonzero(self.parent_ids == dataset_id).tolist()
+            found |= {id_: originals[self.name(id_)] for id_ in ids if self.name(id_) in originals}
+        return found
+
     def is_column(self, artifact_ids: Ids | Positions | Sequence[int]) -> Mask:
         return np.asarray(self.kinds.take(np.asarray(artifact_ids, np.int64)) == NodeKind.COLUMN.value)
 
@@ -101,6 +112,8 @@ def bind(
     """
     count = len(name_ids)
     parents = np.full(count, NULL_ID, np.uint64) if parent_ids is None else parent_ids
+    if kind is NodeKind.COLUMN:
+        name_ids = draft.column_name_ids(parents, name_ids)
     nodes = Nodes(draft)
     artifact_ids, new = number_rows(
         [nodes.kinds, nodes.parent_ids, nodes.name_ids, nodes.qualified],

@@ -62,6 +62,8 @@ class _Deriver:
         self._draft, self._lineage, self._schemas, self._parser = draft, lineage, schemas, parser
         self._nodes = Nodes(draft)
         self._names: list[str] = draft.texts(self._nodes.name_ids).to_pylist()
+        for column, name in self._nodes.source_names.items():
+            self._names[column] = name
         self._previous = schemas.previous.records
         self._inputs = _inputs(draft)
         self._copied = _inputs(draft, Relation.COPY)

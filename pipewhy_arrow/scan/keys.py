@@ -70,7 +70,7 @@ def pinned_keys(history: History, nodes: Nodes) -> dict[str, Columns]:
     for id_, record in history.carried_on().records.items():
         read = history.as_scanned(record.read_in).record(id_) if record.read_in else record
         if read.key_ids and read.key_origin != "config":
-            pinned[nodes.name(id_)] = tuple(map(nodes.name, read.key_ids))
+            pinned[nodes.name(id_)] = tuple(nodes.source_names.get(c) or nodes.name(c) for c in read.key_ids)
     return pinned
 
 

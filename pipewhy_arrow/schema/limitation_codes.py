@@ -277,6 +277,8 @@ class LimitationCode(StrEnum):
     """Other assertions still state the retracted edge."""
     HOLDERS_KNOWN = "HOLDERS_KNOWN"
     """Only the holders of copies that the lineage names are listed, and none was told."""
+    NAME_SHARED = "NAME_SHARED"
+    """Other nodes have a redacted column's name, so the word stays in the store."""
     NOTHING_ERASED = "NOTHING_ERASED"
     """No text was erased, because it is gone already or other records share it."""
     NOT_ENFORCED = "NOT_ENFORCED"

@@ -103,6 +103,13 @@ class Writer(Reader):
         for kind, rows in added.items():
             self._insert("ledger_segments", draft.position, kind, self._put(rows))
             self._merge_newest(kind)
+        for spec in draft.rewritten:
+            self.released.update(self.segments(spec.kind))
+            self.catalog.execute("DELETE FROM ledger_segments WHERE kind = ?", [spec.kind])
+            self._insert("ledger_segments", draft.position, spec.kind, self._put(draft.table(spec)))
+        if draft.rewritten:
+            # The last result spells the old name. The next `why` makes it again.
+            self.replace_tables(RESULT, [])
         if ERASURES.kind in added:
             self._erase = draft.eraser
             self.remove_erased()

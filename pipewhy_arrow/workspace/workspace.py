@@ -364,16 +364,18 @@ class Workspace:
         trigger: str = "retention-expiry",
         reason: str,
         role: str,
+        dry_run: bool = False,
     ) -> Answer:
         """Dispose of nodes and assertions, and list the holders downstream.
 
         ``"tombstone"`` moves the assertions, and all those at the nodes, to TOMBSTONED from now on.
         ``"redact"`` changes no state, and erases their text at every position. Raises ``RuleError``
-        while an obligation keeps them, unless ``trigger`` is ``"lawful-erasure"``.
+        while an obligation keeps them, unless ``trigger`` is ``"lawful-erasure"``. A ``dry_run`` lists
+        all that would change, and changes nothing.
         """
         from pipewhy_arrow.workspace.lineage.dispose import lineage_dispose
 
-        return lineage_dispose(self.root, nodes, assertions, mode, trigger, reason, role)
+        return lineage_dispose(self.root, nodes, assertions, mode, trigger, reason, role, dry_run)
 
     def lineage_assert(
         self,

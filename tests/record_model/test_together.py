@@ -15,6 +15,9 @@ def pipeline(tmp_path):
 def test_a_redaction_cannot_reach_a_held_table_through_a_shared_name(pipeline):
     pipeline.run("lineage", "declare", "obligation", "audit", "retention=3650d", "subjects=raw")
     result = pipeline.run("lineage", "dispose", "totals.shop", "--mode", "redact", *ORDER)
+    assert result.exit_code == 0
+    assert pipeline.run("trace", "raw.shop").exit_code == 0
+    result = pipeline.run("lineage", "dispose", "raw.shop", "--mode", "redact", *ORDER)
     assert (result.exit_code, "retention rule" in result.stderr) == (2, True)
     assert pipeline.run("lineage", "dispose", "counts.n", "--mode", "redact", *ORDER).exit_code == 0
 

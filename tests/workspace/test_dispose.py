@@ -75,7 +75,7 @@ def test_redacted_names_leave_every_read_at_once_and_every_file_at_gc(secretive)
     assert len(files_that_hold(secretive.root)) >= 8
     assert SECRETS.search(every_view(secretive))
 
-    answer = redact(secretive, "zanzibar", "zanzibar.quokka")
+    answer = redact(secretive, "zanzibar", "zanzibar.quokka", "staged.quokka")
     assert not SECRETS.search(f"{answer.batch.to_pylist()} {answer.metadata}")
     assert not SECRETS.search(every_view(secretive))
     for command in (
@@ -99,7 +99,7 @@ def test_a_later_scan_keeps_the_history_and_brings_nothing_back(secretive):
         "SELECT (SELECT count(*) FROM nodes), count(*), count(*) FILTER (state = 'ASSERTED') FROM assertions"
     )
     before = secretive.query(counts)
-    redact(secretive, "zanzibar", "zanzibar.quokka")
+    redact(secretive, "zanzibar", "zanzibar.quokka", "staged.quokka")
     secretive.workspace.gc()
     assert not SECRETS.search(secretive.run("scan", "--format", "json").output)
     assert secretive.query(counts) == before
@@ -118,6 +118,109 @@ def test_a_later_scan_keeps_the_history_and_brings_nothing_back(secretive):
     secretive.scan()
     assert secretive.roles()[entry["short_name"]] == "EXPECTED ALLOWED"
     assert files_that_hold(secretive.root) == []
+
+
+@pytest.fixture
+def namesakes(tmp_path):
+    """A table, a key, a plain column and a nested field are all called region. Two tables are equal."""
+    pipeline = Pipeline(tmp_path, RECORDING)
+    pipeline.execute(
+        "CREATE TABLE region AS SELECT 1 AS id, {'region': 'x'} AS place;"
+        "CREATE TABLE customers AS SELECT 'r' || i AS region, i % 2 AS size FROM range(5) t(i);"
+        "CREATE TABLE sales AS FROM customers"
+    )
+    pipeline.write(areas="SELECT upper(region) AS area, size FROM customers")
+    pipeline.build()
+    pipeline.scan("region first")
+    pipeline.roles()
+    return pipeline
+
+
+def column_names(pipeline):
+    query = "SELECT p.name AS owner, c.name FROM nodes c JOIN nodes p ON p.artifact_id = c.parent_id"
+    return {f"{table.rpartition('.')[2]}.{column}" for table, column in pipeline.query(query)}
+
+
+def test_only_the_named_column_is_renamed_and_it_keeps_its_history(namesakes):
+    before, edges = (
+        column_names(namesakes),
+        "SELECT count(*), count(*) FILTER (state = 'ASSERTED') FROM assertions",
+    )
+    counted = namesakes.query(edges)
+    answer = redact(namesakes, "customers.region")
+    kept = [
+        row["name"].removeprefix("shop.main.") for row in answer.batch.to_pylist() if row["part"] == "KEPT"
+    ]
+    assert sorted(kept) == ["region", "region.place", "sales.region"]
+    assert "NAME_SHARED" in [limitation.code for limitation in answer.metadata.limitations]
+    (new,) = column_names(namesakes) - before
+    assert before - column_names(namesakes) == {"customers.region"}
+
+    namesakes.execute(
+        "UPDATE customers SET size = 9 WHERE region = 'r1'; UPDATE sales SET size = 8 WHERE region = 'r2'"
+    )
+    namesakes.build()
+    namesakes.scan()
+    assert column_names(namesakes) - before == {new}
+    assert namesakes.query(edges) == counted
+    found = {row["short_name"]: row for row in namesakes.workspace.why().batch.to_pylist()}
+    assert (found["customers"]["key"], found["customers"]["rows_modified"]) == ([new.partition(".")[2]], 1)
+    assert (found["sales"]["key"], found["sales"]["rows_modified"]) == (["region"], 1)
+    assert (found["region"]["status"], found["areas"]["role"]) == ("SAME", "DOWNSTREAM")
+    assert "region" not in str(found["customers"])
+    assert "region" not in namesakes.run("diff", "customers").output
+
+    assert namesakes.run("lineage", "assert", "customers.region", "sales.size").exit_code == 0
+    assert column_names(namesakes) - before == {new}
+    for view in ("assertions", "column_mappings"):
+        assert not [row for row in namesakes.query(f"FROM {view}") if "region" in row]
+    assert namesakes.run("gc").exit_code == namesakes.run("verify").exit_code == 0
+
+
+def test_the_word_goes_with_the_last_node_that_has_it(namesakes):
+    redact(namesakes, "customers.region")
+    redact(namesakes, "sales.region", "region")
+    names = column_names(namesakes)
+    namesakes.scan()
+    assert (column_names(namesakes), namesakes.roles()) == (names, {})
+    namesakes.workspace.gc()
+    assert files_that_hold(namesakes.root, re.compile("region")) == []
+
+
+def test_a_table_whose_name_others_share_is_refused(namesakes):
+    with pytest.raises(RuleError, match=r"would also rename shop\.main\.customers\.region"):
+        redact(namesakes, "region")
+    assert namesakes.query("FROM dispositions") == []
+
+
+@pytest.mark.parametrize("mode", ["redact", "tombstone"])
+def test_a_dry_run_lists_what_the_real_one_does_and_changes_nothing(secretive, mode):
+    command = ["lineage", "dispose", "zanzibar", "--mode", mode, "--reason", "Old", "--role", "dpo"]
+    before = every_view(secretive)
+    planned = rows_of(secretive.run(*command, "--dry-run", "--format", "json"))
+    assert sorted(every_view(secretive)) == sorted(before)
+    done = rows_of(secretive.run(*command, "--format", "json"))
+    assert [(r["part"], r["kind"], r["id"]) for r in planned] == [
+        (r["part"], r["kind"], r["id"]) for r in done
+    ]
+    altered = {(row["kind"], row["name"]) for row in planned if row["part"] == "ALTERED"}
+    if mode == "redact":
+        assert {("LABEL", "before zanzibar"), ("NOTE", "Zanzibar is late")} < altered
+        assert any(kind == "TEXT" and "main.zanzibar" in text for kind, text in altered)
+    else:
+        assert not altered
+
+
+def test_an_archive_carries_the_redaction_of_one_column(namesakes, tmp_path):
+    archive = tmp_path / "archive"
+    namesakes.workspace.archive_incidents(archive)
+    redact(namesakes, "customers.region")
+    names = column_names(namesakes)
+    namesakes.workspace.archive_incidents(archive)
+    shutil.rmtree(tmp_path / ".pipewhy")
+    namesakes.workspace.import_(archive)
+    namesakes.scan()
+    assert column_names(namesakes) == names
 
 
 def test_a_file_source_is_erased_from_its_uri_and_its_errors(tmp_path):
@@ -141,7 +244,7 @@ def test_a_scan_that_began_before_the_redaction_commits_nothing_of_it(secretive)
 
     def meanwhile(progress):
         if progress.position == progress.dataset_count - 1 and not collected:
-            redact(secretive, "zanzibar", "zanzibar.quokka")
+            redact(secretive, "zanzibar", "zanzibar.quokka", "staged.quokka")
             collected.append(secretive.workspace.gc())
 
     secretive.workspace.scan(on_progress=meanwhile)

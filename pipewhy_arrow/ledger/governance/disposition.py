@@ -1,10 +1,12 @@
 """Tombstone or redact nodes and assertions, and record that it was done."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Final
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
@@ -23,7 +25,7 @@ from pipewhy_arrow.schema.codes import (
     DocumentKind,
     NodeKind,
 )
-from pipewhy_arrow.schema.declare import IDS, TableSpec
+from pipewhy_arrow.schema.declare import IDS, TEXT, TableSpec
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.ledger_codes import DispositionMode, DispositionTrigger
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS, LEDGER_TABLES, NODES
@@ -37,27 +39,152 @@ _READABLE: Final = {
 }
 
 
-def erasures_for(
-    ledger: Ledger, artifact_ids: Sequence[int], assertion_ids: Positions, prefixes: Collection[str]
-) -> list[Erasure]:
-    """Every name of the nodes, and what only the assertions say, in the order in which to erase them."""
-    nodes = twins(ledger, artifact_ids) | _known_only_from(ledger, assertion_ids)
-    names = {spelling for name in own_names(ledger, nodes, prefixes) for spelling in spellings(name)}
-    texts = set(ledger.texts(_own_texts(ledger, assertion_ids)).to_pylist())
-    return [
-        Erasure.of(text, whole)
-        for whole, group in ((True, texts - names), (False, names))
-        for text in sorted({text.lower(): text for text in group}.values(), key=len, reverse=True)
+@dataclass(frozen=True)
+class Order:
+    """What to dispose of, how, and on whose authority."""
+
+    artifact_ids: Sequence[int]
+    assertion_ids: Sequence[int]
+    mode: DispositionMode
+    trigger: DispositionTrigger
+    reason: str
+    role: str
+
+
+@dataclass(frozen=True)
+class Disposal:
+    """What was done. ``namesake_ids`` are other nodes that have a redacted column's name, and keep it."""
+
+    document: Document
+    assertion_ids: Positions
+    holder_ids: Positions
+    payload_document_ids: Ids
+    overrode_retention: bool
+    erasures: Sequence[Erasure]
+    namesake_ids: Positions
+
+
+def dispose(
+    draft: Draft,
+    order: Order,
+    namespace: str,
+    prefixes: Collection[str],
+    nested_types: Mapping[int, str],
+    at_ns: int,
+) -> Disposal:
+    """Carry out an order. A node stands for its columns, its partitions and the assertions at any of them.
+
+    ``prefixes`` are those of the sources, which are no part of a dataset's own name. ``nested_types``
+    are the types of the columns that have named fields. Raises ``RuleError`` if an
+    obligation still holds the records and the trigger does not override it.
+    """
+    sources, targets = (draft.column(ASSERTIONS, end) for end in ("source_id", "target_id"))
+    named = np.array(order.assertion_ids, np.int64)
+    nodes = families(draft, order.artifact_ids)
+    assertion_ids = np.union1d(named, np.flatnonzero(nodes.take(sources) | nodes.take(targets)))
+    concerned = nodes.copy()
+    concerned[sources.take(named)] = concerned[targets.take(named)] = True
+
+    # A tombstone also takes the edge from the node at its other end, which an obligation may cover.
+    bound = concerned.copy()
+    if order.mode is DispositionMode.TOMBSTONE:
+        bound[sources.take(assertion_ids)] = bound[targets.take(assertion_ids)] = True
+    _require_authority(draft, concerned, order.role)
+    overrode = _overrides_retention(draft, bound, order.trigger, at_ns)
+    holder_ids = _holders(draft, np.flatnonzero(nodes), targets.take(named))
+    payload_ids = _payloads(draft, concerned)
+
+    erasures, namesake_ids = list[Erasure](), np.zeros(0, np.int64)
+    if order.mode is DispositionMode.REDACT:
+        erasures, namesake_ids = _erasures(draft, order, prefixes, nested_types)
+        draft.erase(erasures)
+    else:
+        transition(draft, assertion_ids, AssertionState.TOMBSTONED, order.role, order.reason)
+
+    row = {
+        **vars(order),
+        "assertion_ids": assertion_ids,
+        "overrode_retention": overrode,
+        "still_readable": _READABLE[order.mode],
+        "holder_ids": holder_ids,
+        "payload_document_ids": payload_ids,
+        "executor": "pipewhy gc" if erasures else None,
+    }
+    document = issue(
+        draft, DocumentKind.DISPOSITION, _subject(order, namespace), {DISPOSITIONS: [row]}, at_ns
+    )
+    return Disposal(document, assertion_ids, holder_ids, payload_ids, overrode, erasures, namesake_ids)
+
+
+def _erasures(
+    ledger: Ledger, order: Order, prefixes: Collection[str], nested_types: Mapping[int, str]
+) -> tuple[list[Erasure], Positions]:
+    """What to erase, in order, and the other nodes that keep one of those names.
+
+    A name that only the order's nodes have is erased from every text. A column's name that others
+    share is erased in its dataset alone. Raises ``RuleError`` for a dataset's name that others share.
+    """
+    assertion_ids = np.array(order.assertion_ids, np.int64)
+    named = twins(ledger, order.artifact_ids) | _known_only_from(ledger, assertion_ids)
+    nodes = Nodes(ledger)
+    holders: dict[str, set[int]] = defaultdict(set)
+    spelled: dict[str, str] = {}
+    for id_, name in _names(ledger, named, prefixes):
+        if name.strip() and not STAND_IN.fullmatch(name):
+            holders[spelled.setdefault(name.lower(), name)].add(id_)
+
+    others = ~families(ledger, np.flatnonzero(named).tolist())
+    # A partition's name is a value, and a source's is its uri.
+    others &= ~np.isin(nodes.kinds, [NodeKind.PARTITION, NodeKind.SOURCE])
+    rows = np.flatnonzero(others.take(ledger.column(BINDINGS, "artifact_id")))
+    nested = [id_ for id_ in nested_types if others[id_]]
+    other_ids = np.append(ledger.column(BINDINGS, "artifact_id").take(rows).astype(np.int64), nested).astype(
+        np.int64
+    )
+    other_names = pa.concat_arrays(
+        [
+            ledger.read(BINDINGS, rows)["name"].fill_null(""),
+            pa.array([nested_types[id_] for id_ in nested], TEXT),
+        ]
+    )
+
+    scoped, namesakes, words = [], np.zeros(0, np.int64), set[str]()
+    for name, ids in holders.items():
+        changed = pc.not_equal(Eraser([Erasure.of(name)]).array(other_names), other_names)
+        sharing = np.unique(other_ids[changed.to_numpy(zero_copy_only=False)])
+        if not len(sharing):
+            words |= spellings(name)
+            continue
+        if not nodes.is_column(list(ids)).all():
+            shared = sorted(nodes.full_names(sharing).to_pylist())
+            raise RuleError(
+                "identity",
+                f"Erasing {name!r} would also rename {listing(shared)}.",
+                "Name those too, or use --mode tombstone.",
+            )
+        erasure, namesakes = ledger.eraser.new(name, whole=True), np.union1d(namesakes, sharing)
+        datasets = {*nodes.parent_ids.take(list(ids)).tolist(), *owners(ledger).take(list(ids)).tolist()}
+        scoped += [replace(erasure, artifact_id=id_) for id_ in sorted(datasets)]
+
+    own = {text.lower(): text for text in ledger.texts(_own_texts(ledger, assertion_ids)).to_pylist()}
+    # An assertion's own text may also be the name of a node, in another case.
+    taken = {name.lower() for name in (*holders, *words, *other_names.to_pylist())}
+    texts = {text for lower, text in own.items() if lower not in taken}
+    everywhere = [
+        ledger.eraser.new(text, whole)
+        for whole, group in ((True, texts), (False, words))
+        for text in sorted(group, key=len, reverse=True)
         if text.strip() and not STAND_IN.fullmatch(text)
     ]
+    return [*everywhere, *scoped], namesakes
 
 
 def own_names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> set[str]:
     """The words by which other texts would mention these nodes."""
-    return set(filter(str.strip, _names(ledger, nodes, prefixes)))
+    return {name for _, name in _names(ledger, nodes, prefixes) if name.strip()}
 
 
-def _names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> Iterator[str]:
+def _names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> Iterator[tuple[int, str]]:
     """A table's own name, as SQL has it. Its catalog and schema are those of other tables too."""
     kinds = ledger.column(NODES, "kind")
     rows = np.flatnonzero(nodes.take(ledger.column(BINDINGS, "artifact_id")))
@@ -67,12 +194,12 @@ def _names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> Iterator[s
             # A field's number says nothing, and would match every such number in any SQL.
             continue
         if kinds[row["artifact_id"]] in (NodeKind.COLUMN, NodeKind.PARTITION) and not is_master:
-            yield name
+            yield row["artifact_id"], name
         elif row["namespace"] == "file" or "/" in name:
             own = next((name[len(p) + 1 :] for p in prefixes if name.startswith(f"{p}.")), name)
-            yield own.rstrip("/").rpartition("/")[2]
+            yield row["artifact_id"], own.rstrip("/").rpartition("/")[2]
         else:
-            yield name.rpartition(".")[2]
+            yield row["artifact_id"], name.rpartition(".")[2]
 
 
 def _known_only_from(ledger: Ledger, assertion_ids: Positions) -> Mask:
@@ -122,76 +249,6 @@ def _own_texts(ledger: Ledger, assertion_ids: Positions) -> Ids:
                     ids = table[column.name].filter(rows)
                     found.append((ids.flatten() if column.type == IDS else ids).drop_null().to_numpy())
     return np.setdiff1d(np.concatenate(own), np.concatenate(others))
-
-
-@dataclass(frozen=True)
-class Order:
-    """What to dispose of, how, and on whose authority."""
-
-    artifact_ids: Sequence[int]
-    assertion_ids: Sequence[int]
-    mode: DispositionMode
-    trigger: DispositionTrigger
-    reason: str
-    role: str
-
-
-@dataclass(frozen=True)
-class Disposal:
-    document: Document
-    assertion_ids: Positions
-    holder_ids: Positions
-    payload_document_ids: Ids
-    overrode_retention: bool
-    erased: int
-
-
-def dispose(draft: Draft, order: Order, namespace: str, prefixes: Collection[str], at_ns: int) -> Disposal:
-    """Carry out an order. A node stands for its columns, its partitions and the assertions at any of them.
-
-    ``prefixes`` are those of the sources, which are no part of a dataset's own name. Raises
-    ``RuleError`` if an obligation still holds the records and the trigger does not override it.
-    """
-    sources, targets = (draft.column(ASSERTIONS, end) for end in ("source_id", "target_id"))
-    named = np.array(order.assertion_ids, np.int64)
-    nodes = families(draft, order.artifact_ids)
-    assertion_ids = np.union1d(named, np.flatnonzero(nodes.take(sources) | nodes.take(targets)))
-    concerned = nodes.copy()
-    concerned[sources.take(named)] = concerned[targets.take(named)] = True
-
-    # A tombstone also takes the edge from the node at its other end, which an obligation may cover.
-    bound = concerned.copy()
-    if order.mode is DispositionMode.TOMBSTONE:
-        bound[sources.take(assertion_ids)] = bound[targets.take(assertion_ids)] = True
-    erasures = []
-    if order.mode is DispositionMode.REDACT:
-        erasures = erasures_for(draft, order.artifact_ids, named, prefixes)
-    _require_authority(draft, concerned, order.role)
-    # A word is erased wherever it stands, so every node that it names is altered, and may be held.
-    names = draft.texts(Nodes(draft).name_ids)
-    bound |= np.asarray(pc.not_equal(Eraser(erasures).array(names), names).fill_null(False))
-    overrode = _overrides_retention(draft, bound, order.trigger, at_ns)
-    holder_ids = _holders(draft, np.flatnonzero(nodes), targets.take(named))
-    payload_ids = _payloads(draft, concerned)
-
-    if order.mode is DispositionMode.REDACT:
-        draft.erase(erasures)
-    else:
-        transition(draft, assertion_ids, AssertionState.TOMBSTONED, order.role, order.reason)
-
-    row = {
-        **vars(order),
-        "assertion_ids": assertion_ids,
-        "overrode_retention": overrode,
-        "still_readable": _READABLE[order.mode],
-        "holder_ids": holder_ids,
-        "payload_document_ids": payload_ids,
-        "executor": "pipewhy gc" if erasures else None,
-    }
-    document = issue(
-        draft, DocumentKind.DISPOSITION, _subject(order, namespace), {DISPOSITIONS: [row]}, at_ns
-    )
-    return Disposal(document, assertion_ids, holder_ids, payload_ids, overrode, len(erasures))
 
 
 def _subject(order: Order, namespace: str) -> str:

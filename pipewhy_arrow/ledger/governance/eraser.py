@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Final
 
 import pyarrow as pa
@@ -15,12 +15,16 @@ STAND_IN: Final = re.compile(r"redacted_[0-9a-f]{8}", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Erasure:
-    """One erased text. Unless ``whole``, it is also found as a word or phrase of a longer one."""
+    """One erased text. Unless ``whole``, it is also found as a word or phrase of a longer one.
+
+    With an ``artifact_id``, it is erased only where it names a column of that dataset.
+    """
 
     salt: str
     digest: str
     length: int
     whole: bool
+    artifact_id: int | None = None
 
     @classmethod
     def of(cls, text: str, whole: bool = False) -> "Erasure":
@@ -53,18 +57,21 @@ class Erasure:
 class Eraser:
     """Applies erasures in the order in which they were made. It is false if there are none.
 
+    An erasure that holds in one dataset counts only ``within`` that dataset.
+
     >>> erase = Eraser([Erasure.of("salary")])
     >>> STAND_IN.sub("*", erase("SELECT Salary, salary_band FROM pay"))
     'SELECT *, salary_band FROM pay'
     """
 
     def __init__(self, erasures: Sequence[Erasure] = ()) -> None:
-        self._erasures = erasures
+        self._erasures = [each for each in erasures if each.artifact_id is None]
+        self._scoped = [each for each in erasures if each.artifact_id is not None]
         self._seen: dict[str, str] = {}
 
     @classmethod
     def from_table(cls, table: pa.RecordBatch) -> "Eraser":
-        rows = table.select(["salt", "digest", "length", "whole"]).to_pylist()
+        rows = table.select([field.name for field in fields(Erasure)]).to_pylist()
         return cls([Erasure(**row) for row in rows])
 
     def __bool__(self) -> bool:
@@ -79,6 +86,26 @@ class Eraser:
                 clean = erasure.apply(clean)
             self._seen[text] = clean
         return self._seen[text]
+
+    @property
+    def scopes(self) -> list[int]:
+        """The datasets that have erasures of their own."""
+        return sorted({each.artifact_id for each in self._scoped if each.artifact_id is not None})
+
+    def within(self, dataset_id: int) -> "Eraser":
+        """The eraser of one dataset's column names."""
+        return Eraser([replace(e, artifact_id=None) for e in self._scoped if e.artifact_id == dataset_id])
+
+    def new(self, text: str, whole: bool) -> Erasure:
+        """An erasure of ``text``. One that some dataset has erased already keeps its stand-in."""
+        earlier = next((each for each in self._scoped if each.apply(text) != text), None)
+        return replace(earlier, whole=whole, artifact_id=None) if earlier else Erasure.of(text, whole)
+
+    def originals(self, texts: pa.Array) -> dict[str, str]:
+        """Of these texts, those that are erased whole, by their stand-ins."""
+        lengths = pa.array([each.length for each in self._erasures], pa.int32())
+        near = texts.filter(pc.is_in(pc.utf8_length(texts), lengths)).to_pylist()
+        return {self(text): text for text in near if self(text) != text}
 
     def array(self, texts: pa.Array) -> pa.Array:
         """Each distinct text is looked at once."""

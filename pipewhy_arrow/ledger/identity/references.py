@@ -6,6 +6,7 @@ What ``Identities`` does not find gets a new node, whose ID is the minted one.
 from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import astuple, replace
+from functools import cache
 from typing import Any, Final
 
 import numpy as np
@@ -50,6 +51,10 @@ def resolve_references(draft: Draft, references: Sequence[Reference], at_ns: int
     known, node_count = Identities(draft), draft.table(NODES).num_rows
     datasets = _datasets(draft, known, list(dict.fromkeys(tables.values())), at_ns)
     resolved = {reference: datasets[table] for reference, table in tables.items()}
+    if draft.eraser.scopes:
+        within = cache(lambda found: draft.eraser.within(known.canonical_id(found.artifact_id)))
+        erased = {r: replace(r, column=r.column and within(found)(r.column)) for r, found in resolved.items()}
+        references, resolved = [erased[r] for r in references], {erased[r]: resolved[r] for r in resolved}
     resolved |= _columns(draft, known, {ref: found for ref, found in resolved.items() if ref.column})
     if draft.table(NODES).num_rows > node_count:
         join_columns(draft, at_ns)

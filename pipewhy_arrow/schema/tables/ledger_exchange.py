@@ -102,6 +102,7 @@ ERASURES = TableSpec(
     Column("digest", TEXT, "The SHA-256 of the salt and the text in lower case."),
     Column("length", I64, "The text's length in characters."),
     Column("whole", BOOL, "It is erased only where it is a whole text, and not inside others."),
+    Column("artifact_id", U64, "The dataset in whose column names alone it is erased; else null.", True),
     POSITION,
 )
 

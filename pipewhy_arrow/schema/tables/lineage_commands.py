@@ -7,11 +7,11 @@ from pipewhy_arrow.schema.ledger_codes import Attested, DeclaredIn, GapKind, Gap
 
 DISPOSAL = TableSpec(
     "disposal",
-    "What a disposition took, then who may hold copies of it.",
-    Column("part", TEXT, "DISPOSED or HOLDER."),
-    Column("kind", TEXT, "A kind of node, ASSERTION or PAYLOAD."),
-    Column("id", U64, "Its artifact, assertion or document ID."),
-    Column("name", TEXT, "What it is called now."),
+    "What a disposition took, what else it altered or left alone, and who may hold copies.",
+    Column("part", TEXT, "DISPOSED, ALTERED, KEPT (it shares a redacted name) or HOLDER."),
+    Column("kind", TEXT, "A kind of node, ASSERTION, PAYLOAD, TEXT, LABEL or NOTE."),
+    Column("id", U64, "Its artifact, assertion, document or text ID; its scan or its incident."),
+    Column("name", TEXT, "What it is called now; of a long text, the part around the change."),
 )
 
 
