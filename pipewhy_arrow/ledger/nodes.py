@@ -62,7 +62,7 @@ class Nodes:
     @cached_property
     def source_names(self) -> dict[int, str]:
         """What its table and its SQL still call each column whose name is erased in that table alone."""
-        ledger, found = self._ledger, {}
+        ledger, found = self._ledger, dict[int, str]()
         for dataset_id in ledger.eraser.scopes:
             originals = ledger.eraser.within(dataset_id).originals(ledger.table(TEXTS)["text"])
             ids = np.flatnonzero(self.parent_ids == dataset_id).tolist()

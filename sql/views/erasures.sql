@@ -7,6 +7,7 @@ SELECT
     stored."digest",
     stored."length",
     stored."whole",
+    id_or_null(stored."artifact_id") AS "artifact_id",
     stored."position"
 FROM stored_ledger_erasures AS stored
 ORDER BY 1;
