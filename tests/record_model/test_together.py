@@ -22,6 +22,31 @@ def test_a_redaction_cannot_reach_a_held_table_through_a_shared_name(pipeline):
     assert pipeline.run("lineage", "dispose", "counts.n", "--mode", "redact", *ORDER).exit_code == 0
 
 
+@pytest.mark.parametrize("how", ["rename", "redact"])
+def test_a_new_name_does_not_shake_off_a_classification_or_an_obligation(pipeline, tmp_path, how):
+    pipeline.execute("CREATE TABLE hr_pay AS SELECT 1 AS quokka")
+    pipeline.scan()
+    pipeline.run("lineage", "declare", "classification", "pay", "level=restricted", "subjects=hr_*")
+    pipeline.run("lineage", "declare", "obligation", "audit", "retention=3650d", "subjects=hr_*")
+    if how == "rename":
+        pipeline.execute("ALTER TABLE hr_pay RENAME TO wages")
+        name, command = "wages", ["rename", "hr_pay", "wages"]
+    else:
+        command = ["dispose", "hr_pay", "--mode", "redact", "--trigger", "lawful-erasure", *ORDER]
+    assert pipeline.run("lineage", *command).exit_code == 0
+    pipeline.scan()
+    if how == "redact":
+        ((name,),) = pipeline.query("SELECT name FROM nodes WHERE name LIKE '%.redacted%'")
+
+    assert pipeline.run("export", tmp_path / "out").exit_code == 0
+    shared = (
+        pipeline.workspace.sql("SELECT name FROM nodes", from_=tmp_path / "out").batch["name"].to_pylist()
+    )
+    assert "amount" in shared
+    assert "quokka" not in shared
+    assert "retention rule" in pipeline.run("lineage", "dispose", name, *ORDER).stderr
+
+
 def test_only_the_steward_can_authorise_a_disposal(pipeline):
     pipeline.run("lineage", "declare", "steward", "finance")
     result = pipeline.run("lineage", "dispose", "totals", *ORDER)

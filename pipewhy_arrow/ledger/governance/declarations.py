@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.ledger.exchange.documents import issue
+from pipewhy_arrow.ledger.governance.eraser import STAND_IN
+from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.ledger.nodes import Nodes
@@ -98,6 +100,18 @@ class Subjects:
             matches = name_pattern(*subjects).match
             chosen[self.top] = [matches(name) is not None for name in self._names]
         return chosen.take(self.owners)
+
+    def protected(self, subjects: Sequence[str]) -> Mask:
+        """The same for a classification or an obligation, which a new name must not shake off.
+
+        It covers a dataset under all its names. Any glob covers a dataset whose name was redacted, since
+        nothing says any longer whether it matched.
+        """
+        chosen = self.select(subjects)
+        if any(not set(subject).isdisjoint("*?[") for subject in subjects):
+            chosen[self.top] |= np.array([bool(STAND_IN.search(name)) for name in self._names], np.bool_)
+        canonical = canonical_ids(self.nodes.ledger).take(self.owners)
+        return np.isin(canonical, canonical[chosen])
 
 
 def keep_owners(draft: Draft, owners: Mapping[int, str], described: Collection[int] = ()) -> None:

@@ -135,7 +135,7 @@ def retained_until(
     held: dict[int, Retained] = {}
     for name, row in sorted(obligations.items(), key=lambda item: item[1]["retention_seconds"]):
         ends = times.take(commits) + row["retention_seconds"] * 10**6
-        kept = subjects.select(row["subjects"]).take(ids) & (ends > now_ns // 1000)
+        kept = subjects.protected(row["subjects"]).take(ids) & (ends > now_ns // 1000)
         pairs = zip(ids[kept].tolist(), ends[kept].tolist(), strict=True)
         held |= {id_: Retained(name, end) for id_, end in pairs}
     return held
@@ -145,7 +145,7 @@ def redaction_rules(ledger: Ledger, level: Classification) -> dict[Disclosive, M
     """For each part, by artifact ID, where to hide it from a reader who is cleared up to ``level``."""
     subjects, above = Subjects(ledger), _classifications_above(ledger, level)
     return {
-        part: subjects.select([name for row in above if part in row["redact"] for name in row["subjects"]])
+        part: subjects.protected([name for row in above if part in row["redact"] for name in row["subjects"]])
         for part in Disclosive
     }
 
@@ -153,7 +153,7 @@ def redaction_rules(ledger: Ledger, level: Classification) -> dict[Disclosive, M
 def classified_above(ledger: Ledger, level: Classification) -> Mask:
     """By artifact ID, what a reader who is cleared up to ``level`` is not cleared for."""
     above = _classifications_above(ledger, level)
-    return Subjects(ledger).select([name for row in above for name in row["subjects"]])
+    return Subjects(ledger).protected([name for row in above for name in row["subjects"]])
 
 
 def _classifications_above(ledger: Ledger, level: Classification) -> list[dict[str, Any]]:
