@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, cached_property
 from itertools import islice, pairwise
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.snapshot import DatasetRecord, SnapshotEntry, records_of
+from pipewhy_arrow.history.backlog import EVERY_NODE, MOST_SCANS, read_marks
 from pipewhy_arrow.history.evidence import MOST_EARLIER_SCANS
 from pipewhy_arrow.history.snapshots import SEEN, History
 from pipewhy_arrow.ledger.nodes import Nodes
@@ -75,7 +76,10 @@ class Needs:
             for number in (result.before_snapshot, result.after_snapshot):
                 if number and number not in self.whole:
                     self._keep_side(number, "compared by the last why")
-        self._keep_lookbacks(entries[-2:])
+        waiting = _waiting_for_why(reader, entries)
+        for entry in waiting[:-2]:
+            self._keep_side(entry.number, "not yet examined by why")
+        self._keep_lookbacks(max(waiting, entries[-2:], key=len))
 
     def _keep_evidence(self) -> None:
         linked, scans = (self._log.episodes[name].to_numpy() for name in ("incident_id", "snapshot"))
@@ -188,13 +192,24 @@ class Needs:
         return sources, set(np.flatnonzero(no_table).tolist())
 
 
+def _waiting_for_why(reader: Reader, entries: Sequence[SnapshotEntry]) -> Sequence[SnapshotEntry]:
+    """The scans that the next ``why`` compares. If it has never examined one, none is kept waiting for it."""
+    marks = [mark for mark in read_marks(reader) if mark.node == EVERY_NODE and mark.through > 1]
+    recording = [mark for mark in marks if mark.recording]
+    through = max((mark.through for mark in recording or marks), default=entries[-1].number)
+    return [entry for entry in entries if entry.number >= through][-MOST_SCANS - 1 :]
+
+
 class Step(StrEnum):
     KEPT = "snapshots kept"
     THINNED = "snapshots kept, rows dropped"
     DELETED = "snapshots deleted"
 
 
-class Fate(NamedTuple):
+@dataclass(frozen=True)
+class Fate:
+    """What ``gc`` did with one snapshot, and why."""
+
     number: int
     step: Step
     reasons: tuple[str, ...] = ()

@@ -82,7 +82,7 @@ def gc(
     # Joining or rewriting small files can take a few bytes more than it frees.
     file_bytes = max(done.file_bytes, 0)
     rows = [
-        *_runs(sorted(fates)),
+        *_runs(sorted(fates, key=lambda fate: fate.number)),
         *rows,
         {"step": "files rewritten", "count": done.rewritten},
         {"step": "ledger segments merged", "count": done.segments},

@@ -157,6 +157,7 @@ def test_a_cause_that_was_removed_leaves_a_doubt(pipeline):
     pipeline.build()
     for label in ("rebuilt", None, None):
         pipeline.scan(label)
+    pipeline.workspace.why()
     pipeline.workspace.gc(keep_last=4)
     answer = pipeline.workspace.why(after=13, record=False)
     assert roles_of(answer.batch.to_pylist()) == {"late": "POSSIBLE_ENTRY_POINT DELAYED"}

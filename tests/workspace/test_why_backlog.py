@@ -143,3 +143,14 @@ def test_an_upgraded_store_starts_after_its_latest_result(tmp_path):
     shop.scan()
     shop.scan()
     assert roles(shop.workspace.why()) == {"counts": "ENTRY_POINT UNEXPLAINED"}
+
+
+def test_gc_keeps_the_scans_that_why_has_yet_to_examine(tmp_path):
+    shop = hidden_fault(tmp_path, "")
+    shop.workspace.why()
+    shop.execute("UPDATE counts SET n = 0")
+    for _ in range(3):
+        shop.scan()
+    shop.workspace.gc(keep_last=1, keep_rows=1)
+    row = shop.workspace.why().batch.to_pylist()[0]
+    assert (row["short_name"], row["role"], row["rows_removed"]) == ("counts", "ENTRY_POINT", 1)
