@@ -6,7 +6,7 @@
 - ``gather``: a bundle in memory. It takes ``tables`` from the store and ``sketches`` if asked, and then
   leaves out ``values``, swaps fingerprints for ``digests``, applies ``withholding`` for classifications,
   and ``narrowing`` for a selection. ``editing`` has their common tools.
-- ``manifests``: what a folder says about itself. ``disclosure``: the ledger's note of an export.
+- ``manifests``: what a folder says about itself.
 - ``consistency``: whether a folder's tables agree with each other.
 - ``archived`` and ``precedence``: what restoring an archive takes, and which of two histories is ahead.
 - ``collection`` and ``views``: many folders as one, and as DuckDB views.

@@ -13,17 +13,15 @@ from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.text import counted, listing
 
-# These hold scan after scan, or repeat the errors. The other formats carry them.
-_UNSAID: Final = (
+# A scan's text leaves these out, as they are true of every scan or repeat its errors.
+_NOT_PRINTED: Final = (
     LimitationCode.FINGERPRINTS_PROBABILISTIC,
     LimitationCode.CAPTURE_INCOMPLETE,
     LimitationCode.CAPTURE_FAILURES,
     LimitationCode.KEY_UNCHECKED,
 )
 _MOST_LINES: Final = 10
-
 _MOST_NAMES: Final = 20
-
 _MOST_GAPS: Final = 20
 
 
@@ -40,7 +38,7 @@ def scan_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     for row in batch.filter(batch["error"].is_valid()).to_pylist():
         causes.setdefault(row["error"], []).append(row["dataset"])
     errors = [f"{listing(names)}: {cause}" for cause, names in causes.items()]
-    notes = [limitation.message for limitation in metadata.limitations if limitation.code not in _UNSAID]
+    notes = [limitation.message for limitation in metadata.limitations if limitation.code not in _NOT_PRINTED]
     for lead, texts in (("  not read  ", errors), ("  note      ", notes)):
         for text in texts[:_MOST_LINES]:
             yield from page.paragraph(text, lead, "yellow")

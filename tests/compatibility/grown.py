@@ -26,7 +26,7 @@ GROWN = (
 declared = TableSpec.__init__
 
 
-def with_more_columns(self, kind, meaning, *columns):
+def with_more_columns(self, kind, meaning, *columns, **options):
     in_ledger = columns[-1].name == "position" and kind.startswith("ledger_")
     if in_ledger and (kind in GROWN or any(column.name == "document_id" for column in columns)):
         columns = (*columns[:-1], *IN_LEDGER, columns[-1])
@@ -34,7 +34,7 @@ def with_more_columns(self, kind, meaning, *columns):
         columns = (*columns, GRADE, COUNT)
     if kind == "snapshot_datasets":
         columns = (*columns, Column("later_key", TEXT, "Nullable, with no default.", True))
-    declared(self, kind, meaning, *columns)
+    declared(self, kind, meaning, *columns, **options)
 
 
 declare.TableSpec.__init__ = with_more_columns

@@ -150,19 +150,19 @@ def same_name(one: str, other: str) -> bool:
     return bool(one) and one.rpartition(".")[2].casefold() == other.rpartition(".")[2].casefold()
 
 
-class _Asked(msgspec.Struct):
+class _Asked(msgspec.Struct, frozen=True):
     before_snapshot: _Scan | None
     after_snapshot: _Scan
     node: str | None = None
     other_scans: "list[_Asked]" = []
 
 
-class _Scans(msgspec.Struct):
+class _Scans(msgspec.Struct, frozen=True):
     snapshots: dict[_Scan, Policy]
     one_way_ids: tuple[Annotated[str, msgspec.Meta(pattern=r"\A[0-9]{1,19}\Z")], ...] = ()
 
 
-class _Finding(msgspec.Struct):
+class _Finding(msgspec.Struct, frozen=True):
     """The columns whose Arrow type allows more than a finding can hold."""
 
     role: Role

@@ -118,11 +118,10 @@ def _table(folder: Path, entry: FileEntry, spec: TableSpec, used: int) -> pa.Rec
         table.validate(full=True)
         if (read_metadata(table.schema).kind, table.num_rows) != (spec.kind, entry.rows):
             raise FormatError(f"{path} is not the table that its manifest describes.", ASK_AGAIN)
-        # Parquet renames the items of a list.
-        arrays = [
-            table[name].combine_chunks().view(spec.schema.field(name).type) for name in table.schema.names
-        ]
-        schema = pa.schema(map(spec.schema.field, table.schema.names), table.schema.metadata)
+        fields = [field for field in spec.schema if field.name in table.schema.names]
+        # Parquet renames the items of a list, which `view` undoes.
+        arrays = [table[field.name].combine_chunks().view(field.type) for field in fields]
+        schema = pa.schema(fields, table.schema.metadata)
         batch = upgrade(pa.RecordBatch.from_arrays(arrays, schema=schema))
         spec.validate(batch)
     except InvalidInputError as error:
