@@ -73,7 +73,10 @@ def files_of(root):
         "registry": ("INCIDENTS", registry, "registry_events"),
         "import": ("IMPORT", imported, "observations"),
     }
-    digests = {name: next(use.digest for use in used if use[:3] == key) for name, key in wanted.items()}
+    digests = {
+        name: next(use.digest for use in used if (use.part, use.owner, use.kind) == key)
+        for name, key in wanted.items()
+    }
     digests["cache"] = next(use.digest for use in used if use.part == "CACHE")
     return {name: store.files.path(digest).relative_to(root) for name, digest in digests.items()}
 
