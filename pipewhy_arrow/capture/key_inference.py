@@ -8,8 +8,9 @@ from typing import Final
 import numpy as np
 
 from pipewhy_arrow.capture.cells import hash_cells, hash_tuples
+from pipewhy_arrow.capture.numbers import ANY_SCALE
 from pipewhy_arrow.capture.stream import BATCH_ROWS, Sample, TableStream
-from pipewhy_arrow.capture.types import unique_names
+from pipewhy_arrow.capture.types import canonical_type, unique_names
 from pipewhy_arrow.kernels.mix import Words
 from pipewhy_arrow.kernels.multisets import repeats
 
@@ -31,7 +32,9 @@ def sample_rows(stream: TableStream) -> int:
 
 def can_identify(data_type: str) -> bool:
     """Whether a column of this canonical type may be part of an inferred key."""
-    return data_type in ("integer", "decimal[scale=0]") or data_type.startswith(_LABELS)
+    return data_type in ("integer", "decimal[scale=0]", canonical_type(ANY_SCALE)) or data_type.startswith(
+        _LABELS
+    )
 
 
 def infer_key(sample: Sample, types: Mapping[str, str]) -> tuple[str, ...]:

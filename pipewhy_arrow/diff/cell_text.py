@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyarrow import types
 
 from pipewhy_arrow.capture.layout import null_rows, ranges, take
+from pipewhy_arrow.capture.numbers import ANY_SCALE
 from pipewhy_arrow.kernels.traverse import slots_of
 from pipewhy_arrow.schema.times import time_texts
 
@@ -45,7 +46,7 @@ def json_values(array: pa.Array) -> list[Any]:
         # Arrow's own text is exact, but has an exponent for small values.
         plain = [text and format(Decimal(text), "f") for text in array.cast(pa.string()).to_pylist()]
         # These types have room to spare, as a CSV file's decimals do, so their last zeros say nothing.
-        if (kind.precision, kind.scale) in ((38, 9), (38, 18)):
+        if (kind.precision, kind.scale) in ((38, 9), (38, 18)) or kind == ANY_SCALE:
             return [text and text.rstrip("0").rstrip(".") for text in plain]
         return plain
     if types.is_uint64(kind):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.capture.cells import NULL_CELL, hash_cells
 from pipewhy_arrow.capture.layout import decoded, integers
+from pipewhy_arrow.capture.numbers import ANY_SCALE, digits_in_use
 from pipewhy_arrow.capture.types import TEXT_IDS, canonical_type
 from pipewhy_arrow.diff.samples import Texts, literals, shortened
 from pipewhy_arrow.schema.text import counted
@@ -60,6 +61,7 @@ def value_pattern(old: pa.Array, new: pa.Array, texts: Texts) -> str | None:
 
 
 def _by_type(old: pa.Array, new: pa.Array) -> str | None:
+    old, new = _narrowed(old), _narrowed(new)
     if _is_exact(old.type) and _is_exact(new.type):
         return _exact_numbers(_decimals(old), _decimals(new))
     if canonical_type(old.type) != canonical_type(new.type):
@@ -73,6 +75,13 @@ def _by_type(old: pa.Array, new: pa.Array) -> str | None:
     if pa.types.is_timestamp(old.type) or pa.types.is_time(old.type) or pa.types.is_duration(old.type):
         return _shift(old, new, _NANOSECONDS[old.type.unit])
     return None
+
+
+def _narrowed(array: pa.Array) -> pa.Array:
+    if array.type != ANY_SCALE:
+        return array
+    whole, places = digits_in_use(array)
+    return array.cast(pa.decimal256(whole + places, places))
 
 
 def _is_exact(t: pa.DataType) -> bool:

@@ -10,6 +10,7 @@ from pipewhy_arrow.history.declarations import with_declarations
 from pipewhy_arrow.history.edge_checks import Checked, check_edges
 from pipewhy_arrow.history.scans import Selector, select
 from pipewhy_arrow.history.snapshots import History, LastReads
+from pipewhy_arrow.history.text_numbers import comparable_reads
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.lineage.candidates import DivergenceResult, divergence_candidates
@@ -82,5 +83,5 @@ def pair_of(store: Store, history: History, first: SnapshotEntry | None, last: S
     after = history.state(last.number, ledger).snapshot
     valid_at = None if last == history.last else last.finished_at_ns // 1000
     index = LineageIndex(project(ledger, history.namespace, after.lineage_failures, valid_at=valid_at))
-    last_reads = history.last_reads(before, after.observations, ledger)
+    last_reads = comparable_reads(store, history, before, after.observations, ledger)
     return ScanPair(store, history, before, after, last_reads, ledger, index)

@@ -1,7 +1,7 @@
 """A dataset's retained rows, as one side of a diff."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -10,6 +10,7 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.numbers import ANY_SCALE, parse_numbers
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.diff.side import Read, Side, side_of
 from pipewhy_arrow.ledger.log import Ledger
@@ -20,6 +21,8 @@ from pipewhy_arrow.store.store import Store
 
 HELD_BYTES: Final = 2**20
 """A file up to this size is read once and held. A larger one is read a batch at a time."""
+
+_TEXT_NUMBER: Final = " is read as text: no decimal type fits its NUMERIC."
 
 
 def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] | None:
@@ -57,10 +60,41 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
         # Equal tables share their files, so a name that only one of them erased is replaced on reading.
         if erase := eraser.within(id_):
             sides[at] = sides[at].renamed({name: erase(name) for name in sides[at].schema.names})
-    return [
+    sides = [
         side.renamed(snapshot.renamed[id_]) if id_ in snapshot.renamed else side
         for side, (snapshot, id_) in zip(sides, datasets, strict=True)
     ]
+    numbers = {field.name for side in sides for field in side.schema if field.type == ANY_SCALE}
+    return [_like(side, snapshot, numbers) for side, (snapshot, _) in zip(sides, datasets, strict=True)]
+
+
+def _like(side: Side, snapshot: Snapshot, numbers: Collection[str]) -> Side:
+    """The side with numbers where another has them, if its scan could only read them as text."""
+    texts = [field.name for field in side.schema if field.name in numbers and field.type == pa.string()]
+    noted = text_number_notes(snapshot) if texts else ()
+    names = [name for name in texts if any(column.endswith(f".{name}") for column in noted)]
+    return (as_numbers(side, names) if names else None) or side
+
+
+def text_number_notes(snapshot: Snapshot) -> set[str]:
+    """Each ``table.column`` that the scan read as text, before a bare NUMERIC was read as a number."""
+    messages = (note.message for note in snapshot.limitations)
+    return {message.removesuffix(_TEXT_NUMBER) for message in messages if message.endswith(_TEXT_NUMBER)}
+
+
+def as_numbers(side: Side, names: Collection[str]) -> Side | None:
+    """The side with these text columns parsed. None if a value does not fit."""
+    if not all(
+        side.each([*names], lambda batch, _: all(parse_numbers(c) is not None for c in batch.columns))
+    ):
+        return None
+
+    def read(inner: Read, wanted: Sequence[str]) -> pa.RecordBatch:
+        batch = inner(wanted)
+        return pa.record_batch({n: parse_numbers(batch[n]) if n in names else batch[n] for n in wanted})
+
+    schema = pa.schema(field.with_type(ANY_SCALE) if field.name in names else field for field in side.schema)
+    return replace(side, schema=schema, reads=[partial(read, inner) for inner in side.reads])
 
 
 def _is_small(store: Store, digest: str) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.capture.numbers import ANY_SCALE
 from pipewhy_arrow.capture.profiles import LOGICAL, type_under
 from pipewhy_arrow.capture.types import canonical_type
 from pipewhy_arrow.diff.row_diff import RowDiff, Rows
@@ -158,10 +159,10 @@ def _can_cast(side: Side, name: str, kind: pa.DataType) -> bool:
 def _common_type(own: pa.DataType, there: pa.DataType, casts: bool) -> pa.DataType | None:
     """None where the two compare as they are."""
     kinds = [type_under(LOGICAL, canonical_type(each)) for each in (own, there)]
-    if own == there or (kinds[0] == kinds[1] and not (casts and kinds[0] == "number")):
+    if own == there or (kinds[0] == kinds[1] and not (casts and kinds[0] == "number" and there != ANY_SCALE)):
         return None
     if set(kinds) <= {"number", "float"}:
-        return there if casts else pa.float64()
+        return there if casts and there != ANY_SCALE else pa.float64()
     if kinds[0] in ("number", "float") and pa.types.is_string(there):
         return pa.float64()
     return own if pa.types.is_null(there) or (kinds[1] == "date" and not casts) else there

@@ -14,6 +14,7 @@ from typing import Any, Final, Self
 import duckdb
 import pyarrow as pa
 
+from pipewhy_arrow.capture.numbers import ANY_SCALE, digits_in_use
 from pipewhy_arrow.capture.types import replace_leaves
 from pipewhy_arrow.diff.side import Side, side_of
 from pipewhy_arrow.logic.program import Program, file_view
@@ -45,6 +46,8 @@ _WRITES: Final = {
     "MULTI",
 }
 _HUGEINT: Final = pa.decimal256(39, 0)
+_EXACT_PLACES: Final = 9
+"""A number with more is taken for a quotient. As a decimal, it would leave no room to be multiplied."""
 _WIDE_ROWS: Final = 50_000
 """From this size on, a table is read without the columns that the SQL cannot need."""
 
@@ -172,9 +175,7 @@ class _Readable:
 
     def __init__(self, side: Side, names: Sequence[str]) -> None:
         self._side, self._names = side, names
-        self._schema = pa.schema(
-            (name, replace_leaves(side.schema.field(name).type, _known)) for name in names
-        )
+        self._schema = pa.schema((name, _type_for_duckdb(side, name)) for name in names)
 
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
@@ -187,6 +188,15 @@ class _Readable:
             batch = read(self._names)
             same = batch.schema.equals(self._schema)
             yield batch if same else batch.select(self._names).cast(self._schema, safe=False)
+
+
+def _type_for_duckdb(side: Side, name: str) -> pa.DataType:
+    if (kind := side.schema.field(name).type) != ANY_SCALE:
+        return replace_leaves(kind, _known)
+    whole, places = map(
+        max, zip(*side.each([name], lambda batch, _: digits_in_use(batch[name])), strict=True)
+    )
+    return pa.decimal128(38, places) if places <= _EXACT_PLACES and whole + places <= 38 else pa.float64()
 
 
 def _known(kind: pa.DataType) -> pa.DataType:

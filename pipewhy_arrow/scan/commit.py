@@ -32,6 +32,7 @@ from pipewhy_arrow.capture.snapshot import (
 from pipewhy_arrow.config.sources import ListedSource
 from pipewhy_arrow.history.declarations import record_declarations
 from pipewhy_arrow.history.snapshots import SEEN
+from pipewhy_arrow.history.text_numbers import comparable_reads
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.ledger.edges import lineage_version
 from pipewhy_arrow.ledger.identity.places import record_places
@@ -117,7 +118,7 @@ def _build(
     batch = _observations(seen, columns, partitions, number, at_ns)
     observations = ArtifactObservations(context, batch)
 
-    records = _with_history(_records(draft, seen, lineage, columns, facts), observations, base, draft)
+    records = _with_history(store, _records(draft, seen, lineage, columns, facts), observations, base, draft)
 
     failures = {"lineage_failures": [failure.message for failure in lineage.failures]}
     notes = [*_passed_over(base), *(note for reading in readings for note in reading.notes)]
@@ -282,13 +283,17 @@ def _kept(reading: Reading, column_ids: Ids) -> dict[str, Any]:
 
 
 def _with_history(
-    records: Sequence[DatasetRecord], observations: ArtifactObservations, base: Base, draft: Draft
+    store: Store,
+    records: Sequence[DatasetRecord],
+    observations: ArtifactObservations,
+    base: Base,
+    draft: Draft,
 ) -> list[DatasetRecord]:
     """Carry on from each dataset's last record. A renamed table carries on from that of its old name."""
     history = base.history
     last = history.carried_on(draft)
     previous = history.carried_on().records | last.records
-    start = history.last_reads(last if last.number else None, observations, draft)
+    start = comparable_reads(store, history, last if last.number else None, observations, draft)
     compared = compare(start.observations, observations).columns
     differs = np.isin(compared["status"], (Status.CHANGED, Status.ADDED, Status.REMOVED))
     changed = set(compared["artifact_id"][differs & (compared["level"] == Level.DATASET.value)].tolist())

@@ -31,6 +31,7 @@ from pipewhy_arrow.schema.codes import Mode, NodeKind, ReadState
 from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError, NotFoundError, PipeWhyError, ReadError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.sources.dataset import ReadAgainError
 from pipewhy_arrow.store.artifacts import ROWS, SKETCH, ArtifactKind, Staged, kind_of
 from pipewhy_arrow.store.files import Files, Staging
 from pipewhy_arrow.store.retained import RowKeeper, content_key
@@ -143,7 +144,11 @@ class _DatasetReader:
             listed = len(dataset.notes)
             return self._remembered(self._read_whole(dataset.open()), content, dataset.notes[listed:])
         if dataset.pieces is None:
-            return self._read_whole(dataset.open())
+            try:
+                return self._read_whole(dataset.open())
+            except ReadAgainError:
+                self._counter.report = None
+                return self._read_whole(dataset.open())
 
         pieces, states = dataset.pieces(), tuple[FileState, ...]()
         listed = len(dataset.notes)

@@ -9,7 +9,12 @@ from pathlib import Path
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.ledger.names import name_pattern
+from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
+
+
+class ReadAgainError(ReadError):
+    """A value did not fit the type that its column was opened with. Opened again, it has one that fits."""
 
 
 class Trait(StrEnum):

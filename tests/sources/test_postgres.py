@@ -24,7 +24,9 @@ VALUES = [
     ("numeric(38,0)", NINES, Decimal(NINES)),
     ("numeric(38,10)", f"-{NINES[:28]}.{NINES[:10]}", Decimal(f"-{NINES[:28]}.{NINES[:10]}")),
     ("numeric(60,2)", f"{NINES}00.5", Decimal(f"{NINES}00.50")),
-    ("numeric(100,1)", "1.5", "1.5"),
+    ("numeric(100,1)", "1.5", Decimal("1.5")),
+    ("numeric", f"-{NINES}.{NINES}000", Decimal(f"-{NINES}.{NINES}")),
+    ("numeric", f"1{NINES}", f"1{NINES}"),
     ("numeric", f"0.{NINES}{NINES}1", f"0.{NINES}{NINES}1"),
     ("numeric", "NaN", "NaN"),
     ("numeric", "-Infinity", "-Infinity"),
@@ -76,6 +78,7 @@ def test_values_are_exact(postgres):
         CREATE TABLE nulls AS SELECT * FROM t WHERE c0 IS NULL; CREATE TABLE bare AS SELECT""",
     )
     with opened(uri, options={"options": "-c TimeZone=Asia/Tokyo -c DateStyle=German"}) as found:
+        assert "no decimal can" in failure_of(found["t"])  # A scan then opens it again.
         nulls, row = rows_of(found["t"])
         assert list(row.values()) == [value for _, _, value in VALUES]
         assert set(nulls.values()) == {None}

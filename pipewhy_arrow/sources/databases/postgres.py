@@ -21,7 +21,7 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.text import quote_name
 from pipewhy_arrow.sources.databases.adbc_session import DriverError, Session
 from pipewhy_arrow.sources.databases.postgres_types import Column, Selection, select, select_text
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import ReadAgainError, SourceDataset, SourceOptions
 
 _LISTED: Final = """
     WITH RECURSIVE listed AS (
@@ -228,7 +228,7 @@ def _dataset(transaction: _Transaction, relation: Relation, name: str) -> Source
     return SourceDataset(
         name,
         "postgres",
-        partial(_open, transaction, relation, notes),
+        _Opener(transaction, relation, notes),
         definition=definition,
         dialect="postgres" if definition else None,
         keys=relation.keys,
@@ -236,35 +236,47 @@ def _dataset(transaction: _Transaction, relation: Relation, name: str) -> Source
     )
 
 
-def _open(transaction: _Transaction, relation: Relation, notes: list[Limitation]) -> TableStream:
-    with _reading(relation):
-        odd = _odd_arrays(transaction, relation)
-    selections = [(select_text if column in odd else select)(column) for column in relation.columns]
-    pairs = list(zip(relation.columns, selections, strict=True))
-    numbers = [column for column, read in pairs if column.type_name == "numeric" and read.type == pa.string()]
-    for columns, reason in ((numbers, "no decimal type fits its NUMERIC"), (odd, "no list fits its arrays")):
-        for column in columns:
+class _Opener:
+    """Opens a relation. Its numbers are taken to fit a decimal, until a read has met one that does not."""
+
+    def __init__(self, transaction: _Transaction, relation: Relation, notes: list[Limitation]) -> None:
+        self._transaction, self._relation, self._notes = transaction, relation, notes
+        self._check_numbers = False
+
+    def __call__(self) -> TableStream:
+        relation = self._relation
+        doubtful = [c for c in relation.columns if c.misfit and (self._check_numbers or not c.has_any_scale)]
+        with _reading(relation):
+            odd = _misfits(self._transaction, relation, doubtful)
+        for column in odd:
+            reason = "no decimal fits all its numbers" if column.has_any_scale else "no list fits its arrays"
             note = Limitation(
                 LimitationCode.READ_AS_TEXT, f"{relation.name}.{column.name} is read as text: {reason}."
             )
-            if note not in notes:
-                notes.append(note)
-    schema = pa.schema([(column.name, read.type) for column, read in pairs])
-    return TableStream(schema, [partial(_read, transaction, relation, schema, selections)], relation.row_hint)
+            if note not in self._notes:
+                self._notes.append(note)
+        selections = [(select_text if column in odd else select)(column) for column in relation.columns]
+        schema = pa.schema((c.name, read.type) for c, read in zip(relation.columns, selections, strict=True))
+        return TableStream(schema, [partial(self._rows, schema, selections)], relation.row_hint)
+
+    def _rows(self, schema: pa.Schema, selections: Sequence[Selection]) -> Iterator[pa.RecordBatch]:
+        try:
+            yield from _read(self._transaction, self._relation, schema, selections)
+        except ReadAgainError:
+            self._check_numbers = True
+            raise
 
 
-def _odd_arrays(transaction: _Transaction, relation: Relation) -> list[Column]:
-    """The columns with an array that the driver would flatten or renumber. No declaration rules it out."""
-    arrays = [column for column in relation.columns if column.item_type is not None]
-    if not arrays:
+def _misfits(transaction: _Transaction, relation: Relation, columns: Sequence[Column]) -> list[Column]:
+    """Which of these columns have a value that must be read as text. No declaration rules it out."""
+    if not columns:
         return []
-    tests = (f"array_ndims({c.sql_name}) > 1 OR array_lower({c.sql_name}, 1) <> 1" for c in arrays)
-    query, odd = f"SELECT {', '.join(tests)} FROM {relation.sql_name}", set()
+    query, odd = f"SELECT {', '.join(str(c.misfit) for c in columns)} FROM {relation.sql_name}", set()
     # An aggregate would answer only at the end, which a long table may not reach within the timeout.
     with transaction.step() as session, closing(_batches(session, query, _STEP_BYTES)) as batches:
         for batch in batches:
             odd |= {place for place, found in enumerate(batch.columns) if found.true_count}
-    return [arrays[place] for place in sorted(odd)]
+    return [columns[place] for place in sorted(odd)]
 
 
 def _batches(session: Session, query: str, step_bytes: int) -> Generator[pa.RecordBatch, None, None]:
@@ -301,4 +313,5 @@ def _reading(relation: Relation) -> Iterator[None]:
             if "permission denied" in error.message
             else "Check the server and this table, and scan again."
         )
-        raise ReadError(f"Cannot read {relation.name}: {error.message}.", error.hint or hint) from None
+        kind = ReadAgainError if isinstance(error, ReadAgainError) else ReadError
+        raise kind(f"Cannot read {relation.name}: {error.message}.", error.hint or hint) from None

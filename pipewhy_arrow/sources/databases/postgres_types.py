@@ -8,8 +8,10 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.numbers import ANY_SCALE, parse_numbers
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.sources.dataset import ReadAgainError
 
 _DIRECT: Final = {
     "bool": pa.bool_(),
@@ -55,6 +57,24 @@ class Column:
         name = self.type_name or ""
         return _DIRECT.get(name[1:]) if name.startswith("_") else None
 
+    @property
+    def has_any_scale(self) -> bool:
+        """Whether it is a NUMERIC that no decimal type is sure to hold."""
+        return self.type_name == "numeric" and _declared_decimal(self.modifier) is None
+
+    @property
+    def misfit(self) -> str | None:
+        """SQL that is true of a value that ``select`` cannot read. None if there are no such values."""
+        name = self.sql_name
+        if self.item_type is not None:
+            # The driver would flatten or renumber it.
+            return f"array_ndims({name}) > 1 OR array_lower({name}, 1) <> 1"
+        if self.has_any_scale:
+            # NaN counts as greater than any number.
+            whole, places = ANY_SCALE.precision - ANY_SCALE.scale, ANY_SCALE.scale
+            return f"abs({name}) >= 1e{whole} OR {name} <> trunc({name}, {places})"
+        return None
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -81,6 +101,8 @@ def select(column: Column) -> Selection:
         return Selection(f"pg_catalog.uuid_send({name})", pa.uuid(), _uuids)
     if kind == "numeric" and (decimal := _declared_decimal(column.modifier)) is not None:
         return Selection(f"{name}::text", decimal, partial(_decimals, column.name, decimal))
+    if column.has_any_scale:
+        return Selection(f"{name}::text", ANY_SCALE, partial(_numbers, column.name))
     return select_text(column)
 
 
@@ -105,6 +127,12 @@ def _decimals(name: str, kind: pa.DataType, texts: pa.Array) -> pa.Array:
         return texts.cast(kind)
     except pa.ArrowInvalid:
         raise ReadError(f"the column {name!r} holds NaN, which no decimal can", _AS_TEXT) from None
+
+
+def _numbers(name: str, texts: pa.Array) -> pa.Array:
+    if (numbers := parse_numbers(texts)) is None:
+        raise ReadAgainError(f"the column {name!r} holds a number that no decimal can", _AS_TEXT)
+    return numbers
 
 
 def _uuids(values: pa.Array) -> pa.Array:
