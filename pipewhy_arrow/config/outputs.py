@@ -45,6 +45,8 @@ def check_output(output: Path, root: Path | None) -> None:
             raise InvalidInputError(f"{output} is a workspace's config.", _ELSEWHERE)
         for each in roots:
             _refuse_inputs(output, target, each)
+    except (InvalidInputError, ConfigError):
+        raise
     except (OSError, ValueError) as error:
         raise InvalidInputError(f"Cannot write {output}: {error}.", _ELSEWHERE) from error
 

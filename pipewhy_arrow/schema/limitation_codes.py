@@ -104,7 +104,7 @@ class LimitationCode(StrEnum):
     PROFILE_CHANGED = "PROFILE_CHANGED"
     """The fingerprint profile changed between the scans, so nothing compares."""
     SCANS_NOT_EXAMINED = "SCANS_NOT_EXAMINED"
-    """More scans were waiting than one `why` examines, and the oldest were left out."""
+    """Some scans were never examined, because too many were waiting or `gc` had removed them."""
     SCANS_OVERLAP = "SCANS_OVERLAP"
     """Two scans ran at once, so a change may be shown backwards."""
     SETTINGS_CHANGED = "SETTINGS_CHANGED"

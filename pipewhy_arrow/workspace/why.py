@@ -173,6 +173,12 @@ class _Examination:
         waiting = [
             each for each in history.entries[1:] if self._catch_up and self._since < each.number < last
         ]
+        oldest = history.entries[0].number
+        if self._catch_up and self._since < oldest and min(history.entries.removed, default=oldest) < oldest:
+            message = (
+                f"`pipewhy gc` removed the scans before scan {oldest} before `why` had examined them all."
+            )
+            self._unexamined.append(Limitation(LimitationCode.SCANS_NOT_EXAMINED, message))
         if skipped := waiting[: 1 - backlog.MOST_SCANS]:
             start = history.before(skipped[0].number) or skipped[0]
             self._unexamined.append(backlog.skipped_note([each.number for each in skipped], start.number))

@@ -209,12 +209,13 @@ def test_writers_go_on_and_what_they_release_is_no_damage(root, monkeypatch):
 
 
 def test_what_gc_removed_is_no_damage(root):
-    for incident in ask(root, "incidents")[1]:
-        pipewhy(root, "incidents", "resolve", incident["incident_id"])
     for amount in (40, 50, 60):
         write(root, "raw", id=[1, 2], amount=[1, amount])
         write(root, "totals", total=[1 + amount])
         Workspace(root).scan()
+    Workspace(root).why()
+    for incident in ask(root, "incidents")[1]:
+        pipewhy(root, "incidents", "resolve", incident["incident_id"])
     Workspace(root).gc(keep_last=2, keep_rows="1")
     assert 4 not in [row["snapshot"] for row in ask(root, "snapshots")[1]]
     assert faults(root) == []

@@ -65,7 +65,9 @@ def test_a_file_is_refused_by_any_path_that_leads_to_it(root, name):
     before = contents(root)
     for output in (root / name, outside / "soft", outside / "hard", outside / "folder/data/.." / name):
         assert pipewhy(root, "snapshots", "-o", output).exit_code == 2
-        with pytest.raises(InvalidInputError, match=r"scan` reads|config|inside the store"):
+        with pytest.raises(
+            InvalidInputError, match=r"^\S+ is (data|lineage|a workspace's config|inside the store)"
+        ):
             Workspace(root).report(output)
     assert contents(root) == before
 

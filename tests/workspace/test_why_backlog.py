@@ -154,3 +154,13 @@ def test_gc_keeps_the_scans_that_why_has_yet_to_examine(tmp_path):
     shop.workspace.gc(keep_last=1, keep_rows=1)
     row = shop.workspace.why().batch.to_pylist()[0]
     assert (row["short_name"], row["role"], row["rows_removed"]) == ("counts", "ENTRY_POINT", 1)
+
+
+def test_scans_that_gc_removed_before_any_why_are_not_all_clear(tmp_path):
+    shop = scanned_shop(tmp_path, RECORDING)
+    shop.execute("UPDATE counts SET n = 0")
+    shop.scan()
+    shop.scan()
+    shop.workspace.gc(keep_last=2)
+    answer = shop.workspace.why()
+    assert (answer.exit_code, len(said(answer, "SCANS_NOT_EXAMINED"))) == (3, 1)
