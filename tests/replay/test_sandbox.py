@@ -1,0 +1,88 @@
+"""SQL that cannot run leaves its model unverified with the reason, and the other models are still checked."""
+
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.replay.growing import ANYTHING, STAGED, Growing
+
+ENDLESS = "SELECT max(hash(a.range + b.range)) AS id FROM raw, range(10000000) a, range(10000000) b"
+
+
+def with_unbuilt(root, sql, limits=""):
+    """A model whose table was not built by its SQL, which only replay ever runs."""
+    shop = Growing(root, f"[replay]\n{limits}\n{ANYTHING}", staged=STAGED)
+    shop.execute("CREATE TABLE bad AS SELECT id FROM raw")
+    shop.write(bad=sql)
+    shop.scan()
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("sql", "limits", "reason"),
+    [
+        ("SELECT no_such_function(id) AS id FROM raw", "", "FAILED"),
+        ("SELECT error('secret ' || id) AS id FROM raw", "", "FAILED"),
+        (ENDLESS, "timeout = 0.3", "TIMED_OUT"),
+        ("SELECT len(list(range)) AS id FROM raw, range(50000000)", 'memory = "40MB"', "OUT_OF_MEMORY"),
+        ("SELECT range AS id FROM raw, range(50000000) ORDER BY hash(range)", 'memory = "40MB"', "OUT_OF_MEMORY"),
+        ("INSTALL no_such_extension; CREATE TABLE bad AS SELECT id FROM raw", "", None),
+    ],
+    ids=["unknown function", "error", "time", "memory", "no spilling", "extension"],
+)
+def test_one_model_is_unverified_and_the_rest_goes_on(tmp_path, sql, limits, reason):
+    shop = with_unbuilt(tmp_path, sql, limits)
+    checked = shop.checked()
+    assert checked["staged"] == "REPRODUCED"
+    assert checked["bad"] in ([f"UNVERIFIED {reason}"] if reason else ["UNVERIFIED REFUSED", "REPRODUCED"])
+    assert "secret 1" not in shop.run("check", "--models").stdout
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id FROM raw, read_text('{root}/' || 'private.txt') WHERE error(content) IS NULL",
+        "SELECT id FROM raw, glob('{root}/' || '*')",
+        "SELECT id FROM raw, read_csv('http://127.0.0.1:{port}/' || 'a.csv')",
+        "SELECT id FROM raw, query('FROM read_text(''{root}/private.txt'')')",
+        "SELECT id FROM raw, postgres_scan('host=127.0.0.1 port={port}', 'public', 't')",
+        "CREATE TABLE bad AS SELECT id FROM raw; COPY bad TO '{root}/out.csv'; INSERT INTO bad SELECT 1",
+        "ATTACH '{root}/out.duckdb' AS o; CREATE TABLE o.t AS FROM raw; CREATE TABLE bad AS SELECT id FROM o.t",
+        "SET enable_external_access = true; CREATE TABLE bad AS SELECT id FROM raw, read_text('{root}/' || 'p*')",
+    ],
+    ids=["file", "folder", "http", "query", "database server", "copy", "attach", "setting"],
+)
+def test_no_file_or_server_is_reached(tmp_path, sql):
+    (tmp_path / "private.txt").write_text("not for replay")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        shop = with_unbuilt(tmp_path, sql.format(root=tmp_path, port=server.getsockname()[1]))
+        checked, shown = shop.checked(), shop.run("check", "--models").stdout
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert checked["bad"].startswith("UNVERIFIED") and checked["staged"] == "REPRODUCED"
+    assert "not for replay" not in shown and not list(tmp_path.glob("out.*"))
+
+
+def test_ctrl_c_stops_a_running_query(tmp_path):
+    with_unbuilt(tmp_path, ENDLESS)
+    code = (
+        "import sys; from pipewhy_arrow.replay import sandbox; from pipewhy_arrow.cli.main import main\n"
+        "check = sandbox._is_one_query\n"
+        "sandbox._is_one_query = lambda c, query: ('hash' in query and print('running', flush=True)) or check(c, query)\n"
+        "main(sys.argv[1:])"
+    )
+    command = [sys.executable, "-c", code, "--workspace", tmp_path, "check", "--models"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "running\n"
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert process.returncode == 130 and "Traceback" not in errors
