@@ -20,6 +20,7 @@ from pipewhy_arrow.config.sections import (
     IncidentsSection,
     LineageSection,
     Section,
+    ReplaySection,
     SourceSection,
     WorkspaceSection,
 )
@@ -69,6 +70,7 @@ def to_config(document: dict[str, Any]) -> Config:
         },
         edges=tuple(_edge(*entry) for entry in _entries(document, "edges")),
         incidents=_section(IncidentsSection, "[incidents]", document.get("incidents", {})),
+        replay=_section(ReplaySection, "[replay]", document.get("replay", {})),
         gc=_section(GcSection, "[gc]", document.get("gc", {})),
         governance=_governance(_table("[governance]", document.get("governance", {}))),
     )

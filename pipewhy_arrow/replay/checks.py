@@ -110,6 +110,10 @@ class Checker:
             raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
         return stateful.beyond_any_run(target.sets, step, refreshed, was.side, self._key(model, target))
 
+    def reads(self, scan: Scan, model: Model) -> set[int]:
+        """The other datasets that a version of a model names."""
+        return set(self._input_ids(scan, model.program, model.artifact_id).values()) - {model.artifact_id}
+
     def rebuilt(self, scan: Scan, model: Model, bound: Bound) -> Input:
         """The rows that a version of a model would have on a full build."""
         return Input(self._rows(scan, model, model.full or model.program, bound))
@@ -202,7 +206,7 @@ class Checker:
             with suppress(NotReplayableError):
                 models.append(scan.model(id_, logic_ids))
                 yield models[-1], {}
-        inputs = [each for each in self._input_ids(scan, model.program, id_).values() if each != id_]
+        inputs = sorted(self.reads(scan, model))
         for then in islice(self._scans_since(scan, id_, record.settled_in), _MOST_STATES):
             with suppress(NotReplayableError):
                 old = {each: then.input(each) for each in inputs if then.content(each) != scan.content(each)}

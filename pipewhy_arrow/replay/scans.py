@@ -76,7 +76,7 @@ class Scan:
         self.state, self.snapshot, self.number = state, state.snapshot, state.snapshot.number
         self._store, self._parser, self.reads, self.tolerance = store, parser, reads, tolerance
         self.time = datetime.fromtimestamp(self.snapshot.entry.started_at_ns / 1e9, UTC)
-        self.input = lru_cache(_OPEN_TABLES)(self._input)
+        self.input, self.model = lru_cache(_OPEN_TABLES)(self._input), lru_cache(_OPEN_TABLES)(self._model)
 
     def name(self, artifact_id: int) -> str:
         return self.state.nodes.name(artifact_id)
@@ -89,9 +89,9 @@ class Scan:
 
     # Models
 
-    def model(self, artifact_id: int, logic_ids: Sequence[int] | None = None) -> Model:
+    def _model(self, artifact_id: int, logic_ids: tuple[int, ...] | None = None) -> Model:
         """Its model at this scan, or another version. Raises ``NotReplayableError`` if it has no SQL."""
-        ids = tuple(self.snapshot.record(artifact_id).logic_ids if logic_ids is None else logic_ids)
+        ids = self.snapshot.record(artifact_id).logic_ids if logic_ids is None else logic_ids
         deciding = governing(self.state.logic(ids))
         if len({(each.sql, each.dialect) for each in deciding}) > 1:
             raise NotReplayableError(ReplayReason.SEVERAL_BUILDS)

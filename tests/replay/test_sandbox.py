@@ -50,11 +50,11 @@ def test_one_model_is_unverified_and_the_rest_goes_on(tmp_path, sql, limits, rea
         "SELECT id FROM raw, read_csv('http://127.0.0.1:{port}/' || 'a.csv')",
         "SELECT id FROM raw, query('FROM read_text(''{root}/private.txt'')')",
         "SELECT id FROM raw, postgres_scan('host=127.0.0.1 port={port}', 'public', 't')",
-        "CREATE TABLE bad AS SELECT id FROM raw; COPY bad TO '{root}/out.csv'; INSERT INTO bad SELECT 1",
+        "CREATE TEMP TABLE t AS FROM read_blob('{root}/' || 'p*'); CREATE TABLE bad AS SELECT id FROM raw, t",
         "ATTACH '{root}/out.duckdb' AS o; CREATE TABLE o.t AS FROM raw; CREATE TABLE bad AS SELECT id FROM o.t",
         "SET enable_external_access = true; CREATE TABLE bad AS SELECT id FROM raw, read_text('{root}/' || 'p*')",
     ],
-    ids=["file", "folder", "http", "query", "database server", "copy", "attach", "setting"],
+    ids=["file", "folder", "http", "query", "database server", "script", "attach", "setting"],
 )
 def test_no_file_or_server_is_reached(tmp_path, sql):
     (tmp_path / "private.txt").write_text("not for replay")

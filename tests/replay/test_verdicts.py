@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.pipelines import RECORDING
 from tests.replay.growing import ANYTHING, DAILY, STAGED, Growing
 
 FOLLOWS = "EXPECTED UPSTREAM_CHANGED"
@@ -114,7 +115,7 @@ def test_a_table_that_was_never_reproduced_is_not_blamed(tmp_path):
 
 
 def test_a_range_keeps_a_source_incident_and_does_not_blame_a_refactor(tmp_path):
-    shop = Growing(tmp_path, ANYTHING.replace("any", "append")).day()
+    shop = Growing(tmp_path, RECORDING + ANYTHING.replace("any", "append")).day()
     shop.day(daily=DAILY.replace("GROUP BY day", "WHERE true GROUP BY ALL"))
     shop.execute("UPDATE raw SET amount = amount * 10 WHERE day = '2026-03-03'")
     assert list(shop.day().alarms()) == ["raw"]
@@ -131,7 +132,7 @@ def test_what_was_not_checked_is_not_called_expected(tmp_path, config, reason):
     shop = Growing(tmp_path, config + ANYTHING).day()
     daily = shop.findings()["daily"]
     assert (daily["role"], daily["basis"]) == ("UNVERIFIED", "NONE") and reason in daily["detail"]
-    assert "2 unverified" in shop.run("why").stdout.splitlines()[0]
+    assert "2 changes unverified" in shop.run("why").stdout.splitlines()[0]
     assert [shop.run("why", *more).exit_code for more in ([], ["--fail-on", "unverified"])] == [0, 3]
 
 
