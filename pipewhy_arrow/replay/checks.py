@@ -137,8 +137,9 @@ class Checker:
     def _checked(self, scan: Scan, artifact_id: int) -> Check:
         logic_ids, version, faults = scan.snapshot.record(artifact_id).logic_ids, None, {}
         try:
+            faults = self._rewritten(scan, artifact_id)
             model = scan.model(artifact_id)
-            version, faults = model.version, self._rewritten(scan, model)
+            version = model.version
             found = self._of_model(scan, model)
         except NotReplayableError as error:
             found = Check(ReplayStatus.UNVERIFIED, logic_ids, version, error)
@@ -328,13 +329,15 @@ class Checker:
             )
         return None
 
-    def _rewritten(self, scan: Scan, model: Model) -> dict[Explanation, Difference]:
-        id_, how = model.artifact_id, model.materialization
-        previous = self.previous(scan, id_) if how.kind == "snapshot" else None
-        if previous is None or previous.content(id_) == scan.content(id_):
+    def _rewritten(self, scan: Scan, id_: int) -> dict[Explanation, Difference]:
+        """A snapshot's closed rows are checked without its SQL."""
+        known = (logic.materialization for logic in scan.state.logic(scan.snapshot.record(id_).logic_ids))
+        how = next((each for each in known if each and each.kind == "snapshot"), None)
+        previous = self.previous(scan, id_) if how else None
+        if how is None or previous is None or previous.content(id_) == scan.content(id_):
             return {}
-        sets = self._target(scan, model).sets
-        found = stateful.rewritten_history(sets, how, previous.input(id_).side, scan.input(id_).side)
+        was, now = previous.input(id_).side, scan.input(id_).side
+        found = stateful.rewritten_history(scan.sets(id_), how, was, now)
         return {Explanation.HISTORY_REWRITTEN: found} if found.rows else {}
 
 

@@ -101,8 +101,10 @@ class Scan:
         logic, name = deciding[0], self.name(artifact_id)
         inputs = [] if logic.sql_digest else [self.name(id_) for id_ in self.reads(artifact_id)]
         program = program_of(sql, logic.dialect, name, self._parser, inputs)
-        full = how and how.full_sql and program_of(how.full_sql, logic.dialect, name, self._parser, inputs)
-        return Model(artifact_id, ids, logic, program, full or None)
+        if not (how and how.kind == "incremental" and how.full_sql):
+            return Model(artifact_id, ids, logic, program)
+        full = program_of(how.full_sql, logic.dialect, name, self._parser, inputs)
+        return Model(artifact_id, ids, logic, program, full)
 
     def resolve(self, name: Name, reader: int) -> int | None:
         """The dataset that a name in the SQL of ``reader`` means."""

@@ -98,7 +98,8 @@ class Replayer:
         if check.failure:
             raise check.failure
         # The rules follow the lineage, and would miss an entry point in an input that it lacks.
-        if not self.checker.reads(after, after.model(artifact_id)) <= set(self._reads(artifact_id)):
+        read = set() if check.faults else self.checker.reads(after, after.model(artifact_id))
+        if not read <= set(self._reads(artifact_id)):
             raise NotReplayableError(ReplayReason.INPUT_NOT_IN_LINEAGE)
         old_ids = self._built_with(before, artifact_id)
         edit = self._edit(before, after, old_ids, check.logic_ids)

@@ -27,7 +27,7 @@ def with_unbuilt(root, sql, limits=""):
     [
         ("SELECT no_such_function(id) AS id FROM raw", "", "FAILED"),
         ("SELECT error('secret ' || id) AS id FROM raw", "", "FAILED"),
-        (ENDLESS, "timeout = 0.3", "TIMED_OUT"),
+        (ENDLESS, "timeout = 1", "TIMED_OUT"),
         ("SELECT len(list(range)) AS id FROM raw, range(50000000)", 'memory = "40MB"', "OUT_OF_MEMORY"),
         ("SELECT range AS id FROM raw, range(50000000) ORDER BY hash(range)", 'memory = "40MB"', "OUT_OF_MEMORY"),
         ("INSTALL no_such_extension; CREATE TABLE bad AS SELECT id FROM raw", "", None),

@@ -31,6 +31,8 @@ def materialization_of(
     """``code`` and ``sql`` are the node's own, with their secrets masked."""
     config = node.config or {}
     casts = bool((config.get("contract") or {}).get("enforced"))
+    # `dbt test` and `dbt parse` leave a snapshot, and a model that never ran here, with no compiled SQL.
+    from_template = None if sql else full_refresh_sql(code, None, relations)
     if node.resource_type == "snapshot":
         names = config.get("snapshot_meta_column_names") or {}
         return Materialization(
@@ -38,10 +40,11 @@ def materialization_of(
             unique_key=_names(config.get("unique_key")),
             meta_columns=tuple((usual, own) for usual, own in sorted(names.items()) if isinstance(own, str)),
             open_ended=not config.get("dbt_valid_to_current"),
+            full_sql=from_template,
             hooked=hooked,
         )
     if node.materialized != "incremental":
-        return Materialization(casts=casts, hooked=hooked)
+        return Materialization(full_sql=from_template, casts=casts, hooked=hooked)
     strategy = str(config.get("incremental_strategy") or "default")
     return Materialization(
         "incremental",
