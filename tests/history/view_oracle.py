@@ -65,6 +65,8 @@ def expected_views(reader):
         digest = result and result.digests.get(spec.kind)
         batch = reader.files.read_batch(digest) if digest else spec.empty()
         views[name] = plain(spec, batch, **{key: result and getattr(result, key) for key in keys})
+    for row in (*views["registry_events"], *views["registry_assignments"]):
+        row["episode_id"] = row.pop("incident_id")
     for row in views["registry_episodes"]:
         row["artifact_id"] = int(json.loads(views["registry_keys"][row["group_key_id"]]["key"])[5])
     edges = plain(EDGES, project(ledger, reader.namespace).batch)
