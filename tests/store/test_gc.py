@@ -154,6 +154,7 @@ def test_commands_say_what_gc_removed(pipeline, tmp_path):
 
 def test_a_cause_that_was_removed_leaves_a_doubt(pipeline):
     """``late`` is rebuilt in 13, for the change in 8. Once nothing needs 8, 13 can no longer be explained."""
+    pipeline.configure(pipeline.config + "[replay]\nenabled = false\n")
     pipeline.build()
     for label in ("rebuilt", None, None):
         pipeline.scan(label)
