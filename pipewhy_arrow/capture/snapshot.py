@@ -61,10 +61,13 @@ class DatasetRecord(msgspec.Struct, frozen=True):
     day_first_ids: tuple[int, ...] = ()
     month_first_ids: tuple[int, ...] = ()
     exact_ids: tuple[int, ...] = ()
+    padded_ids: tuple[int, ...] = ()
+    json_ids: tuple[int, ...] = ()
 
     # What the lineage says
     is_view: bool = False
     is_source: bool = False
+    is_audit: bool = False
     in_lineage: bool = False
     logic_ids: tuple[int, ...] = ()
     columns_resolved: bool = False

@@ -15,6 +15,8 @@ class Facts:
     expect: str | None = None
     in_lineage: bool = True
     is_source: bool = False
+    is_audit: bool = False
+    """It only records tests or runs, and the config expects nothing else of it."""
     removed: bool = False
     reshaped: bool = False
     emptied: bool = False
@@ -171,6 +173,8 @@ def _upstream(facts: Facts) -> Reasons:
 
 RULES: Final[tuple[tuple[Role, Basis, Callable[[Facts], Reasons]], ...]] = (
     (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.expect == "any"}),
+    (Role.DOWNSTREAM, Basis.FINGERPRINT, lambda f: _upstream(f) if f.is_audit and f.below_entry else {}),
+    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.AUDIT: f.is_audit}),
     (
         Role.EXPECTED,
         Basis.HISTORY,

@@ -98,6 +98,8 @@ class Traits:
             "expect": self.expectation.expect,
             "in_lineage": self.now.in_lineage or (self.removed and self.was.in_lineage),
             "is_source": self.now.is_source or (self.removed and self.was.is_source),
+            "is_audit": self.expectation.expect is None
+            and (self.now.is_audit or (self.removed and self.was.is_audit)),
             "removed": self.removed,
             "emptied": bool(pair.rows_after[artifact_id] == 0 < pair.rows_before[artifact_id]),
             "restored": self.restored,

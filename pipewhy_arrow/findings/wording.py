@@ -14,6 +14,7 @@ from pipewhy_arrow.schema.text import listing
 _SHOWS: Final = {
     Explanation.WITHIN_TOLERANCE: "within the tolerance",
     Explanation.ALLOWED: "the config allows the change",
+    Explanation.AUDIT: "it records dbt's tests or runs",
     Explanation.RESTORED: "back as it was before its incident",
     Explanation.TOLERANCE_UNTESTED: "only floats changed, and no rows were kept to test the tolerance",
     Explanation.CHECK_FAILED: "it no longer matches {failed}",

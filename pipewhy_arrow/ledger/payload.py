@@ -81,6 +81,10 @@ class Materialization(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether the table has types of its own, as under a contract."""
     hooked: bool = False
     """Whether a hook may change its rows."""
+    contract: tuple[tuple[str, str], ...] = ()
+    """The type that an enforced contract gives each column."""
+    external: bool = False
+    """Whether its rows go to a file, which its view only reads back."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,8 @@ class Model:
     the run that is known to have rebuilt the node, so a new value means a new rebuild.
     ``rendered_anew`` code writes the time or a random value into its SQL, where it looks like a
     constant. A ``hooked`` node runs more SQL after its own, which may change its rows.
-    ``unbuilt`` says why the last run, which selected the node, did not rebuild it.
+    ``unbuilt`` says why the last run, which selected the node, did not rebuild it. An ``audit`` node
+    only records tests or runs.
     """
 
     node: Reference
@@ -134,6 +139,15 @@ class Model:
     hooked: bool = False
     owner: str | None = None
     unbuilt: Unbuilt | None = None
+    audit: bool = False
+
+
+@dataclass(frozen=True)
+class Audit:
+    """A table that tests or hooks may write. It becomes a node only if a scan finds it."""
+
+    name: str
+    inputs: tuple[Reference, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -152,6 +166,7 @@ class Payload:
     dependencies: tuple[Dependency, ...]
     problems: tuple[Limitation, ...] = ()
     schema: str | None = None
+    audits: tuple[Audit, ...] = ()
 
     def references(self) -> list[Reference]:
         """Every node that it names: the models, and then both ends of each edge."""

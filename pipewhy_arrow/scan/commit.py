@@ -248,6 +248,7 @@ def _records(
             error_id=None if item.error is None else error_id,
             is_view=bool(item.reading and item.reading.task.dataset.definition),
             is_source=id_ in lineage.sources,
+            is_audit=id_ in lineage.audits,
             in_lineage=id_ in lineage.mentioned,
             logic_ids=tuple(lineage.logic_ids.get(id_, ())),
             build=lineage.builds.get(id_),

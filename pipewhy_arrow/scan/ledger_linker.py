@@ -90,6 +90,7 @@ def _note_models(draft: Draft, lineage: ScanLineage, recorded: Recorded) -> None
     models = recorded.models
     lineage.mentioned |= {resolution.artifact_id for resolution in recorded.resolved.values()}
     lineage.sources |= {id_ for id_, model in models if model.source}
+    lineage.audits |= {id_ for id_, model in models if model.audit}
     lineage.rendered_anew |= {id_ for id_, model in models if model.rendered_anew}
     lineage.hooked |= {id_ for id_, model in models if model.hooked}
     lineage.builds |= {id_: model.build for id_, model in models if model.build}

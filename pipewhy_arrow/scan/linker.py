@@ -36,6 +36,7 @@ class ScanLineage:
 
     mentioned: set[int] = field(default_factory=set)
     sources: set[int] = field(default_factory=set)
+    audits: set[int] = field(default_factory=set)
     logic_ids: dict[int, list[int]] = field(default_factory=lambda: defaultdict(list))
     logics: dict[int, list["Logic"]] = field(default_factory=lambda: defaultdict(list))
     rendered_anew: set[int] = field(default_factory=set)

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.logic.routines import Routine
 
 
 class ReadAgainError(ReadError):
@@ -24,6 +28,9 @@ class Trait(StrEnum):
     MONTH_FIRST = "month_first"
     EXACT = "exact"
     """It is read as floats, but holds decimals, which have no rounding noise to tolerate."""
+    PADDED = "padded"
+    """Text whose last spaces mean nothing, as in a CHAR."""
+    JSON = "json"
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,10 @@ class SourceOptions:
     timeout: float = 30
     driver: str | None = None
     endpoint: str | None = None
+    catalog: str | None = None
+    """The name of a database file's catalog, where that is not the file's own."""
+    attach: Mapping[str, str] = field(default_factory=dict)
+    """The paths of the other database files that its views may read, by catalog."""
     options: Mapping[str, str] = field(default_factory=dict)
     text: TextOptions = field(default_factory=TextOptions)
     last_types: Callable[[str], Mapping[str, str]] = lambda name: {}
@@ -119,5 +130,11 @@ class SourceDataset:
     traits: dict[str, Trait] = field(default_factory=dict)
     """A reader fills it in, by column. The next scan gets them with ``last_types``."""
     database: Path | None = None
+    partitions: tuple[str, ...] = ()
+    """The tables that are read as parts of this one, and are not listed."""
+    heirs: tuple[str, ...] = ()
+    """The tables that inherit from this one. They are listed, and a read of it has their rows too."""
+    routines: "Callable[[], Sequence[Routine]] | None" = None
+    """Lists the functions and macros that users stored in its database."""
     pieces: Callable[[], Sequence[Piece]] | None = None
     """For local files, an alternative to ``open``: the same rows in the same order, a file at a time."""

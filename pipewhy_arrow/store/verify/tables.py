@@ -33,7 +33,7 @@ from pipewhy_arrow.store.verify.faults import Fault
 _LEDGER: Final = {
     "ledger_nodes": "artifact_id artifact_ids parent_id source_id target_id canonical_id member_ids "
     "orphan_ids unresolved_ids impacted_ids consumer_ids scope_ids disclosed_ids holder_ids key_ids "
-    "volatile_ids day_first_ids month_first_ids exact_ids",
+    "volatile_ids day_first_ids month_first_ids exact_ids padded_ids json_ids",
     "ledger_assertions": "assertion_id assertion_ids edge_id impacted_edge_ids "
     "ledger_assertions.supersedes_id",
     "ledger_documents": "document_id perimeter_document_id coverage_document_id crosswalk_document_id "
