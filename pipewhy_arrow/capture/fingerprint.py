@@ -55,7 +55,7 @@ def fingerprint(
     names, indices = list(picked), list(picked.values())
     reporting = threading.Lock()
 
-    def feed(parts: Sequence[Part]) -> Feed[tuple[pa.RecordBatch, int]]:
+    def feed(number: int, parts: Sequence[Part]) -> Feed[tuple[pa.RecordBatch, int, int]]:
         position = settings.first_position
         with closing(_batches(parts)) as batches:
             for batch in batches:
@@ -67,7 +67,7 @@ def fingerprint(
                     with reporting:
                         on_batch(batch)
                 for piece in _pieces(batch):
-                    yield piece, position
+                    yield piece, position, number
                     position += piece.num_rows
 
     # A row's position is known only once all the rows before it have been read.
@@ -77,13 +77,14 @@ def fingerprint(
     is_integer = settings.profile == STRICT and [canonical[name] for name in settings.key] == ["integer"]
     integer_key = settings.key[0] if is_integer else None
 
-    def work(item: tuple[pa.RecordBatch, int]) -> None:
-        hashed = HashedRows(item[0], *totals.add(*item), integer_key)
+    def work(item: tuple[pa.RecordBatch, int, int]) -> None:
+        batch, position, number = item
+        hashed = HashedRows(batch, *totals.add(batch, position), integer_key, (number, position))
         for listener in on_hashed:
             listener(hashed)
 
     consume(
-        [feed(parts) for parts in groups],
+        [feed(number, parts) for number, parts in enumerate(groups)],
         work=work,
         # A long value is as much work as a cell for each of its words.
         cell_count=lambda item: max(item[0].num_rows * len(names), item[0].get_total_buffer_size() // 16),

@@ -33,6 +33,8 @@ class HashedRows:
     keys: Words | None
     integer_key: str | None
     """The key's name, if it is one integer column."""
+    place: tuple[int, int]
+    """Sorts a table's batches into the order of its rows."""
 
 
 class Totals:

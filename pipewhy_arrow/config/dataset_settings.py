@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.types import text_digest
-from pipewhy_arrow.config.sections import CONFIG_NAME, Config, EdgeSection, Expect, Retain
+from pipewhy_arrow.config.sections import CONFIG_NAME, RETAIN_ROWS, Config, EdgeSection, Expect, Retain
 from pipewhy_arrow.config.values import parse_partition_by
 from pipewhy_arrow.ledger.names import NameIndex, endings, has_wildcard, name_pattern
 from pipewhy_arrow.schema.codes import Mode
@@ -23,6 +23,8 @@ class DatasetSettings:
     expect: Expect | None
     open_partitions: int = 1
     float_tolerance: float | None = None
+    retain_rows: int = RETAIN_ROWS
+    """``retain = "auto"`` keeps the rows of a table up to this size, and a sketch of a larger one."""
 
 
 def settings_for(config: Config, name: str, scanned: NameIndex | None = None) -> DatasetSettings:
@@ -69,7 +71,7 @@ def settings_for(config: Config, name: str, scanned: NameIndex | None = None) ->
         edge_profile=edges[0].profile if edges else None,
         edge_tags=tuple(sorted({text_digest(edge.source, edge.target) for edge in edges})),
     )
-    return DatasetSettings(capture, retain, expect, open_partitions, tolerance)
+    return DatasetSettings(capture, retain, expect, open_partitions, tolerance, workspace.retain_rows)
 
 
 def check_sections(config: Config, names: Sequence[str]) -> list[str]:

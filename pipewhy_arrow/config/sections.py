@@ -14,6 +14,7 @@ Count = Annotated[int, msgspec.Meta(ge=1)]
 Granularity = Literal["dataset", "column", "partition"]
 Part = Literal["names", "columns", "logic", "agents"]
 Scope = Literal["artifact", "finding", "layer", "bundle"]
+RETAIN_ROWS: Final = 10_000_000
 _NOT_EMPTY: Final = msgspec.Meta(min_length=1)
 Some = Annotated[tuple[str, ...], _NOT_EMPTY]
 
@@ -25,6 +26,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class WorkspaceSection(Section, frozen=True):
     profile: Profile = "strict"
     retain: Retain = "auto"
+    retain_rows: Annotated[int, msgspec.Meta(ge=0)] = RETAIN_ROWS
     mode: Literal["unordered", "ordered"] = "unordered"
     ignore_columns: tuple[str, ...] = ()
     float_tolerance: Tolerance | None = None

@@ -1,8 +1,6 @@
 """A dataset's retained rows, as one side of a diff."""
 
-import os
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Final
@@ -12,15 +10,12 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.numbers import ANY_SCALE, parse_numbers
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.diff.side import Read, Side, side_of
+from pipewhy_arrow.diff.side import Read, Side
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import Level, ReadState, Retention
-from pipewhy_arrow.schema.errors import DamageError
+from pipewhy_arrow.store.row_files import StoredRows, mislisted
 from pipewhy_arrow.store.store import Store
-
-HELD_BYTES: Final = 2**20
-"""A file up to this size is read once and held. A larger one is read a batch at a time."""
 
 _TEXT_NUMBER: Final = " is read as text: no decimal type fits its NUMERIC."
 
@@ -39,23 +34,12 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
                 reader.require_dropped(kept.content_key or "")
     if not all(files):
         return None
-    digests = [digest for own in files for digest in own]
-    opened = {
-        digest: side_of(store.files.read(digest).combine_chunks())
-        for digest in digests
-        if _is_small(store, digest)
-    }
-    if large := [digest for digest in dict.fromkeys(digests) if digest not in opened]:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            opened.update(zip(large, pool.map(partial(_checked, store), large), strict=True))
     # Rows outlast a change of profile, and are then compared as the last snapshot asks.
     profile = datasets[-1][0].observations.context.profile_id
-    sides = [replace(_joined([opened[digest] for digest in own]), profile=profile) for own in files]
-    for side, (snapshot, id_) in zip(sides, datasets, strict=True):
-        seen = snapshot.observations
-        was_read = side.schema.names and snapshot.records[id_].state == ReadState.COMPLETE
-        if was_read and side.row_count != seen.columns["row_count"][seen.rows(np.array([id_], np.uint64))[0]]:
-            raise DamageError(f"The catalog {store.catalog_path} lists other rows than the scan read.")
+    sides = [
+        replace(_checked_side(store, own, *dataset), profile=profile)
+        for own, dataset in zip(files, datasets, strict=True)
+    ]
     for at, (_, id_) in enumerate(datasets):
         # Equal tables share their files, so a name that only one of them erased is replaced on reading.
         if erase := eraser.within(id_):
@@ -66,6 +50,18 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
     ]
     numbers = {field.name for side in sides for field in side.schema if field.type == ANY_SCALE}
     return [_like(side, snapshot, numbers) for side, (snapshot, _) in zip(sides, datasets, strict=True)]
+
+
+def _checked_side(store: Store, listed: Sequence[str], snapshot: Snapshot, artifact_id: int) -> Side:
+    """The rows in these files. They must add up to the count and the fingerprint that the scan found."""
+    rows, seen = StoredRows.open(store.files, listed), snapshot.observations
+    side = rows.side()
+    if side.schema.names and snapshot.records[artifact_id].state == ReadState.COMPLETE:
+        (row,) = seen.rows(np.array([artifact_id], np.uint64))
+        count, fingerprint = (int(seen.columns[name][row]) for name in ("row_count", "fingerprint"))
+        if side.row_count != count or rows.fingerprint() not in (None, fingerprint):
+            raise mislisted(store.files)
+    return side
 
 
 def _like(side: Side, snapshot: Snapshot, numbers: Collection[str]) -> Side:
@@ -95,39 +91,6 @@ def as_numbers(side: Side, names: Collection[str]) -> Side | None:
 
     schema = pa.schema(field.with_type(ANY_SCALE) if field.name in names else field for field in side.schema)
     return replace(side, schema=schema, reads=[partial(read, inner) for inner in side.reads])
-
-
-def _is_small(store: Store, digest: str) -> bool:
-    path = store.files.path(digest)
-    return path.is_file() and path.stat().st_size <= HELD_BYTES
-
-
-def _joined(parts: list[Side]) -> Side:
-    if len(parts) == 1:
-        return parts[0]
-    schema = pa.unify_schemas([part.schema for part in parts], promote_options="permissive")
-    reads = [read for part in parts for read in part.reads]
-    return Side(schema, reads, [size for part in parts for size in part.sizes])
-
-
-def _checked(store: Store, digest: str) -> Side:
-    store.files.check(digest)
-    return streamed(pa.OSFile(os.fsencode(store.files.path(digest))))
-
-
-def streamed(file: pa.NativeFile) -> Side:
-    """An Arrow IPC file with at least one batch. It stays open, so it can be read even once it is deleted."""
-    reader = pa.ipc.open_file(file)
-    schema = reader.schema
-
-    def read(number: int, names: Sequence[str]) -> pa.RecordBatch:
-        fields = [schema.get_field_index(name) for name in names]
-        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
-        return pa.ipc.open_file(file, options=options).get_batch(number)
-
-    reads: list[Read] = [partial(read, number) for number in range(reader.num_record_batches)]
-    narrowest = min(schema, key=lambda field: field.type.num_buffers + field.type.num_fields).name
-    return Side(schema, reads, [each([narrowest]).num_rows for each in reads])
 
 
 def key_names(ledger: Ledger, snapshot: Snapshot, artifact_id: int) -> list[str]:

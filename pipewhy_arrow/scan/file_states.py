@@ -22,7 +22,7 @@ from pipewhy_arrow.schema.errors import PipeWhyError
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.store.artifacts import Staged
 from pipewhy_arrow.store.files import Files, Staging
-from pipewhy_arrow.store.retained import RowKeeper, content_key
+from pipewhy_arrow.store.retained import EarlierRows, RowKeeper, content_key
 from pipewhy_arrow.store.scan_cache import FileState, load_words, stage_words
 
 NEW_STATES: Final = 16
@@ -64,12 +64,15 @@ class _Group:
 class FileSummer:
     """Sums ``streams``, one for each file. ``digests`` waits for theirs, and ``auto_rows`` is auto's limit.
 
+    ``last_rows`` are the stored files of the dataset's last content.
+
     A file whose read adds to ``notes`` leaves no state: a note names its file, which a digest does not.
     """
 
     staging: Staging
     files: Files
     stored: Container[str]
+    last_rows: Sequence[str]
     streams: Sequence[TableStream]
     digests: Callable[[], Sequence[str]]
     settings: CaptureSettings
@@ -79,12 +82,19 @@ class FileSummer:
     notes: Sequence[Limitation]
     _noted: set[int] = field(default_factory=set)
     _groups: list[_Group] = field(default_factory=list)
+    _earlier: EarlierRows = field(init=False)
 
     def sum(self, states: Sequence[FileState]) -> Summed:
         """What one read of all the files would give. ``states`` must be of the same settings."""
         unread = self._match(states)
+        # Files that were only added hold new rows, so the old ones are not worth looking through.
+        only_added = 0 < len(states) == len(self._groups)
+        parts = max(min(len(unread), NEW_STATES), 1)
+        self._earlier = EarlierRows(
+            self.files, () if only_added else self.last_rows, self.settings.profile, parts
+        )
         expected = self._count() + sum(self.streams[place].row_hint or 0 for place in unread)
-        for places in np.array_split(unread, min(len(unread), NEW_STATES)) if unread else ():
+        for places in np.array_split(unread, parts) if unread else ():
             before = self._count()
             self._groups.append(self._read(places.tolist(), before, max(expected, before), self.on_rows))
         # Only now is it known what has to be kept, and so whether each group has that.
@@ -127,7 +137,9 @@ class FileSummer:
         """Read files that follow ``before`` rows, in a dataset of about ``expected``."""
         stream, keep = joined([self.streams[place] for place in places]), self._keeps_rows(expected)
         room = self.auto_rows - before if keep else 0
-        keeper = RowKeeper(self.staging, room if self.retain == "auto" else None)
+        keeper = RowKeeper(
+            self.staging, self.settings, self._earlier, room if self.retain == "auto" else None
+        )
         sketcher = Sketcher(room) if self.retain in ("auto", "sketch") else None
         keys, count = [np.zeros(0, np.uint64)], before
         note_count = len(self.notes)
@@ -135,11 +147,11 @@ class FileSummer:
         def on_batch(batch: pa.RecordBatch) -> None:
             nonlocal count
             count += batch.num_rows
-            if keep:
-                keeper.add(batch)
             on_rows(batch.num_rows)
 
         def on_hashed(hashed: HashedRows) -> None:
+            if keep:
+                keeper.add(hashed)
             if sketcher:
                 sketcher.add(hashed)
             if hashed.keys is not None and self._checks_keys(max(expected, count)):

@@ -5,10 +5,11 @@ nothing is written, so a bad config or a broken manifest stops a scan before it 
 """
 
 import time
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from pipewhy_arrow.capture.snapshot import DatasetRecord
 from pipewhy_arrow.config.dataset_settings import DatasetSettings, check_sections, settings_for
 from pipewhy_arrow.config.sections import CONFIG_NAME, Config
 from pipewhy_arrow.config.sources import ListedSource, list_sources
@@ -22,6 +23,7 @@ from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.records import COMMITS
 from pipewhy_arrow.sources.dataset import SourceDataset
+from pipewhy_arrow.store.files import SoundContents
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.store import Store
 
@@ -52,6 +54,8 @@ class Task:
     settings: DatasetSettings | None = None
     keys: Sequence[Key] = ()
     """Its possible keys, best first."""
+    last: DatasetRecord | None = None
+    """Its record in the last scan, which says what there is to build on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +69,7 @@ class Plan:
     """Those of the config. Tables given from Python are no full listing, so they are not among them."""
     tasks: Sequence[Task]
     lineage: KnownLineage
-    stored: Container[str]
+    stored: SoundContents
     """The keys of the artifacts that the store has, which need not be staged again."""
     cached: Mapping[str, bytes]
     """The scan cache, by slot."""
@@ -94,9 +98,15 @@ def plan_scan(
         lineage.add_sources(sources)
         selected = lineage.select(select, complete=complete) if select else set(names.names)
         keys = KeyPlan(config, names, lineage.dbt_keys(), _pinned(history, names.names))
+        last = _last_records(history)
         tasks = [
             Task(
-                name, source, each, settings_for(config, name, names), list(keys.candidates(name, each.keys))
+                name,
+                source,
+                each,
+                settings_for(config, name, names),
+                list(keys.candidates(name, each.keys)),
+                last.get(history.ledger.eraser(name)),
             )
             if name in selected
             else Task(name, source, each)
@@ -110,6 +120,12 @@ def plan_scan(
 def _pinned(history: History, names: Sequence[str]) -> dict[str, tuple[str, ...]]:
     pinned, erase = pinned_keys(history, Nodes(history.ledger)), history.ledger.eraser
     return {name: pinned[erase(name)] for name in names if erase(name) in pinned}
+
+
+def _last_records(history: History) -> dict[str, DatasetRecord]:
+    records = history.carried_on().records
+    names = Nodes(history.ledger).names(list(records)).to_pylist()
+    return {name: record for name, record in zip(names, records.values(), strict=True) if record.content_key}
 
 
 def _unused(title: str, names: NameIndex) -> Limitation:

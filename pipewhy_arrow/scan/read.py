@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Final, cast
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -34,12 +34,9 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.sources.dataset import ReadAgainError
 from pipewhy_arrow.store.artifacts import ROWS, SKETCH, ArtifactKind, Staged, kind_of
 from pipewhy_arrow.store.files import Files, Staging
-from pipewhy_arrow.store.retained import RowKeeper, content_key
+from pipewhy_arrow.store.retained import EarlierRows, RowKeeper, content_key
 from pipewhy_arrow.store.scan_cache import FileState, LastRead, decode, slot_of
 from pipewhy_arrow.store.sketches import sketch_batch, sketch_key
-
-AUTO_ROWS: Final = 1_000_000
-"""``retain = "auto"`` keeps the rows of a table up to this size, and a sketch of a larger one."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +112,7 @@ class _DatasetReader:
         self._files, self._staging, self._counter = files, staging, counter
         self._ledger = plan.base.history.ledger
         self._settings_digest = settings_digest(settings, task.keys)
+        self._last_rows = plan.stored.listed(task.last.content_key if task.last else None)
 
     def read(self) -> Reading:
         task = self._task
@@ -202,7 +200,7 @@ class _DatasetReader:
 
     def _read_whole(self, stream: TableStream) -> Reading:
         done = self._read_once(stream)
-        small = done.table is not None and done.table.row_count <= AUTO_ROWS
+        small = done.table is not None and done.table.row_count <= self._settings.retain_rows
         if self._settings.retain == "auto" and small and ROWS not in done.artifacts:
             # The source overstated its size, as DuckDB does after a large delete.
             self._counter.report = None
@@ -211,21 +209,20 @@ class _DatasetReader:
 
     def _read_once(self, unkeyed: TableStream) -> Reading:
         """Fingerprint the rows and, in the same pass, stage them or their sketch."""
-        retain = self._settings.retain
+        retain, most = self._settings.retain, self._settings.retain_rows
         with self._keyed(unkeyed) as (stream, capture, key, notes):
-            # An estimate may be off, so it rules out only a table that is far too large.
-            keep = retain == "rows" or (retain == "auto" and (stream.row_hint or 0) <= 2 * AUTO_ROWS)
-            keeper = RowKeeper(self._staging, AUTO_ROWS if retain == "auto" else None)
-            sketcher = Sketcher(AUTO_ROWS if keep else 0) if retain in ("auto", "sketch") else None
+            keep = retain == "rows" or (retain == "auto" and (stream.row_hint or 0) <= most)
+            earlier = EarlierRows(self._files, self._last_rows, capture.profile)
+            keeper = RowKeeper(self._staging, capture, earlier, most if retain == "auto" else None)
+            sketcher = Sketcher(most if keep else 0) if retain in ("auto", "sketch") else None
             finder = RepeatFinder(stream.row_hint) if key else None
 
             def on_batch(batch: pa.RecordBatch) -> None:
-                if keep:
-                    keeper.add(batch)
                 self._counter.add(batch.num_rows, stream.row_hint)
 
+            listeners = [each.add for each in (keeper if keep else None, sketcher, finder) if each]
             try:
-                table = fingerprint(stream, capture, on_batch, [x.add for x in (sketcher, finder) if x])
+                table = fingerprint(stream, capture, on_batch, listeners)
             except PipeWhyError:
                 keeper.discard()
                 raise
@@ -256,11 +253,12 @@ class _DatasetReader:
                 self._staging,
                 self._files,
                 self._plan.stored,
+                self._last_rows,
                 streams,
                 digests,
                 effective,
                 self._settings.retain,
-                AUTO_ROWS,
+                self._settings.retain_rows,
                 partial(self._counter.add, row_hint=stream.row_hint),
                 source_notes,
             ).sum(states)

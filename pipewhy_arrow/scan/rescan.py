@@ -41,7 +41,7 @@ def digest_of(*values: object) -> str:
 def settings_digest(settings: DatasetSettings, keys: Sequence[Key]) -> str:
     """All that decides a read, but for the content and the key that the last scan left."""
     declared = [key for key in keys if key.origin != "inferred"]
-    return digest_of(_RELEASE, settings.capture, settings.retain, declared)
+    return digest_of(_RELEASE, settings.capture, settings.retain, settings.retain_rows, declared)
 
 
 def pinned_key(keys: Sequence[Key]) -> Columns:

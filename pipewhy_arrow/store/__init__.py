@@ -7,7 +7,8 @@ release wrote it.
 - ``files`` and ``catalog``: the two halves on disk. ``layout`` has the catalog's tables and migrations,
   and ``leases`` the locks between processes.
 - ``artifacts``: the kinds of thing that a scan keeps of a dataset, such as ``retained`` rows and
-  ``sketches``. ``scan_cache``: what one read of a dataset leaves for the next.
+  ``sketches``. ``row_files``: how scans share rows on the disk.
+- ``scan_cache``: what one read of a dataset leaves for the next.
 - ``registries``: the registries of episodes, in pages.
 - ``inventory``: what uses each file. ``garbage`` deletes the unused, ``damaged`` finds the damaged, and
   ``verify`` checks all of it.

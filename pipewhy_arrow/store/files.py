@@ -47,6 +47,7 @@ class Files:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._checked: set[str] = set()
 
     def path(self, digest: str) -> Path:
         return self.folder / f"{digest}.arrow"
@@ -73,6 +74,12 @@ class Files:
             raise self._unreadable(digest, error) from error
         if found != digest:
             raise self._damaged(digest)
+
+    def check_once(self, digest: str) -> None:
+        """The same for a file that many scans share. A command has its own ``Files``, and checks anew."""
+        if digest not in self._checked:
+            self.check(digest)
+            self._checked.add(digest)
 
     def _unreadable(self, digest: str, error: OSError) -> DamageError:
         return DamageError(f"Cannot read the stored file {self.path(digest)}: {error.strerror}.")
@@ -199,9 +206,9 @@ def checksum(*values: object) -> int:
     return crc
 
 
-def is_sound(files: Files, digest: str) -> bool:
+def is_sound(files: Files, digest: str, *, once: bool = False) -> bool:
     try:
-        files.check(digest)
+        files.check_once(digest) if once else files.check(digest)
     except (StoreError, OSError):
         return False
     return True
@@ -214,10 +221,14 @@ class SoundContents(Container[str]):
     """
 
     def __init__(self, files: Files, parts: Iterable[tuple[str, str]]) -> None:
-        self._is_sound = cache(partial(is_sound, files))
+        self._is_sound = cache(partial(is_sound, files, once=True))
         self._digests: dict[object, list[str]] = {}
         for key, digest in parts:
             self._digests.setdefault(key, []).append(digest)
+
+    def listed(self, key: str | None) -> list[str]:
+        """The files of a key, sound or not."""
+        return self._digests.get(key, [])
 
     def __contains__(self, key: object) -> bool:
         return key in self._digests and all(map(self._is_sound, self._digests[key]))

@@ -166,7 +166,7 @@ class Reader:
     def sound_contents(self) -> SoundContents:
         """Those keys whose files are undamaged. It can be asked after the reader has closed."""
         return SoundContents(
-            self.files, self.catalog.execute("SELECT content_key, digest FROM retained_rows")
+            self.files, self.catalog.execute("SELECT content_key, digest FROM retained_rows ORDER BY 1, part")
         )
 
     def has_sound(self, content_key: str) -> bool:

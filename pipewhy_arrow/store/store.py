@@ -14,11 +14,13 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.schema.errors import DamageError, StoreError
+from pipewhy_arrow.store.artifacts import ROWS, kind_of
 from pipewhy_arrow.store.catalog import UNSYNCED, copied, reporting, transaction
 from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED, Files, Staging, sync, writing
 from pipewhy_arrow.store.leases import exclusive, lease, shared
 from pipewhy_arrow.store.permissions import PRIVATE, inherit, tighten
 from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.store.row_files import StoredRows
 from pipewhy_arrow.store.writer import Writer
 
 STORE_NAME: Final = ".pipewhy"
@@ -127,9 +129,11 @@ class Store:
         self._release(staging, writer.released)
 
     def rows(self, content_key: str) -> pa.Table | None:
-        """The retained rows of a content, or None if they were not kept."""
+        """The rows of a content or the table of another artifact, or None if it was not kept."""
         with self.read() as reader:
             digests = reader.retained_files(content_key)
+        if digests and kind_of(content_key) is ROWS:
+            return StoredRows.open(self.files, digests).table()
         parts = [self.files.read(digest) for digest in digests]
         return pa.concat_tables(parts, promote_options="permissive") if parts else None
 

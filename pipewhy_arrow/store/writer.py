@@ -19,7 +19,7 @@ from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.ledger import TEXTS
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
-from pipewhy_arrow.store.artifacts import Staged, kind_of
+from pipewhy_arrow.store.artifacts import KINDS, Staged, kind_of
 from pipewhy_arrow.store.files import RESTORE, Files, Staging, checksum, is_sound
 from pipewhy_arrow.store.layout import REFERENCED
 from pipewhy_arrow.store.reader import (
@@ -33,6 +33,7 @@ from pipewhy_arrow.store.reader import (
     StoredResult,
     scan_rows,
 )
+from pipewhy_arrow.store.row_files import joined_contents
 from pipewhy_arrow.store.scan_cache import CHECKSUM_BYTES, LastRead, decode, encode, slot_of
 
 _WITH_TEXT: Final = (RESULT, INCIDENTS, LOST_SCANS, IMPORTED)
@@ -57,8 +58,8 @@ def clean_rows(files: Files, staging: Staging, digest: str, erase: Eraser) -> st
     try:
         with pa.OSFile(os.fsencode(path)) as file:
             reader = pa.ipc.open_file(file)
-            schema = pa.schema([erase_field(field, erase) for field in reader.schema])
-            if schema.equals(reader.schema.remove_metadata(), check_metadata=True):
+            schema = pa.schema([erase_field(field, erase) for field in reader.schema], reader.schema.metadata)
+            if schema.equals(reader.schema, check_metadata=True):
                 return digest
             # A copy gets a digest of its own, which would hide any damage.
             files.check(digest)
@@ -136,7 +137,11 @@ class Writer(Reader):
                 return
             if self.has_sound(key):
                 return
-            digests = [digest for own in files for digest in own]
+            digests = joined_contents(self.files, self._staging, files)
+        elif not all(map(self._is_at_hand, digests)):
+            # The same, of a file that it shares with earlier scans.
+            self.drop_retained([key])
+            return
         self.released |= set(self.retained_files(key))
         for table in ("retained_rows", "dropped_rows"):
             self.catalog.execute(f"DELETE FROM {table} WHERE content_key = ?", [key])
@@ -189,7 +194,7 @@ class Writer(Reader):
             self._insert("scan_cache", slot, entry)
             for digest in read.files:
                 # Another scan may have dropped a file since this one used it.
-                if (self._staging.folder / digest).exists() or self.files.path(digest).exists():
+                if self._is_at_hand(digest):
                     self._insert("live_tables", slot, digest, self._publish(digest))
 
     def drop_last_reads(self, slots: Collection[str]) -> None:
@@ -272,8 +277,10 @@ class Writer(Reader):
         old |= self._clean("snapshots", "datasets", clean_table)
         for start in _WITH_TEXT:
             old |= self._clean("live_tables", "digest", clean_table, "owner GLOB ?", f"{start}*")
-        for key in sorted(self.content_keys()):
-            old |= self._clean_artifact(key)
+        # Many contents share a file, which is looked at once.
+        others = [f"{kind.prefix}*" for kind in KINDS if not kind.names_columns]
+        named = " AND ".join(["content_key NOT GLOB ?"] * len(others))
+        old |= self._clean("retained_rows", "digest", clean_rows, named, *others)
         erased = [replace(e, label=self._erase(e.label)) for e in self.entries() if e.label]
         self.catalog.executemany(
             "UPDATE snapshots SET label = ?, checksum = ? WHERE number = ?",
@@ -338,6 +345,9 @@ class Writer(Reader):
                 self.catalog.execute(update, [self._publish(clean), digest])
                 old.add(digest)
         return old
+
+    def _is_at_hand(self, digest: str) -> bool:
+        return (self._staging.folder / digest).exists() or self.files.path(digest).exists()
 
     def _put(self, batch: pa.RecordBatch) -> str:
         return self._publish(self._staging.put(batch))

@@ -12,7 +12,6 @@ from pipewhy_arrow.history.diff.sketched import sketch_changes, sketch_rows
 from pipewhy_arrow.history.snapshots import History
 from pipewhy_arrow.ledger.directory import Directory
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.scan import read as dataset_reader
 from pipewhy_arrow.store.store import Store
 from tests.pipelines import Pipeline, last_snapshot
 
@@ -168,9 +167,10 @@ def test_repeats_beyond_its_knowledge_are_a_limitation(tmp_path, monkeypatch, li
     assert (counts(changes), codes(rows)[0]) == (expected, code)
 
 
-def test_auto_goes_by_the_rows_read_and_not_by_the_hint(tmp_path, monkeypatch):
-    monkeypatch.setattr(dataset_reader, "AUTO_ROWS", 70_000)
+def test_auto_goes_by_the_rows_read_and_not_by_the_hint(tmp_path):
     pipeline = Pipeline(tmp_path)
+    with (tmp_path / "pipewhy.toml").open("a") as config:
+        config.write("\n[workspace]\nretain_rows = 70_000\n")
     pipeline.execute("CREATE TABLE base AS SELECT range AS id FROM range(150000); CREATE VIEW t AS FROM base")
     assert pipeline.scan().batch["retained"].to_pylist() == ["SKETCH", "SKETCH"]
     pipeline.execute("DELETE FROM base WHERE id = 7")

@@ -17,10 +17,10 @@ from pipewhy_arrow import Workspace
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.config import sources as scan_sources
 from pipewhy_arrow.scan import file_states
-from pipewhy_arrow.scan import read as dataset_reader
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.sources.dataset import SourceDataset
 from pipewhy_arrow.sources.files import parquet
+from pipewhy_arrow.store import retained
 from pipewhy_arrow.store.sketches import load_sketch
 from pipewhy_arrow.store.store import Store
 from tests.pipelines import last_snapshot
@@ -36,8 +36,8 @@ SECTIONS = [
 ]
 
 
-def configure(root, retain="auto", section="", profile="strict"):
-    own = f'[workspace]\nretain = "{retain}"\nprofile = "{profile}"\n'
+def configure(root, retain="auto", section="", profile="strict", retain_rows=1_000_000):
+    own = f'[workspace]\nretain = "{retain}"\nprofile = "{profile}"\nretain_rows = {retain_rows}\n'
     (root / "pipewhy.toml").write_text(f'{own}[[sources]]\nuri = "data"\n[datasets.t]\n{section}\n')
     return Workspace(root)
 
@@ -114,7 +114,7 @@ EDIT = st.tuples(st.sampled_from("bcd"), st.none() | IDS)
 def test_a_rescan_equals_a_fresh_one(config, steps):
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(dataset_reader, "AUTO_ROWS", 5),
+        mock.patch.object(retained, "WORTH_SHARING", 0),
         mock.patch.object(file_states, "NEW_STATES", 3),
     ):
         roots = [Path(folder, "reusing"), Path(folder, "fresh")]
@@ -122,7 +122,7 @@ def test_a_rescan_equals_a_fresh_one(config, steps):
             config = other or config
             for root in roots:
                 write(root, "a", [1, 2])
-                configure(root, *config)
+                configure(root, *config, retain_rows=5)
                 for name, ids in edits:
                     write(root, name, ids or [])
                     if ids is None:

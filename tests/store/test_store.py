@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipewhy_arrow import Workspace
-from pipewhy_arrow.scan import read as dataset_reader
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store import retained
+from pipewhy_arrow.store.artifacts import ROWS, kind_of
 from pipewhy_arrow.store.store import Store
 from tests.pipelines import shop
 
@@ -19,11 +19,8 @@ from tests.pipelines import shop
 def retained_rows(root):
     store = Store(root)
     with store.read() as reader:
-        parts = {key: reader.retained_files(key) for key in reader.content_keys() if "sketch" not in key}
-    return [
-        [row for digest in digests for row in store.files.read(digest).to_pylist()]
-        for digests in parts.values()
-    ]
+        keys = [key for key in reader.content_keys() if kind_of(key) is ROWS]
+    return [store.rows(key).to_pylist() for key in keys]
 
 
 def one_file(root, table, settings="", **options):
@@ -53,7 +50,7 @@ def test_rows_that_do_not_fit_in_memory_are_kept_whole(tmp_path, monkeypatch):
     table = pa.table({"id": range(1000), "kind": [str(number // 70) for number in range(1000)]})
     one_file(tmp_path, table, row_group_size=100).scan()
     (rows,) = retained_rows(tmp_path)
-    assert sorted(rows, key=lambda row: row["id"]) == table.to_pylist()
+    assert rows == table.to_pylist()
 
 
 @pytest.mark.parametrize(
@@ -66,10 +63,11 @@ def test_rows_that_do_not_fit_in_memory_are_kept_whole(tmp_path, monkeypatch):
         ("fingerprint", 1, "FINGERPRINT"),
     ],
 )
-def test_what_is_retained(tmp_path, monkeypatch, retain, count, kept):
-    monkeypatch.setattr(dataset_reader, "AUTO_ROWS", 10)
+def test_what_is_retained(tmp_path, retain, count, kept):
     scan = one_file(
-        tmp_path, pa.table({"id": pa.array(range(count), pa.int64())}), f'retain = "{retain}"'
+        tmp_path,
+        pa.table({"id": pa.array(range(count), pa.int64())}),
+        f'retain = "{retain}"\nretain_rows = 10',
     ).scan()
     assert scan.batch["retained"].to_pylist() == [kept]
     assert list(map(len, retained_rows(tmp_path))) == ([count] if kept == "ROWS" else [])

@@ -19,7 +19,7 @@ from pipewhy_arrow.config.variables import conceal
 from pipewhy_arrow.diff.side import Read, Side
 from pipewhy_arrow.history.column_types import stored_types
 from pipewhy_arrow.history.diff.sketch_side import SketchSide
-from pipewhy_arrow.history.rows import retained_sides, streamed
+from pipewhy_arrow.history.rows import retained_sides
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.errors import PipeWhyError, ReadError
 from pipewhy_arrow.store.store import Store
@@ -91,10 +91,25 @@ def _spooled(stream: TableStream, names: Sequence[str]) -> Side:
                         writer.write_batch(batch.select(names))
                 if not writer.stats.num_record_batches:
                     writer.write_batch(pa.RecordBatch.from_pylist([], schema))
-            return streamed(pa.OSFile(os.dup(spool.fileno())))
+            return _streamed(pa.OSFile(os.dup(spool.fileno())))
     except OSError as error:
         raise ReadError(f"Its rows cannot be written to the temporary folder: {error}.") from error
 
 
 def _batches(reads: Sequence[Read], names: Sequence[str]) -> Iterator[pa.RecordBatch]:
     return (read(names) for read in reads)
+
+
+def _streamed(file: pa.NativeFile) -> Side:
+    """An Arrow IPC file with at least one batch. It stays open, so it can be read even once it is deleted."""
+    reader = pa.ipc.open_file(file)
+    schema = reader.schema
+
+    def read(number: int, names: Sequence[str]) -> pa.RecordBatch:
+        fields = [schema.get_field_index(name) for name in names]
+        options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=False)
+        return pa.ipc.open_file(file, options=options).get_batch(number)
+
+    reads: list[Read] = [partial(read, number) for number in range(reader.num_record_batches)]
+    narrowest = min(schema, key=lambda field: field.type.num_buffers + field.type.num_fields).name
+    return Side(schema, reads, [each([narrowest]).num_rows for each in reads])
