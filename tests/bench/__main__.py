@@ -11,6 +11,7 @@ BENCHMARKS = (
     "postgres",
     "diff",
     "why",
+    "replay",
     "year",
     "graph",
     "registry",

@@ -9,9 +9,9 @@ from tests.pipelines import RECORDING, Pipeline
 LAYERS, COLUMNS = 20, 20
 
 
-def large(root, width=100):
-    """Twenty layers of models, each of which joins two of the layer above. One source cell is then edited."""
-    pipeline = Pipeline(root, RECORDING)
+def layers(root, width, config=RECORDING):
+    """``width`` sources of 100 rows, and twenty layers of models that each join two of the layer above."""
+    pipeline = Pipeline(root, config)
     values = ", ".join(f"range * {column} AS c{column}" for column in range(1, COLUMNS))
     pipeline.execute(
         ";".join(f"CREATE TABLE t{n} AS SELECT range AS id, {values} FROM range(100)" for n in range(width))
@@ -23,6 +23,12 @@ def large(root, width=100):
         beside = above - above % width + (above + 1) % width
         models[f"t{number}"] = f"SELECT a.id, {sums} FROM t{above} AS a JOIN t{beside} AS b ON a.id = b.id"
     pipeline.write(**models)
+    return pipeline
+
+
+def large(root, width=100):
+    """Scan the layers before and after one source cell is edited."""
+    pipeline = layers(root, width)
     for change in ("SELECT 1", "UPDATE t0 SET c1 = -1 WHERE id = 7"):
         pipeline.execute(change)
         pipeline.build()
