@@ -35,6 +35,8 @@ FIRST = (
     "tests/findings/",
 )
 LAST = ("tests/kernels/", "tests/logic/", "tests/schema/", "pipewhy_arrow/")
+# These need a process of their own, which test_growth starts.
+collect_ignore = ["compatibility/grown.py", "compatibility/grown_checks.py"]
 
 
 def pytest_collection_modifyitems(items):
