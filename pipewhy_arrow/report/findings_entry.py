@@ -117,14 +117,14 @@ def _notes(row: Row, step_title: str) -> Iterator[Note]:
     if row["key"] and row["key_origin"] == "inferred":
         yield Note("key", f"{', '.join(row['key'])} (inferred)")
     if row["logic_diff"]:
-        yield Note("edit", lines=_edit(row["logic_diff"]), language="diff")
+        yield Note("edit", lines=edit_excerpt(row["logic_diff"]), language="diff")
     if row["owner"]:
         yield Note("owner", row["owner"])
     if row["next_step"]:
         yield step_note(row, step_title)
 
 
-def _edit(diff: str) -> list[str]:
+def edit_excerpt(diff: str) -> list[str]:
     """The diff without its headers. A long one keeps the first removed and the first added lines."""
     lines = diff.rstrip("\n").expandtabs(4).split("\n")
     first_hunk = next((index for index, line in enumerate(lines) if line.startswith("@@")), 0)

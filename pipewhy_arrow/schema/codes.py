@@ -268,6 +268,15 @@ class ReplayStatus(StrEnum):
     UNVERIFIED = "UNVERIFIED"
 
 
+class CauseKind(StrEnum):
+    """What moved a number. UNATTRIBUTED is a change that replay cannot follow any further up."""
+
+    SOURCE_ROWS = "SOURCE_ROWS"
+    LOGIC = "LOGIC"
+    NOT_REPRODUCED = "NOT_REPRODUCED"
+    UNATTRIBUTED = "UNATTRIBUTED"
+
+
 class ReplayReason(StrEnum):
     """Why replay gives no verdict on a model. [Replay](replay.md#what-cannot-be-replayed) describes each."""
 

@@ -144,6 +144,16 @@ class LimitationCode(StrEnum):
     TOMBSTONED = "TOMBSTONED"
     """Lineage into an entry point was disposed of, so not all its inputs are known."""
 
+    # Explaining a number
+    EFFECTS_SAMPLED = "EFFECTS_SAMPLED"
+    """Many causes interact, so each one's share is averaged over only some of their orders."""
+    EFFECT_UNATTRIBUTED = "EFFECT_UNATTRIBUTED"
+    """A model cannot be replayed, so its change is not followed to the sources above it."""
+    NUMBER_UNKNOWN = "NUMBER_UNKNOWN"
+    """Some scans cannot give the number, as when their rows are not retained."""
+    ROWS_NOT_NARROWED = "ROWS_NOT_NARROWED"
+    """The listed rows hold all that reach the number, and may hold others."""
+
     # Row differences
     ABSENT = "ABSENT"
     """One side of the comparison has no such dataset."""

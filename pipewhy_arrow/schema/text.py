@@ -28,6 +28,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def figure(value: float, *, signed: bool = False) -> str:
+    """A number as people read it: to two places, or to four digits if it is small.
+
+    >>> figure(3360.0, signed=True), figure(1234.5678), figure(0.0123456), figure(0, signed=True)
+    ('+3,360', '1,234.57', '0.01235', '0')
+    """
+    sign = "+" * (signed and value != 0)
+    if abs(value) < 10:
+        return f"{value + 0.0:{sign}.4g}"
+    return f"{value:{sign},.2f}".removesuffix(".00")
+
+
 def code_names(codes: type[IntEnum], values: npt.NDArray[np.uint8]) -> pa.StringArray:
     """The name of each code.
 
