@@ -2,23 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, Final
+from typing import Final
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.incidents.keys import join
 from pipewhy_arrow.incidents.registry import IncidentRegistry
+from pipewhy_arrow.incidents.saved import listed_registries
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.ledger.governance.eraser import Erasure
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind
 from pipewhy_arrow.schema.declare import TEXT, U64, TableSpec
-from pipewhy_arrow.schema.errors import InvalidInputError
-from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.bundles import ARCHIVED_BINDINGS
 from pipewhy_arrow.schema.tables.ledger import BINDINGS, NODES
 from pipewhy_arrow.store.registries import REGISTRY_TABLES
@@ -29,19 +27,6 @@ KIND_NAMES: Final = tuple(kind.name.lower() for kind in NodeKind)
 """As the ``nodes`` view spells them, by code."""
 
 _TEXTS: Final = ("namespace", "environment", "name")
-
-
-class _Listed(msgspec.Struct):
-    policy: str
-    context: dict[str, Any]
-
-
-def listed_registries(table: pa.RecordBatch) -> dict[str, _Listed]:
-    """What a registry table's metadata says of each registry, by its ID."""
-    try:
-        return msgspec.convert(read_metadata(table.schema).context.get("registries", {}), dict[str, _Listed])
-    except msgspec.ValidationError as error:
-        raise InvalidInputError(f"Its list of registries is malformed: {error}.") from error
 
 
 def rows_of(tables: Tables, spec: TableSpec, registry_id: str) -> pa.RecordBatch:

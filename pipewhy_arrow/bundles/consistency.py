@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.bundles.archived import KIND_NAMES, listed_registries, replayed, restore_nodes
+from pipewhy_arrow.bundles.archived import KIND_NAMES, replayed, restore_nodes
 from pipewhy_arrow.capture.snapshot import ROW_BITS
 from pipewhy_arrow.formats.package.manifest import ASK_AGAIN, MANIFEST_NAME, PackageKind
 from pipewhy_arrow.formats.package.read import Package
 from pipewhy_arrow.incidents.keys import artifacts_of, group_head, json_items
 from pipewhy_arrow.incidents.log import IncidentLog
+from pipewhy_arrow.incidents.saved import listed_registries
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.kernels.traverse import build_csr
 from pipewhy_arrow.ledger.log import Draft, Ledger

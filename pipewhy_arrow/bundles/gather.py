@@ -12,7 +12,7 @@ import numpy as np
 from pipewhy_arrow.bundles.crossing.findings import uncrossed
 from pipewhy_arrow.bundles.digests import with_digests
 from pipewhy_arrow.bundles.editing import Tables, noted
-from pipewhy_arrow.bundles.manifests import new_manifest, team_name
+from pipewhy_arrow.bundles.manifests import described, new_manifest, team_name
 from pipewhy_arrow.bundles.narrowing import NO_REGISTRY, left_out, narrowed, narrowing_notes, selected
 from pipewhy_arrow.bundles.tables import stored_tables
 from pipewhy_arrow.bundles.values import NO_VALUES, without_labels, without_literals, without_values
@@ -24,7 +24,7 @@ from pipewhy_arrow.bundles.withholding import (
     withheld_metadata,
 )
 from pipewhy_arrow.config.file import load_config
-from pipewhy_arrow.formats.package.manifest import Manifest, PackageKind
+from pipewhy_arrow.formats.package.manifest import PackageKind
 from pipewhy_arrow.formats.package.read import Package
 from pipewhy_arrow.history.declarations import with_declarations
 from pipewhy_arrow.history.snapshots import History
@@ -36,9 +36,9 @@ from pipewhy_arrow.schema.arguments import as_texts, named_code, require_type
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.ledger_codes import Classification
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata, read_metadata
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.tables.bundles import BUNDLE_TABLES
-from pipewhy_arrow.schema.tables.findings import FINDINGS, context_table, limitations_table
+from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.schema.text import counted
 from pipewhy_arrow.store.artifacts import KINDS
 from pipewhy_arrow.store.store import Store
@@ -140,7 +140,8 @@ def gather(root: Path, request: Request, why: Callable[[], object]) -> Package:
         *[_ONE_NODE] * bool(read_metadata(tables["findings"].schema).context.get("node")),
         *[_GUESSABLE] * (not request.values or any_sensitive),
     ]
-    return _described(new_manifest(PackageKind.BUNDLE, namespace, team, context, notes), tables)
+    manifest = new_manifest(PackageKind.BUNDLE, namespace, team, context, notes)
+    return Package(manifest, described(manifest, tables))
 
 
 def _for_reader(tables: Tables, kept: Mask, rules: Restrictions, values: bool, key: bytes) -> Tables:
@@ -194,15 +195,6 @@ def _older(after: int) -> Limitation:
     return Limitation(
         LimitationCode.OLDER_RESULT, f"The latest `why` is of scan {after}, which is not the last scan."
     )
-
-
-def _described(manifest: Manifest, tables: Tables) -> Package:
-    """Add ``context`` and ``limitations``, which list the bundle, every other table, and themselves."""
-    metadata = [Metadata(PackageKind.BUNDLE.value, SCHEMA_VERSION, manifest.context, manifest.limitations)]
-    listed = tables | {name: BUNDLE_TABLES[name].empty() for name in ("context", "limitations")}
-    metadata += [read_metadata(listed[name].schema) for name in BUNDLE_TABLES]
-    listed |= {"context": context_table(metadata), "limitations": limitations_table(metadata)}
-    return Package(manifest, {name: listed[name] for name in BUNDLE_TABLES})
 
 
 def _refresh_result(root: Path, why: Callable[[], object]) -> None:

@@ -10,12 +10,12 @@ from pipewhy_arrow.bundles.archived import (
     Tables,
     archived_bindings,
     erasures_beyond,
-    listed_registries,
     rows_of,
 )
 from pipewhy_arrow.bundles.editing import with_columns
 from pipewhy_arrow.bundles.tables import history_tables
 from pipewhy_arrow.bundles.values import without_labels
+from pipewhy_arrow.incidents.saved import listed_registries
 from pipewhy_arrow.ledger.governance.erased_tables import erase_table
 from pipewhy_arrow.ledger.governance.eraser import Eraser
 from pipewhy_arrow.ledger.nodes import Nodes

@@ -168,9 +168,14 @@ def _behind(package: Package, view: str) -> pa.RecordBatch:
 
 def _shown(connection: duckdb.DuckDBPyConnection, package: Package, view: str) -> pa.RecordBatch:
     """A file may travel alone, so each also says what the whole left out."""
-    table, own = connection.sql(f"FROM {view}").to_arrow_table(), read_metadata(_behind(package, view).schema)
-    batch = pa.RecordBatch.from_arrays([each.combine_chunks() for each in table.columns], schema=table.schema)
-    manifest = package.manifest
+    table, stored = connection.sql(f"FROM {view}").to_arrow_table(), _behind(package, view).schema
+    # A view names its codes, but keeps flags as numbers too.
+    coded = {(field.name, field.type): field.metadata for field in stored if field.metadata}
+    schema = pa.schema(
+        [field.with_metadata(coded.get((field.name, field.type), {})) for field in table.schema]
+    )
+    batch = pa.RecordBatch.from_arrays([each.combine_chunks() for each in table.columns], schema=schema)
+    manifest, own = package.manifest, read_metadata(stored)
     return with_metadata(batch, view, manifest.context | own.context, own.limitations + manifest.limitations)
 
 

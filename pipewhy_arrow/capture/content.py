@@ -7,7 +7,7 @@ from typing import Any, Final
 import numpy as np
 import numpy.typing as npt
 
-from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
+from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext, unsupported_policy
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.schema.codes import Level, ReadState, Reason, Status
 
@@ -47,7 +47,7 @@ def context_mismatch(before: ObservationContext, after: ObservationContext) -> R
     if (before.namespace, before.scope) != (after.namespace, after.scope):
         return Reason.CONTEXT_MISMATCH
     policy = ("algorithm_id", "profile_id", "schema_id", "mode")
-    if any(getattr(before, name) != getattr(after, name) for name in policy):
+    if unsupported_policy(after) or any(getattr(before, name) != getattr(after, name) for name in policy):
         return Reason.POLICY_MISMATCH
     return None
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CapturedColumn, CapturedPartitions, CapturedTable
 from pipewhy_arrow.capture.fingerprint import ALGORITHM_ID, PROFILE_ID, SCHEMA_ID
+from pipewhy_arrow.capture.profiles import PROFILES
 from pipewhy_arrow.capture.types import text_digest
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, lookup
 from pipewhy_arrow.schema.arguments import (
@@ -27,6 +28,9 @@ from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import ArrowResult, Columns, integer_columns, read_only
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
+
+SUPPORTED: Final = {"algorithm_id": (ALGORITHM_ID,), "profile_id": PROFILES, "schema_id": (SCHEMA_ID,)}
+"""The kinds of fingerprint that this release can compute and compare, by field of a context."""
 
 _PROBABILISTIC: Final = Limitation(
     LimitationCode.FINGERPRINTS_PROBABILISTIC,
@@ -82,6 +86,11 @@ class ObservationContext:
     def to_json(self) -> dict[str, Any]:
         named = {"mode": self.mode.value, "coverage": self.coverage.name, "failures": list(self.failures)}
         return vars(self) | named
+
+
+def unsupported_policy(context: ObservationContext) -> str | None:
+    """The first field of the context that names a kind of fingerprint which this release does not know."""
+    return next((name for name, known in SUPPORTED.items() if getattr(context, name) not in known), None)
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)

@@ -9,9 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CaptureSettings
-from pipewhy_arrow.capture.fingerprint import ALGORITHM_ID, SCHEMA_ID, fingerprint
-from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext, observation_rows
-from pipewhy_arrow.capture.profiles import PROFILES
+from pipewhy_arrow.capture.fingerprint import fingerprint
+from pipewhy_arrow.capture.observations import (
+    ArtifactObservations,
+    ObservationContext,
+    observation_rows,
+    unsupported_policy,
+)
 from pipewhy_arrow.capture.snapshot import RetainedRecords, SnapshotMetadata
 from pipewhy_arrow.capture.stream import TableStream, stream_of
 from pipewhy_arrow.schema.arguments import as_id, as_uint64, require_type
@@ -74,12 +78,6 @@ def observe(
     return Observed(
         ArtifactObservations(context, pa.concat_batches(rows)), metadata, MappingProxyType(records)
     )
-
-
-def unsupported_policy(context: ObservationContext) -> str | None:
-    """The first field of the context that names a kind of fingerprint which we cannot compute."""
-    ours = {"algorithm_id": (ALGORITHM_ID,), "profile_id": PROFILES, "schema_id": (SCHEMA_ID,)}
-    return next((name for name, known in ours.items() if getattr(context, name) not in known), None)
 
 
 def dataset_state(stream: TableStream, settings: CaptureSettings) -> dict[str, int | None]:

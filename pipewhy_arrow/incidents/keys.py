@@ -2,19 +2,21 @@
 
 import json
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.capture.observations import SUPPORTED
 from pipewhy_arrow.incidents.dictionary import KEY, assemble, blocks
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.lineage.candidates import DivergenceResult
 from pipewhy_arrow.lineage.ranking import EarliestResult
 from pipewhy_arrow.schema.arguments import as_uint64, require_text
 from pipewhy_arrow.schema.codes import NULL_ID, Mode
-from pipewhy_arrow.schema.errors import InvalidInputError
+from pipewhy_arrow.schema.errors import InvalidInputError, SchemaVersionError
 
 GROUPING_POLICY: Final = "anchored-window-v1"
 LATE_POLICY: Final = "separate-late-v1"
@@ -161,6 +163,14 @@ _TIMING: Final = rf'^\{TIMING_HEAD}(?:0,null,"0","0"|1,(?:null|{_TEXT}),{_U64},{
 def check_groups(keys: pa.Array, rows: Positions, policy: IncidentPolicy) -> None:
     refuse(~_matches(keys, _GROUP), rows, "a group key that is not canonical")
     refuse(~_mask(pc.starts_with(keys, group_head(policy))), rows, "a group key of another policy")
+    endings = (f",{json_items(CATEGORY, *kind)}]" for kind in product(*SUPPORTED.values(), Mode))
+    known = np.logical_or.reduce([_mask(pc.ends_with(keys, ending)) for ending in endings])
+    if not known.all():
+        raise SchemaVersionError(
+            f"Row {rows[known.argmin()]} of registry_events is of a fingerprint algorithm, profile or schema "
+            "that this PipeWhy does not know.",
+            "Upgrade PipeWhy, or load an untouched copy.",
+        )
 
 
 def check_observations(keys: pa.Array, groups: pa.Array, rows: Positions) -> None:

@@ -144,8 +144,8 @@ class IncidentRegistry:
         return cls._load(read_arrays(arrays))
 
     @classmethod
-    def from_tables(cls, episodes: pa.RecordBatch, events: pa.RecordBatch, keys: pa.RecordBatch) -> Self:
-        """Load a registry's three tables, with their metadata, under the checks of ``from_arrays``."""
+    def from_tables(cls, episodes: object, events: object, keys: object) -> Self:
+        """Load a registry's three Arrow tables, with their metadata, under the checks of ``from_arrays``."""
         return cls._load(read_tables(episodes, events, keys))
 
     @classmethod

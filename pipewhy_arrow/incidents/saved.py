@@ -27,10 +27,10 @@ from pipewhy_arrow.incidents.keys import (
     refuse,
 )
 from pipewhy_arrow.kernels.ids import Positions
-from pipewhy_arrow.schema.arguments import as_flat, flat_columns, require_names, require_type
+from pipewhy_arrow.schema.arguments import as_batch, as_flat, flat_columns, require_names, require_type
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import InvalidInputError, SchemaVersionError
-from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.metadata import read_metadata, with_metadata
 from pipewhy_arrow.schema.result import Columns, integer_columns
 from pipewhy_arrow.schema.tables.incidents import REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS
 
@@ -100,7 +100,9 @@ def read_arrays(arrays: Mapping[str, Any]) -> Saved:
     return Saved(registry_id, policy, episodes, events, _unpack(arrays["keys_payload"], keys))
 
 
-def read_tables(episodes: pa.RecordBatch, events: pa.RecordBatch, keys: pa.RecordBatch) -> Saved:
+def read_tables(*tables: object) -> Saved:
+    specs = (REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS)
+    episodes, events, keys = (_of_one(spec, table) for spec, table in zip(specs, tables, strict=True))
     first = _identity_of(REGISTRY_EPISODES, episodes)
     for spec, batch in ((REGISTRY_EVENTS, events), (REGISTRY_KEYS, keys)):
         if _identity_of(spec, batch) != first:
@@ -110,6 +112,33 @@ def read_tables(episodes: pa.RecordBatch, events: pa.RecordBatch, keys: pa.Recor
             )
     require_same("registry_keys", integer_columns(keys), {"key_id": np.arange(len(keys), dtype=np.uint64)})
     return Saved(*first, integer_columns(episodes), integer_columns(events), keys["key"])
+
+
+def _of_one(spec: TableSpec, table: object) -> pa.RecordBatch:
+    """The table of an archive lists its registries, and will do if it has only one."""
+    batch = as_batch(spec.kind, table)
+    listed = listed_registries(batch) if batch.schema.metadata else {}
+    if len(listed) > 1:
+        raise InvalidInputError(
+            f"{spec.kind} holds {len(listed)} registries.", "Use load_registry(folder, registry_id)."
+        )
+    if not listed or not set(spec.schema.names) <= set(batch.schema.names):
+        return batch
+    (only,) = listed.values()
+    return with_metadata(batch.select(spec.schema.names), spec.kind, only.context, ())
+
+
+class Listed(msgspec.Struct):
+    policy: str
+    context: dict[str, Any]
+
+
+def listed_registries(table: pa.RecordBatch) -> dict[str, Listed]:
+    """What the metadata of a bundle's or an archive's registry table says of each registry, by its ID."""
+    try:
+        return msgspec.convert(read_metadata(table.schema).context.get("registries", {}), dict[str, Listed])
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(f"Its list of registries is malformed: {error}.") from error
 
 
 def _canonical(fields: Mapping[str, str]) -> bytes:

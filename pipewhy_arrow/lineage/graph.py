@@ -10,8 +10,10 @@ import pyarrow as pa
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, lookup, lookup_each
 from pipewhy_arrow.schema.arguments import (
     IdsLike,
+    TableLike,
     as_code,
     as_ids,
+    as_integer_table,
     as_texts,
     refuse_null_id,
     require_text,
@@ -82,6 +84,9 @@ class LineageContext:
 class LineageGraph(ArrowResult):
     """Artifacts and edges, in the order given. Cycles, self-edges and parallel edges are valid.
 
+    ``edges`` is a dict of columns or any Arrow table, in any integer types that fit. A null
+    ``transform_id`` is NULL_ID.
+
     The inputs are borrowed, so they must not change while the graph is in use. ``columns`` shows
     the edges as numpy arrays. An artifact's vertex position is its place in ``sorted_ids``.
 
@@ -103,7 +108,7 @@ class LineageGraph(ArrowResult):
         self,
         context: LineageContext,
         artifact_ids: IdsLike,
-        edges: pa.RecordBatch,
+        edges: TableLike,
         evidence_ids: IdsLike,
         transform_ids: IdsLike = (),
     ) -> None:
@@ -111,7 +116,7 @@ class LineageGraph(ArrowResult):
         artifacts = as_ids("artifact_ids", artifact_ids)
         evidence = as_ids("evidence_ids", evidence_ids)
         transforms = as_ids("transform_ids", transform_ids)
-        EDGES.validate(edges)
+        edges = as_integer_table(EDGES, edges, optional="transform_id")
         columns = integer_columns(edges)
 
         refuse_null_id("edges.edge_id", columns["edge_id"])

@@ -1,21 +1,22 @@
 """Which changes were seen first, as far as their clocks can tell."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final
+from typing import Any, Final, Self
 
 import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.content import gather
+from pipewhy_arrow.capture.observations import ArtifactObservations
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, lookup
 from pipewhy_arrow.lineage.candidates import DivergenceResult
 from pipewhy_arrow.schema.arguments import (
+    TableLike,
+    as_integer_table,
     as_tuple,
-    flat_columns,
     refuse_null_id,
-    require_names,
     require_text,
     require_type,
     sorted_unique,
@@ -49,7 +50,7 @@ _DOUBTS: Final = {
 class ObservationWindows(ArrowResult):
     """A closed interval for each observation, in any order. The columns are borrowed, so must not change.
 
-    ``columns`` is a RecordBatch, or a mapping of uint64 arrays: ``observation_id``, ``started_at_ns``,
+    ``columns`` is a dict or an Arrow table of integers: ``observation_id``, ``started_at_ns``,
     ``finished_at_ns``, ``clock_id`` (a position in ``clock_domains``, or NULL_ID) and ``time_valid``.
     A row whose ``time_valid`` is 0 has times of 0 and no clock. Raises ``InvalidInputError``, with
     the row, for anything else.
@@ -60,26 +61,28 @@ class ObservationWindows(ArrowResult):
     clock_domains: tuple[str, ...]
     _sorted_ids: Ids
 
-    def __init__(
-        self, snapshot_id: str, columns: pa.RecordBatch | Mapping[str, Any], clock_domains: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, snapshot_id: str, columns: TableLike, clock_domains: Iterable[str] = ()) -> None:
         require_text("snapshot_id", snapshot_id)
         clocks = _as_clocks(clock_domains)
-        if isinstance(columns, pa.RecordBatch):
-            OBSERVATION_WINDOWS.validate(columns)
-            columns = integer_columns(columns)
-        names = OBSERVATION_WINDOWS.schema.names
-        require_names("columns", columns, names)
-        arrays = flat_columns("observation_windows.", {name: columns[name] for name in names})
+        arrays = integer_columns(as_integer_table(OBSERVATION_WINDOWS, columns, optional="clock_id"))
         refuse_null_id("observation_windows.observation_id", arrays["observation_id"])
         sorted_ids = sorted_unique("observation_windows.observation_id", arrays["observation_id"])
         _check_rows(arrays, len(clocks))
         vars(self).update(
             snapshot_id=snapshot_id,
-            columns=read_only_columns(**arrays),
+            columns=arrays,
             clock_domains=clocks,
             _sorted_ids=sorted_ids,
         )
+
+    @classmethod
+    def of(cls, observations: ArtifactObservations, clock_domain: str) -> Self:
+        """Each observation as the instant of its ``observed_at_ns``, on the clock that you name."""
+        require_type("observations", observations, ArtifactObservations)
+        ids, times = (observations.columns[name] for name in ("observation_id", "observed_at_ns"))
+        columns = {"observation_id": ids, "started_at_ns": times, "finished_at_ns": times}
+        columns |= {"clock_id": np.zeros_like(ids), "time_valid": np.ones_like(ids)}
+        return cls(observations.context.snapshot_id, columns, [clock_domain])
 
     def __repr__(self) -> str:
         return f"<ObservationWindows of {len(self._sorted_ids)} observations in {self.snapshot_id!r}>"

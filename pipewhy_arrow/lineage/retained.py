@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CaptureSettings
-from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext
-from pipewhy_arrow.capture.observe import dataset_state, unsupported_policy
+from pipewhy_arrow.capture.observations import ArtifactObservations, ObservationContext, unsupported_policy
+from pipewhy_arrow.capture.observe import dataset_state
 from pipewhy_arrow.capture.snapshot import RetainedRecords, SnapshotMetadata
 from pipewhy_arrow.capture.stream import stream_of
 from pipewhy_arrow.schema.arguments import as_id, as_uint64, require_type

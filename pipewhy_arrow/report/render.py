@@ -1,5 +1,6 @@
 """Write a result as its kind deserves: some read better as prose than as a table."""
 
+from io import BytesIO
 from pkgutil import resolve_name
 from typing import BinaryIO, Final
 
@@ -39,3 +40,14 @@ def render(batch: pa.RecordBatch, format: str, out: BinaryIO, *, width: int | No
         write(batch, format, out, width=width, colour=colour)
         return
     out.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def reads_as_prose(batch: pa.RecordBatch) -> bool:
+    return read_metadata(batch.schema).kind in _PROSE
+
+
+def as_text(batch: pa.RecordBatch, width: int | None = None) -> str:
+    """What the command line prints, for ``print`` and for a notebook."""
+    out = BytesIO()
+    render(batch, "table", out, width=width, colour=False)
+    return out.getvalue().decode().removesuffix("\n")

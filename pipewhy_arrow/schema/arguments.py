@@ -9,10 +9,14 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.errors import InvalidInputError, InvalidTypeError, RuleError
+from pipewhy_arrow.schema.metadata import check_version
 from pipewhy_arrow.schema.result import read_only
 
-IdsLike: TypeAlias = npt.NDArray[np.uint64] | pa.Array | Iterable[int]
+IdsLike: TypeAlias = npt.NDArray[np.integer[Any]] | pa.Array | Iterable[int]
+TableLike: TypeAlias = Any
+"""A dict of columns, a pyarrow Table or RecordBatch, or anything with ``__arrow_c_stream__``."""
 
 _Code = TypeVar("_Code", bound=Enum)
 _Word = TypeVar("_Word", bound=StrEnum)
@@ -61,7 +65,7 @@ def as_code(name: str, value: object, codes: type[_Code]) -> _Code:
 
 
 def as_id(name: str, value: int) -> int:
-    if isinstance(value, pa.UInt64Scalar):
+    if isinstance(value, pa.Scalar) and pa.types.is_integer(value.type):
         value = value.as_py()
     if not _is_integer(value):
         raise InvalidTypeError(f"{name} must be an integer ID, not {type(value).__name__}.")
@@ -74,6 +78,7 @@ def as_id(name: str, value: int) -> int:
 
 def as_ids(name: str, values: IdsLike) -> npt.NDArray[np.uint64]:
     """A read-only array of IDs. A contiguous uint64 array, numpy or Arrow, is not copied."""
+    values = _fitted(name, values, 64)
     if isinstance(values, pa.Array | pa.ChunkedArray):
         if values.type != pa.uint64():
             raise InvalidTypeError(f"{name} has the type {values.type}.", "Cast it to uint64.")
@@ -186,3 +191,76 @@ def flat_columns(prefix: str, arrays: Mapping[str, Any]) -> dict[str, npt.NDArra
                 "Pass columns of one length.",
             )
     return columns
+
+
+def as_batch(name: str, data: object) -> pa.RecordBatch:
+    """Any Arrow table as one batch, with its metadata. A stream is read to its end."""
+    if isinstance(data, pa.RecordBatch):
+        return data
+    try:
+        table = pa.RecordBatchReader.from_stream(data).read_all()
+    except (TypeError, pa.ArrowException) as error:
+        raise InvalidTypeError(
+            f"{name} is of type {type(data).__name__}, and cannot be read as an Arrow table: {error}",
+            "Pass a pyarrow Table or RecordBatch, or a table that has __arrow_c_stream__.",
+        ) from error
+    # pandas exports an index that is not a plain range as a column.
+    table = table.drop_columns([each for each in table.schema.names if each.startswith("__index_level_")])
+    arrays = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
+    return pa.RecordBatch.from_arrays(arrays, schema=table.schema)
+
+
+def as_integer_table(spec: TableSpec, data: TableLike, optional: str) -> pa.RecordBatch:
+    """A valid batch of a table of unsigned integers, from columns of any integer types that fit.
+
+    In the ``optional`` column, a null stands for NULL_ID. What already has its type is not copied.
+    """
+    if not isinstance(data, Mapping):
+        batch = as_batch(spec.kind, data)
+        repeats = len(set(batch.schema.names)) < batch.num_columns
+        if repeats or (batch.schema.equals(spec.schema) and not batch[optional].null_count):
+            spec.validate(batch)
+            return batch
+        check_version(batch.schema)
+        data = dict(zip(batch.schema.names, batch.columns, strict=True))
+    require_names(spec.kind, data, spec.schema.names)
+    arrays: list[pa.Array] = []
+    for field in spec.schema:
+        name, bits = f"{spec.kind}.{field.name}", field.type.bit_width
+        values = _fitted(name, data[field.name], bits)
+        values = _none_as_null_id(name, values) if field.name == optional else values
+        arrays.append(pa.array(as_flat(name, values, bits)))
+        if len(arrays[-1]) != len(arrays[0]):
+            raise InvalidInputError(
+                f"{name} has {len(arrays[-1])} rows, but {spec.columns[0].name} has {len(arrays[0])}.",
+                "Pass columns of one length.",
+            )
+    batch = pa.RecordBatch.from_arrays(arrays, schema=spec.schema)
+    spec.validate(batch)
+    return batch
+
+
+def _none_as_null_id(name: str, values: Any) -> Any:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values.fill_null(NULL_ID) if values.type == pa.uint64() and values.null_count else values
+    if isinstance(values, np.ndarray):
+        return values
+    return [NULL_ID if item is None else item for item in as_tuple(name, values)]
+
+
+def _fitted(name: str, values: Any, bits: int) -> Any:
+    """An array of another integer type as unsigned integers of this width. Anything else is as it was."""
+    dtype = np.dtype(f"uint{bits}")
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        wanted = pa.from_numpy_dtype(dtype)
+        if pa.types.is_integer(values.type) and values.type != wanted:
+            _fitted(name, values.fill_null(0).to_numpy(), bits)
+            return values.cast(wanted)
+        return values.cast(wanted) if pa.types.is_null(values.type) else values
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "iu" or values.dtype == dtype:
+        return values
+    flat = np.asarray(values).ravel()
+    if (beyond := (flat < 0) | (flat > min(np.iinfo(dtype).max, np.iinfo(flat.dtype).max))).any():
+        row = beyond.argmax()
+        raise InvalidInputError(f"{name} is {flat[row]} in row {row}.", f"Use 0 to 2^{bits} - 1.")
+    return values.astype(dtype)

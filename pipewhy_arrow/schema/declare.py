@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, IntFlag
 from functools import cached_property
 from typing import Any, Final
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -50,6 +51,15 @@ class Column:
     def has_default(self) -> bool:
         return self.default is not NO_DEFAULT
 
+    @property
+    def field(self) -> pa.Field:
+        """A column of numbered codes says what each number, or each bit, is called."""
+        if self.codes is None or not issubclass(self.codes, IntEnum | IntFlag):
+            return pa.field(self.name, self.type, self.nullable)
+        key = "pipewhy.flags" if issubclass(self.codes, IntFlag) else "pipewhy.codes"
+        names = msgspec.json.encode({str(code.value): code.name for code in self.codes})
+        return pa.field(self.name, self.type, self.nullable, {key: names})
+
     def fill(self, count: int) -> pa.Array:
         """The column for rows that lack it: its default, or else null."""
         return pa.repeat(pa.scalar(self.default if self.has_default else None, self.type), count)
@@ -67,7 +77,7 @@ class TableSpec:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return pa.schema([pa.field(column.name, column.type, column.nullable) for column in self.columns])
+        return pa.schema([column.field for column in self.columns])
 
     def batch(
         self,

@@ -15,6 +15,7 @@ from pipewhy_arrow.schema.text import counted, visible
 from pipewhy_arrow.schema.times import time_texts
 
 ROWS: Final = 20
+_LINES: Final = 200
 _ITEMS: Final = 10
 _CHARACTERS: Final = 300
 _WRAPS_FROM: Final = 40
@@ -48,6 +49,17 @@ def html(batch: pa.RecordBatch, facts: Sequence[str]) -> str:
             f"<p><b>Limits</b></p><ul>{limits}</ul>" if limits else "",
             "</div>",
         ]
+    )
+
+
+def with_prose(text: str, table: str) -> str:
+    """A command's own words, and below them the HTML of its table, folded away."""
+    lines = text.split("\n")
+    more = [f"… {counted(len(lines) - _LINES, 'more line')}; print() shows them all"] * (len(lines) > _LINES)
+    shown = "\n".join(map(_html, [*lines[:_LINES], *more]))
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><pre>{shown}</pre>'
+        f"<details><summary>Rows</summary>{table}</details></div>"
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
+from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +16,9 @@ from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, Metadata, read_metadata, with_metadata
 
 Columns = Mapping[str, npt.NDArray[Any]]
+
+_PRINTED_ROWS = 100
+_NOTEBOOK_WIDTH = 110
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -42,7 +46,7 @@ def integer_columns(batch: pa.RecordBatch) -> Columns:
 class ArrowResult:
     """The base of every result. A subclass supplies ``batch``, as a field or a property.
 
-    DuckDB, Polars and pandas take a result directly, without a copy. A notebook shows its first
+    DuckDB, Polars and pandas 3 take a result through the PyCapsule interface. A notebook shows its first
     rows and its limitations.
     """
 
@@ -96,9 +100,24 @@ class Result(ArrowResult):
 
 @dataclass(frozen=True, eq=False)
 class Answer(Result):
-    """A table, and the exit code that the command line gives with it."""
+    """A table, and the exit code that the command line gives with it.
+
+    ``print`` and a notebook show what the command does. Of a plain table, they show the first rows.
+    """
 
     exit_code: Outcome = Outcome.CLEAR
+
+    def __str__(self) -> str:
+        shown = self if _renderer().reads_as_prose(self.batch) else self.head(_PRINTED_ROWS)
+        return str(_renderer().as_text(shown.batch))
+
+    def _repr_html_(self) -> str:
+        from pipewhy_arrow.schema.display import with_prose
+
+        table = super()._repr_html_()
+        if not _renderer().reads_as_prose(self.batch):
+            return table
+        return with_prose(_renderer().as_text(self.batch, _NOTEBOOK_WIDTH), table)
 
     def head(self, rows: int) -> "Answer":
         """The first rows, with all the metadata and a limitation that says how many were cut."""
@@ -111,3 +130,8 @@ class Answer(Result):
         batch: pa.RecordBatch = self.batch.slice(0, rows)
         limitations = [*metadata.limitations, cut]
         return Answer(with_metadata(batch, metadata.kind, metadata.context, limitations), self.exit_code)
+
+
+def _renderer() -> Any:
+    """Every layer makes answers, and one near the top words them, so it is loaded by name when asked."""
+    return import_module("pipewhy_arrow.report.render")

@@ -47,13 +47,15 @@ REQUIRED_TABLES: Final = {
 
 
 def upgrade(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """A stored table with today's columns, in today's order.
+    """A stored table with today's columns, in today's order, and with today's names for its codes.
 
     Any other batch is returned as it is. So is one that no release can have written, for
     ``TableSpec.validate`` to refuse.
     """
     spec = _BY_KIND.get((batch.schema.metadata or {}).get(b"pipewhy.kind", b"").decode(errors="replace"))
-    if spec is None or batch.schema.equals(spec.schema) or not is_upgradable(batch.schema, spec):
+    if spec is None or batch.schema.remove_metadata().equals(spec.schema, check_metadata=True):
+        return batch
+    if not is_upgradable(batch.schema, spec):
         return batch
     arrays = [
         batch[column.name] if column.name in batch.schema.names else column.fill(len(batch))

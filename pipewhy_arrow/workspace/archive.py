@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.bundles.archived import Tables
 from pipewhy_arrow.bundles.consistency import check_package
-from pipewhy_arrow.bundles.manifests import files_answer, new_manifest, team_name
+from pipewhy_arrow.bundles.manifests import described, files_answer, new_manifest, team_name
 from pipewhy_arrow.bundles.precedence import archived_history, compare_histories, has_history
 from pipewhy_arrow.config.outputs import check_output
 from pipewhy_arrow.formats.package.manifest import PackageKind
@@ -15,10 +15,8 @@ from pipewhy_arrow.formats.package.read import read_package
 from pipewhy_arrow.formats.package.write import replaceable, table_parts, write_package
 from pipewhy_arrow.schema.errors import FormatError, InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation, Metadata, read_metadata
+from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
-from pipewhy_arrow.schema.tables.bundles import ARCHIVE_TABLES
-from pipewhy_arrow.schema.tables.findings import context_table, limitations_table
 from pipewhy_arrow.schema.text import counted, listing
 from pipewhy_arrow.store.store import Store
 
@@ -49,10 +47,7 @@ def archive(root: Path, folder: Path, team: str | None = None) -> Answer:
     count = tables["incidents"].num_rows
     context = {"incidents": count, "last_snapshot": pc.max(tables["snapshots"]["snapshot"]).as_py()}
     manifest = new_manifest(PackageKind.ARCHIVE, namespace, team, context, [_INCIDENTS_ONLY])
-    metadata = [Metadata("archive", SCHEMA_VERSION, manifest.context, manifest.limitations)]
-    metadata += [read_metadata(table.schema) for table in tables.values()]
-    tables |= {"context": context_table(metadata), "limitations": limitations_table(metadata)}
-    parts = table_parts({name: tables[name] for name in ARCHIVE_TABLES}, "parquet")
+    parts = table_parts(described(manifest, tables), "parquet")
     return files_answer(
         folder, write_package(folder, manifest, parts), f"Archived {counted(count, 'incident')}."
     )

@@ -108,7 +108,11 @@ def test_a_whole_bundle_equals_the_store(marked, tmp_path):
     with Store(marked.root).read() as reader:
         stored = reader.live_tables("result")
     for name in RESULT_VIEWS.keys() - {"context", "limitations"}:
-        assert bundle.tables[name].equals(stored[RESULT_VIEWS[name].kind], check_metadata=True), name
+        ours, theirs = stored[RESULT_VIEWS[name].kind], bundle.tables[name]
+        kept, sent = read_metadata(ours.schema), read_metadata(theirs.schema)
+        assert theirs.equals(ours), name
+        assert kept.context.items() <= sent.context.items(), name
+        assert set(kept.limitations) <= set(sent.limitations), name
     for name in ("nodes", "assertions", "observations"):
         columns = ", ".join(f'"{column}"' for column in bundle.tables[name].schema.names)
         view = marked.workspace.sql(f"SELECT {columns} FROM {name}").batch

@@ -15,6 +15,8 @@ from tests.pipelines import pipewhy, roles_of
 
 # What a later release may word better, or work out anew.
 NOT_STORED = {"detail", "next_step", "message", "pattern"}
+# Columns of views that have a new name, for which the changelog gives the upgrade step.
+RENAMED = {(view, "incident_id"): "episode_id" for view in ("registry_events", "registry_assignments")}
 
 
 @pytest.fixture(params=sorted(folder.name for folder in FORMATS.iterdir()))
@@ -45,9 +47,11 @@ def assert_holds(found, wanted, but=()):
     assert wanted
     for name, columns in wanted.items():
         names = [column for column in columns if column not in but]
+        today = [RENAMED.get((name.rpartition(".")[2], old), old) for old in names]
+        today = names if set(names) <= set(found[name]) else today
         ours, theirs = (
-            Counter(map(json.dumps, zip(*(table[column] for column in names), strict=True)))
-            for table in (found[name], columns)
+            Counter(map(json.dumps, zip(*(table[column] for column in spelled), strict=True)))
+            for table, spelled in ((found[name], today), (columns, names))
         )
         assert ours == theirs, name
 

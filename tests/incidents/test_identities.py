@@ -36,7 +36,8 @@ def test_keys_are_those_of_json_dumps_and_load_again(graph, data):
     ids, edges = graph
     policy = IncidentPolicy(data.draw(st.sampled_from([1, LAST])), data.draw(NAMES))
     seen = data.draw(st.dictionaries(st.sampled_from(ids), timings([policy.clock_domain, "other", None])))
-    options = {name: data.draw(NAMES) for name in ("namespace", "scope", "profile_id", "version")} | {
+    options = {name: data.draw(NAMES) for name in ("namespace", "scope", "version")} | {
+        "profile_id": data.draw(st.sampled_from(["strict", "logical"])),
         "mode": data.draw(st.sampled_from(["ordered", "unordered"])),
         "snapshots": data.draw(st.tuples(NAMES, NAMES)),
         "edges": edges,

@@ -96,10 +96,10 @@ def test_a_bad_edge_is_named_by_its_row(columns, message):
         ({"evidence_ids": [EVIDENCE] * 2}, InvalidInputError, "evidence_ids has the duplicate"),
         ({"evidence_ids": []}, InvalidInputError, "not in evidence_ids"),
         ({"transform_ids": [TRANSFORM] * 2}, InvalidInputError, "transform_ids has the duplicate"),
-        ({"edges": BATCH.to_pydict()}, InvalidTypeError, "RecordBatch"),
+        ({"edges": BATCH.to_pylist()}, InvalidTypeError, "RecordBatch"),
         ({"edges": BATCH.drop_columns("relation")}, InvalidInputError, "needs exactly"),
         ({"edges": BATCH.append_column("note", pa.nulls(3))}, InvalidInputError, "needs exactly"),
-        ({"edges": BATCH.set_column(0, "edge_id", pa.array([1, 2, 3]))}, InvalidTypeError, "int64"),
+        ({"edges": BATCH.set_column(0, "edge_id", pa.array([1.0, 2, 3]))}, InvalidTypeError, "double"),
         ({"edges": BATCH.replace_schema_metadata({"pipewhy.schema_version": "9"})}, SchemaVersionError, "9"),
     ],
 )

@@ -50,6 +50,6 @@ def test_the_sql_page_has_every_view():
 
 
 def test_the_python_page_has_every_public_name():
-    assert [
-        name for name in pipewhy_arrow.__all__ if not re.search(rf"(`|pw\.){name}\b", read("python"))
-    ] == []
+    enums = set(re.findall(r"^### `(\w+)`", read("reference"), re.MULTILINE))
+    names = sorted(set(pipewhy_arrow.__all__) - enums)
+    assert [name for name in names if not re.search(rf"(`|pw\.){name}\b", read("python"))] == []

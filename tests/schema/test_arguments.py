@@ -52,7 +52,7 @@ def test_a_bad_id_is_named(values, message):
 
 @pytest.mark.parametrize(
     "values",
-    [7, None, "12", b"12", bytearray(b"12"), [1.0], [True], [None], np.array([1]), pa.array([1])],
+    [7, None, "12", b"12", bytearray(b"12"), [1.0], [True], [None], np.array([1.0]), pa.array([True])],
 )
 def test_other_types_do_not_pass_for_ids(values):
     with pytest.raises(InvalidTypeError, match="ids"):
