@@ -27,7 +27,8 @@ def incidents_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 
 
 def snapshots_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
-    columns = _chosen(batch, "snapshot", "label", "started_at", "datasets", "unread", "rows", "bytes")
+    names = "snapshot", "label", "started_at", "datasets", "unread", "rows", "bytes", "added_bytes"
+    columns = _chosen(batch, *names)
     yield from _list(batch, page, columns, "There are no snapshots. `pipewhy scan` takes one.")
 
 

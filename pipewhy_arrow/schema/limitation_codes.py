@@ -419,6 +419,8 @@ class LimitationCode(StrEnum):
     # The store
     DIGESTS_UNCHECKED = "DIGESTS_UNCHECKED"
     """Text was erased from some ledger documents, so their digests cannot be checked."""
+    DISK_FULL = "DISK_FULL"
+    """`gc` deleted what it could, but had no room for a step that writes before it frees."""
     DRY_RUN = "DRY_RUN"
     """Nothing was changed, and the result shows what would be."""
     FILES_UNCHECKED = "FILES_UNCHECKED"

@@ -12,6 +12,7 @@ from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, SNAPSHOT_
 from pipewhy_arrow.schema.tables.workspace import StorePart
 from pipewhy_arrow.store.artifacts import ROWS, SKETCH, keys_held_by, kind_of
 from pipewhy_arrow.store.reader import IMPORTED, REPLAYED, RESULT, Reader
+from pipewhy_arrow.store.reserve import reserved_bytes
 from pipewhy_arrow.store.scan_cache import SLOT_PREFIX
 
 
@@ -51,9 +52,13 @@ def _part_of(owner: str) -> StorePart:
 
 @dataclass(frozen=True)
 class Space:
-    """``own_bytes`` is what no other snapshot holds. The counts are of datasets with rows or a sketch."""
+    """``own_bytes`` is what no other snapshot holds, and ``added_bytes`` what no earlier one does.
+
+    The counts are of datasets with rows or a sketch.
+    """
 
     own_bytes: int
+    added_bytes: int
     retained: int
     dropped: int
 
@@ -83,16 +88,21 @@ def space_by_snapshot(reader: Reader) -> dict[int, Space]:
         held[number] = {*own, *(digest for key in named_keys(datasets) for digest in by_key.get(key, ()))}
         counts[number] = _retained(datasets, by_key)
     holders = Counter(digest for digests in held.values() for digest in digests)
+    first = {digest: number for number in reversed(held) for digest in held[number]}
     return {
-        number: Space(sum(sizes.get(d, 0) for d in digests if holders[d] == 1), *counts[number])
+        number: Space(
+            sum(sizes.get(digest, 0) for digest in digests if holders[digest] == 1),
+            sum(sizes.get(digest, 0) for digest in digests if first[digest] == number),
+            *counts[number],
+        )
         for number, digests in held.items()
     }
 
 
 def stored_bytes(reader: Reader) -> int:
-    """The size of the catalog, and of the files that it lists."""
+    """The size of the catalog, the files that it lists, and the reserve."""
     (files,) = reader.catalog.execute("SELECT coalesce(sum(bytes), 0) FROM files").fetchone()
-    return int(files) + catalog_bytes(reader)
+    return int(files) + catalog_bytes(reader) + reserved_bytes(reader.files.folder.parent)
 
 
 def catalog_bytes(reader: Reader) -> int:

@@ -20,6 +20,7 @@ from pipewhy_arrow.schema.codes import Outcome, ReadState, Retention
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.workspace import SCAN
+from pipewhy_arrow.store.reserve import keep_reserve
 from pipewhy_arrow.store.store import Store
 
 OnProgress = Callable[[ScanProgress], None]
@@ -42,6 +43,7 @@ def scan(
             staging = stack.enter_context(store.staging())
             readings = read_datasets(plan, store.files, staging, on_progress)
         snapshot, ledger = commit(store, staging, plan, readings, label)
+    keep_reserve(store.catalog_path)
     return _summary(snapshot, ledger, sum(task.settings is None for task in plan.tasks))
 
 

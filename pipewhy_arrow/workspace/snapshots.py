@@ -20,13 +20,17 @@ def snapshots(root: Path) -> Answer:
     columns = {name: table[name] for name in table.schema.names} | {
         "rows": [each and _rows_state(each) for each in held],
         "bytes": [each and each.own_bytes for each in held],
+        "added_bytes": [each and each.added_bytes for each in held],
     }
     metadata = read_metadata(table.schema)
     unknown = "Scan {} is damaged, so its space is not known. Run `pipewhy verify`."
     damaged = [
         Limitation(LimitationCode.SNAPSHOT_DAMAGED, unknown.format(n)) for n in numbers if n not in space
     ]
-    message = f"The store takes {total:,} bytes in all. A snapshot's bytes leave out what it shares."
+    message = (
+        f"The store takes {total:,} bytes in all. A snapshot's bytes leave out what it shares, "
+        "and its added_bytes only what an earlier one holds."
+    )
     notes = [
         *damaged,
         *([Limitation(LimitationCode.SPACE_SHARED, message)] if total else []),

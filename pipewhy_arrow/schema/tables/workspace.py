@@ -44,6 +44,7 @@ SNAPSHOT_SPACE = TableSpec(
     *SNAPSHOTS.columns,
     Column("rows", TEXT, "Its retained rows and sketches: KEPT, PARTLY_DROPPED, DROPPED or NONE.", True),
     Column("bytes", I64, "The size of the files that no other snapshot holds; null if it is damaged.", True),
+    Column("added_bytes", I64, "The size of its files that no earlier snapshot holds: what it cost.", True),
 )
 
 TRACE = TableSpec(
