@@ -29,6 +29,9 @@ from pipewhy_arrow.store.store import Store
 
 _L = TypeVar("_L", bound=Ledger)
 
+HeldLedger = dict[tuple[str, ...], Ledger]
+"""The last ledger that a process wrote, by the digests of its files."""
+
 
 @dataclass(frozen=True, eq=False)
 class OpenLedger(Generic[_L]):
@@ -62,15 +65,22 @@ def read_ledger(root: Path) -> OpenLedger[Ledger]:
 
 
 @contextmanager
-def edit_ledger(root: Path) -> Iterator[OpenLedger[Draft]]:
-    """One transaction: what the block adds is committed if it ends normally, and else none of it."""
+def edit_ledger(root: Path, held: HeldLedger | None = None) -> Iterator[OpenLedger[Draft]]:
+    """One transaction: what the block adds is committed if it ends normally, and else none of it.
+
+    A process that edits again and again passes the same ``held``, to save reading the ledger each time.
+    """
+    held = {} if held is None else held
     store, config = Store(root), load_config(root)
     with store.staging() as staging, store.write(staging) as writer:
-        opened = open_ledger(store, config, writer, Draft(writer.ledger()))
+        opened = open_ledger(store, config, writer, Draft(held.get(writer.ledger_files()) or writer.ledger()))
         record_declarations(opened.ledger, config, opened.now_ns)
         yield opened
         restate_implied(opened.ledger, opened.now_ns)
         writer.add_ledger(opened.ledger, opened.now_ns)
+        files = writer.ledger_files()
+    held.clear()
+    held[files] = opened.ledger.committed()
 
 
 def open_ledger(store: Store, config: Config, reader: Reader, ledger: _L) -> OpenLedger[_L]:

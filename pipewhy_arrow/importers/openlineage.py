@@ -28,7 +28,7 @@ from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.ledger.run_merge import about_runs, merge_runs, method_of, newest_owners
 from pipewhy_arrow.ledger.shared_rows import content_of, number, plain_type, share
 from pipewhy_arrow.ledger.statements import Taken, assert_statements
-from pipewhy_arrow.ledger.states import active, origin_ids, transition
+from pipewhy_arrow.ledger.states import active, from_origin, transition
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState
 from pipewhy_arrow.schema.declare import TEXT, TableSpec
 from pipewhy_arrow.schema.errors import FormatError
@@ -82,9 +82,10 @@ def record_events(draft: Draft, reader: EventReader, at_ns: int) -> Recorded:
     of_columns, stated_by = _column_statements(reader, events)
     _resolve(draft, reader, mentions, [found for found in (of_datasets, of_columns) if found], at_ns)
     if merged:
-        earlier = about_runs(draft, first_new) & active(draft) & (origin_ids(draft) == draft.text_id(ORIGIN))
+        earlier = about_runs(draft, first_new)
+        earlier = earlier[(active(draft) & from_origin(draft, ORIGIN)).take(earlier)]
         taken = assert_statements(draft, pa.record_batch(of_datasets), ORIGIN, at_ns)
-        outdated = np.setdiff1d(np.flatnonzero(earlier).astype(np.uint64), taken.assertion_ids)
+        outdated = np.setdiff1d(earlier.astype(np.uint64), taken.assertion_ids)
         transition(draft, outdated, AssertionState.EXPIRED, None, "Another event of its run has arrived.")
         distinct, first = np.unique(event_ids, return_index=True)
         recorded.count(taken, first.take(np.searchsorted(distinct.astype(np.int64), merged.event_ids)))

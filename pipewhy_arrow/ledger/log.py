@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cache, cached_property
+from itertools import count as count_from
 from typing import Any, Final
 
 import numpy as np
@@ -24,6 +25,8 @@ from pipewhy_arrow.schema.tables.records import COMMITS
 from pipewhy_arrow.schema.text import code_names
 
 _NULL_ID: Final = pa.scalar(NULL_ID, U64)
+_FEW_TEXTS: Final = 8
+_MOST_FOUND: Final = 10_000
 
 # Where the ledger spells a column's name: the table, the text, and the node that it names.
 _COLUMN_NAMES: Final = (
@@ -43,6 +46,7 @@ class Ledger:
     def __init__(self, position: int = 0, tables: Mapping[str, pa.RecordBatch] | None = None) -> None:
         self.position = position
         self._tables = dict(tables or {})
+        self._found: dict[str, int] = {}
 
     @cached_property
     def eraser(self) -> Eraser:
@@ -91,7 +95,16 @@ class Ledger:
 
     def text_id(self, text: str) -> int:
         """NULL_ID if the ledger lacks the text."""
-        return int(pc.index(self.table(TEXTS)["text"], self.eraser(text)).as_py() % 2**64)
+        return self._id_of(self.eraser(text)) % 2**64
+
+    def _id_of(self, text: str) -> int:
+        """Or -1. Where a text was last found is tried first, since the same few are asked for again."""
+        texts, id_ = self.table(TEXTS)["text"], self._found.get(text, -1)
+        if not (0 <= id_ < len(texts) and texts[id_].as_py() == text):
+            if len(self._found) > _MOST_FOUND:
+                self._found.clear()
+            id_ = self._found[text] = pc.index(texts, pa.scalar(text, TEXT)).as_py()
+        return int(id_)
 
     def as_of(self, position: int) -> "Ledger":
         """The ledger as it was at an earlier position."""
@@ -124,7 +137,7 @@ class Draft(Ledger):
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger.position, ledger._tables)
-        self._base = ledger
+        self._base, self._found = ledger, ledger._found
         self.rewritten: set[TableSpec] = set()
         """The tables in whose earlier rows a column's name was erased."""
 
@@ -132,6 +145,12 @@ class Draft(Ledger):
         """The new rows of each table that has any."""
         new = {spec.kind: self.table(spec).slice(self._base.table(spec).num_rows) for spec in self.filled()}
         return {kind: rows for kind, rows in new.items() if rows.num_rows}
+
+    def committed(self) -> Ledger:
+        """What the store holds once this draft is committed."""
+        ledger = Ledger(self.position, self._tables)
+        ledger._found = self._found
+        return ledger
 
     def append(self, spec: TableSpec, count: int, **columns: Any) -> Ids:
         """Add ``count`` rows and return their IDs.
@@ -187,6 +206,7 @@ class Draft(Ledger):
     def erase(self, erasures: Sequence[Erasure]) -> None:
         """Replace these in every text, of every position, and in all that are added from now on."""
         self.add(ERASURES, [vars(erasure) for erasure in erasures])
+        self._found = {}
         self.eraser = Eraser.from_table(self.table(ERASURES))
         texts = self.table(TEXTS)
         columns = {name: texts[name] for name in texts.schema.names}
@@ -248,6 +268,7 @@ class Draft(Ledger):
         if len(new):
             first = self.table(TEXTS).num_rows
             self.append(TEXTS, len(new), text=new)
+            self._found.update(zip(new[:_FEW_TEXTS].to_pylist(), count_from(first), strict=False))
             found = pc.coalesce(found, pc.add(pc.index_in(values, new, skip_nulls=True), first))
         # As uint64, -1 is NULL_ID.
         return np.asarray(found.fill_null(-1).to_numpy().astype(np.int64).view(np.uint64))
@@ -255,6 +276,9 @@ class Draft(Ledger):
     def _known(self, values: pa.Array) -> pa.Array:
         """The ID of each text that the ledger has. Only its texts of the same lengths are hashed."""
         texts = self.table(TEXTS)["text"]
+        if len(values) <= _FEW_TEXTS:
+            ids = [-1 if text is None else self._id_of(text) for text in values.to_pylist()]
+            return pa.array([None if id_ < 0 else id_ for id_ in ids], I64)
         lengths = pc.unique(pc.binary_length(values)).drop_null()
         near = pc.indices_nonzero(pc.is_in(pc.binary_length(texts), lengths)).cast(I64)
         return near.take(pc.index_in(values, texts.take(near), skip_nulls=True))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.ledger.shared_rows import number
+from pipewhy_arrow.ledger.shared_rows import candidates, number
 from pipewhy_arrow.schema.codes import NULL_ID, CaptureMethod
 from pipewhy_arrow.schema.declare import I64, TEXT, U64
 from pipewhy_arrow.schema.ledger_codes import DatasetRole, EventKind, RunOutcome
@@ -70,12 +70,19 @@ def method_of(kinds: pa.Array) -> pa.Array:
     return pc.if_else(static, CaptureMethod.DECLARED.name, CaptureMethod.OBSERVED.name)
 
 
-def about_runs(ledger: Ledger, first_new: int) -> Mask:
-    """Which assertions name a run that has an event from ``first_new`` on."""
-    touched = ledger.table(EVENTS)["run_id"][first_new:].drop_null()
-    rows = pc.is_in(ledger.table(RUNS)["run_id"], touched).to_numpy(zero_copy_only=False)
-    named = rows.take(ledger.column(CIRCUMSTANCES, "run_row_id"))
-    return np.asarray(named.take(ledger.column(ASSERTIONS, "circumstance_id")))
+def about_runs(ledger: Ledger, first_new: int) -> Positions:
+    """The assertions that name a run that has an event from ``first_new`` on."""
+    ids = ledger.table(EVENTS)["run_id"][first_new:].drop_null().to_numpy()
+    for spec, name in ((RUNS, "run_id"), (CIRCUMSTANCES, "run_row_id"), (ASSERTIONS, "circumstance_id")):
+        ids = _having(ledger.table(spec), name, ids)
+    return np.asarray(ids)
+
+
+def _having(table: pa.RecordBatch, name: str, ids: Ids | Positions) -> Positions:
+    """The rows whose column holds one of these IDs."""
+    wanted = pa.array(ids, U64)
+    near = candidates(table, {name: wanted}) if len(ids) else np.zeros(0, np.int64)
+    return np.asarray(near[pc.is_in(table[name].take(near), wanted).to_numpy(zero_copy_only=False)])
 
 
 def newest_owners(ledger: Ledger) -> dict[tuple[str | None, str], str]:
@@ -92,8 +99,8 @@ def newest_owners(ledger: Ledger) -> dict[tuple[str | None, str], str]:
 def _in_order(ledger: Ledger, first_new: int) -> tuple[Positions, Positions]:
     """The events to merge, oldest first and endings last, and a number for the run of each."""
     table = ledger.table(EVENTS)
-    wanted = pc.is_in(table["run_id"], table["run_id"][first_new:].drop_null()).to_numpy(zero_copy_only=False)
-    ids = np.flatnonzero(wanted | (np.arange(table.num_rows) >= first_new))
+    of_runs = _having(table, "run_id", table["run_id"][first_new:].drop_null().to_numpy())
+    ids = np.union1d(of_runs, np.arange(first_new, table.num_rows))
     kinds = table["kind"].take(ids)
     ranks = pc.index_in(kinds, pa.array(list(EventKind), TEXT)).to_numpy()
     times = table["event_at"].take(ids).cast(I64).fill_null(_UNKNOWN_TIME).to_numpy()

@@ -21,9 +21,9 @@ from pipewhy_arrow.ledger.exchange.documents import PRODUCER
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.shared_rows import Columns, number, share, stored
+from pipewhy_arrow.ledger.shared_rows import Columns, candidates, number, share, stored
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS, Refusals, check
-from pipewhy_arrow.ledger.states import origin_ids, states
+from pipewhy_arrow.ledger.states import from_origin, states
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, DependencyMode, Level, Relation
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64
 from pipewhy_arrow.schema.ledger_codes import Confidence, Precedence, TimeGap
@@ -80,13 +80,14 @@ def assert_statements(
 
     given = _completed(given if len(rows) == count else _take(given, rows), len(rows))
     stated = edge_columns(draft, given) | _described(draft, given, len(rows))
-    is_own = origin_ids(draft) == draft.text_id(origin)
+    is_own = from_origin(draft, origin)
+    near = candidates(draft.table(ASSERTIONS), stated)
     # A correction is always new, since it carries the link to what it replaces.
-    known = np.flatnonzero(is_own & np.isin(now, STANDING) & ("supersedes_id" not in given))
+    known = near[is_own.take(near) & np.isin(now.take(near), STANDING) & ("supersedes_id" not in given)]
     equal = _first_equal(draft, known, given, stated)
     is_new = equal >= len(known)
     if not reinstate:
-        barred = is_new & among(draft, is_own & np.isin(now, CORRECTED), dependency).take(rows)
+        barred = is_new & among(draft, is_own & np.isin(now, CORRECTED, kind="sort"), dependency).take(rows)
         reason = "A person has corrected this. To state it again, use `pipewhy lineage assert SOURCE TARGET`."
         refusals.add(rows[barred], "correction", reason)
         is_new &= ~barred
@@ -184,17 +185,18 @@ def _described(draft: Draft, given: Columns, count: int) -> dict[str, Ids]:
 
 
 def _append(draft: Draft, given: Columns, stated: Mapping[str, Any], origin: str, at_ns: int) -> Ids:
-    count, known = len(stated["source_id"]), draft.table(ASSERTIONS).num_rows
+    count, total = len(stated["source_id"]), draft.table(ASSERTIONS).num_rows
     if not count:
         return np.zeros(0, np.uint64)
-    numbers, first = number([_after(draft, None, name, stated[name]) for name in EDGE], known + count)
+    near = candidates(draft.table(ASSERTIONS), {name: stated[name] for name in EDGE})
+    numbers, first = number([_after(draft, near, name, stated[name]) for name in EDGE], len(near) + count)
     # A statement made directly to PipeWhy is observed at the time when it is recorded.
     now = pc.if_else(pc.equal(given["producer"], PRODUCER), pa.scalar(at_ns // 1000, TIME), None)
     return draft.append(
         ASSERTIONS,
         count,
         import_id=_import_ids(draft, given, origin, at_ns),
-        edge_id=first.take(numbers[known:]),
+        edge_id=np.append(near, total + np.arange(count)).take(first.take(numbers[len(near) :])),
         observed_at=pc.coalesce(given["observed_at"], now),
         supersedes_id=given.get("supersedes_id", pa.nulls(count, U64)),
         **stated,
@@ -239,9 +241,8 @@ def _numbers(given: Columns, name: str, default: IntEnum) -> Any:
     return found.fill_null(default.value).to_numpy().astype(np.uint8)
 
 
-def _after(draft: Draft, rows: Positions | None, name: str, values: Any) -> pa.Array:
-    known = draft.column(ASSERTIONS, name)
-    return pa.array(np.concatenate([known if rows is None else known.take(rows), values]))
+def _after(draft: Draft, rows: Positions, name: str, values: Any) -> pa.Array:
+    return pa.array(np.concatenate([draft.column(ASSERTIONS, name).take(rows), values]))
 
 
 def _take(columns: Columns, rows: Positions) -> dict[str, pa.Array]:

@@ -50,6 +50,12 @@ def origin_ids(ledger: Ledger) -> Ids:
     return np.asarray(ledger.column(IMPORTS, "origin_id").take(ledger.column(ASSERTIONS, "import_id")))
 
 
+def from_origin(ledger: Ledger, origin: str) -> Mask:
+    """Which assertions came from this origin, by assertion ID."""
+    imports = ledger.column(IMPORTS, "origin_id") == ledger.text_id(origin)
+    return np.asarray(imports.take(ledger.column(ASSERTIONS, "import_id").view(np.int64)))
+
+
 def transition(
     draft: Draft,
     assertion_ids: Ids | Positions | Sequence[int],

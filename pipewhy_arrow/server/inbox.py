@@ -7,7 +7,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Final, Self
 
-from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
+from pipewhy_arrow.history.ledger import HeldLedger, edit_ledger, read_ledger
 from pipewhy_arrow.importers.openlineage import check_event, take_events
 from pipewhy_arrow.schema.errors import ConfigError, FormatError, StoreError
 
@@ -33,6 +33,7 @@ class Inbox:
     def __init__(self, root: Path) -> None:
         read_ledger(root)
         self._root = root
+        self._held: HeldLedger = {}
         self._waiting: SimpleQueue[_Delivery] = SimpleQueue()
         self._writer = ThreadPoolExecutor(1, "inbox")
 
@@ -74,7 +75,7 @@ class Inbox:
 
     def _commit(self, group: Sequence[_Delivery]) -> None:
         try:
-            with edit_ledger(self._root) as opened:
+            with edit_ledger(self._root, self._held) as opened:
                 take_events(opened, [event for delivery in group for event in delivery.events], "serve")
         except Exception as error:
             # One sender's events must not fail another's. Each error is raised again where it is awaited.

@@ -149,6 +149,11 @@ class Reader:
             segments.setdefault(kind, []).append(self.files.read_batch(digest))
         return Ledger(position, {kind: pa.concat_batches(batches) for kind, batches in segments.items()})
 
+    def ledger_files(self) -> tuple[str, ...]:
+        return tuple(
+            digest for (digest,) in self._select("digest", "ledger_segments", "ORDER BY position, kind")
+        )
+
     def segments(self, kind: str) -> list[str]:
         """The files of one of the ledger's tables, in order."""
         rows = self._select("digest", "ledger_segments", "WHERE kind = ? ORDER BY position", kind)

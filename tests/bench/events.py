@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pipewhy_arrow.history.ledger import edit_ledger
 from pipewhy_arrow.importers.openlineage import take
+from pipewhy_arrow.server.inbox import Inbox
 from tests.bench.measure import row
 
 PRODUCER = "https://github.com/OpenLineage/OpenLineage/tree/1.23.0/integration/spark"
@@ -105,6 +106,18 @@ def write(path, count):
     return count + 2 * datasets
 
 
+def one_event(count):
+    """CPU seconds for each event that the server's inbox takes alone, with so many stored."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "pipewhy.toml").touch()
+        events = [json.dumps(event(run, 50)).encode() for run in range(count + 42)]
+        with Inbox(Path(folder)) as inbox:
+            for start in range(0, count, 50_000):
+                inbox.submit(events[start : min(start + 50_000, count)]).result()
+            seconds = [cpu(lambda one: inbox.submit([one]).result(), one) for one in events[count:]]
+    return statistics.mean(seconds[2:])
+
+
 def main(count=100_000):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "events.jsonl"
@@ -113,6 +126,7 @@ def main(count=100_000):
         work = f"Import of {count:,} events of {path.stat().st_size // count:,} bytes"
     ours, peers = map(statistics.median, zip(*rounds, strict=True))
     row(work, ours, "json.loads", peers, 5)
+    row(f"One event with {3 * count:,} stored", one_event(3 * count), "with 1,000", one_event(1000), 2)
 
 
 if __name__ == "__main__":
