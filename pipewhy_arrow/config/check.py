@@ -19,8 +19,8 @@ from pipewhy_arrow.config.sections import (
     GovernanceSection,
     IncidentsSection,
     LineageSection,
-    Section,
     ReplaySection,
+    Section,
     SourceSection,
     WorkspaceSection,
 )

@@ -23,8 +23,8 @@ FILES = {
     "models/staged.sql": "{{ config(materialized='view') }} select * from {{ ref('paid') }}",
     "models/typed.sql": f"select id::bigint as id, (amount / 3.0)::numeric(9, 2) as third from {RAW}",
     "models/daily.sql": (
-        "select day, sum(amount * {{ var('rate', 1) }}) as revenue, avg(amount) as mean, max(amount) / 2 as half, "
-        "current_timestamp as built_at from {{ ref('staged') }} group by day"
+        "select day, sum(amount * {{ var('rate', 1) }}) as revenue, avg(amount) as mean, "
+        "max(amount) / 2 as half, current_timestamp as built_at from {{ ref('staged') }} group by day"
     ),
     "models/appended.sql": (
         f"{{{{ config(materialized='incremental') }}}} select id, day, amount from {RAW} "
@@ -62,14 +62,16 @@ class Project:
             (root / path).parent.mkdir(exist_ok=True)
             (root / path).write_text(text)
         self.execute(
-            "CREATE SCHEMA raw", "CREATE TABLE raw.orders (id INT, day DATE, amount INT, status TEXT, updated INT)"
+            "CREATE SCHEMA raw",
+            "CREATE TABLE raw.orders (id INT, day DATE, amount INT, status TEXT, updated INT)",
         )
 
     def execute(self, *statements):
         if self.uri:
-            return postgres_server.execute(self.uri, *statements)
-        with duckdb.connect(self.root / "live.duckdb") as connection:
-            connection.execute(";".join(statements))
+            postgres_server.execute(self.uri, *statements)
+        else:
+            with duckdb.connect(self.root / "live.duckdb") as connection:
+                connection.execute(";".join(statements))
 
     def run(self, *options, loading=()):
         """A day's load, in which one of yesterday's orders is shipped, and dbt's build."""
@@ -109,7 +111,9 @@ def test_a_week_of_faults(engine, dbt, tmp_path, request):
     assert project.found["hooked"]["role"] == "UNVERIFIED" and "hook" in project.found["hooked"]["detail"]
 
     project.run()
-    project.run("--vars", "rate: 10", loading=["INSERT INTO raw.orders VALUES (7, '2026-03-01', 5, 'new', 4)"])
+    project.run(
+        "--vars", "rate: 10", loading=["INSERT INTO raw.orders VALUES (7, '2026-03-01', 5, 'new', 4)"]
+    )
     assert project.why() == {"daily": "ENTRY_POINT RENDERING_CHANGED", "appended": "ENTRY_POINT ROWS_MISSED"}
     assert (project.found["daily"]["columns"], project.counts("appended")) == (["revenue"], (0, 1, 0))
 
@@ -122,7 +126,11 @@ def test_a_week_of_faults(engine, dbt, tmp_path, request):
     ) == dict.fromkeys(["appended", "merged", "typed"], "ENTRY_POINT NOT_REPRODUCED") | {
         "history": "ENTRY_POINT HISTORY_REWRITTEN"
     }
-    assert [project.counts(name) for name in ("appended", "merged", "history")] == [(0, 0, 1), (0, 1, 0), (0, 1, 0)]
+    assert [project.counts(name) for name in ("appended", "merged", "history")] == [
+        (0, 0, 1),
+        (0, 1, 0),
+        (0, 1, 0),
+    ]
 
     project.run("--vars", "rate: 10", "--full-refresh")
     assert project.why() == {}

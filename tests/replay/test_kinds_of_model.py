@@ -16,10 +16,12 @@ SCRIPTS = {
     ),
     "drop first": "DROP TABLE IF EXISTS m; CREATE TABLE m AS SELECT id, amount FROM raw",
     "create and fill": (
-        "CREATE OR REPLACE TABLE m (id BIGINT, amount DECIMAL(9, 2)); INSERT INTO m SELECT id, amount / 3 FROM raw"
+        "CREATE OR REPLACE TABLE m (id BIGINT, amount DECIMAL(9, 2)); "
+        "INSERT INTO m SELECT id, amount / 3 FROM raw"
     ),
     "empty and fill": (
-        "CREATE TABLE IF NOT EXISTS m (id INT, amount INT); DELETE FROM m; INSERT INTO m SELECT id, amount FROM raw"
+        "CREATE TABLE IF NOT EXISTS m (id INT, amount INT); DELETE FROM m; "
+        "INSERT INTO m SELECT id, amount FROM raw"
     ),
     "update after": (
         "CREATE OR REPLACE TABLE m AS SELECT id, amount FROM raw; UPDATE m SET amount = 0 WHERE id % 2 = 0"
@@ -29,8 +31,11 @@ SCRIPTS = {
         "INSERT INTO m SELECT id, amount FROM raw WHERE id > (SELECT coalesce(max(id), 0) FROM m)"
     ),
     "transaction": "BEGIN; CREATE OR REPLACE TABLE m AS SELECT id, amount FROM raw; COMMIT",
-    "macro": "CREATE OR REPLACE MACRO twice(x) AS x * 2; CREATE OR REPLACE TABLE m AS SELECT id, twice(amount) AS amount FROM raw",
-    "pivot": "CREATE OR REPLACE TABLE m AS SELECT id, \"0\" AS amount FROM (PIVOT raw ON shop USING sum(amount))",
+    "macro": (
+        "CREATE OR REPLACE MACRO twice(x) AS x * 2; "
+        "CREATE OR REPLACE TABLE m AS SELECT id, twice(amount) AS amount FROM raw"
+    ),
+    "pivot": 'SELECT id, "0" AS amount FROM (PIVOT raw ON shop USING sum(amount))',
 }
 
 
@@ -68,7 +73,9 @@ def test_an_ignored_column_is_left_out_and_one_that_is_read_gives_its_reason(tmp
 
 
 def test_large_tables_are_streamed_and_read_without_unneeded_columns(tmp_path):
-    shop = Growing(tmp_path, m="SELECT id, amount FROM raw", n="SELECT count(*) AS n FROM raw a JOIN m USING (id)")
+    shop = Growing(
+        tmp_path, m="SELECT id, amount FROM raw", n="SELECT count(*) AS n FROM raw a JOIN m USING (id)"
+    )
     shop.execute("INSERT INTO raw SELECT 1000 + i, DATE '2026-03-01', i % 3, i FROM range(200000) t(i)")
     assert shop.day().alarms() == {}
     assert shop.day(ONE_CELL).findings()["m"]["samples"] == ["id=101  amount 11 -> 9999"]
@@ -84,6 +91,10 @@ def test_sqlite_keeps_its_integer_division_and_null_order(tmp_path):
         Workspace(tmp_path).scan()
         return roles_of(Workspace(tmp_path).why().batch.to_pylist()).get("v")
 
-    roles(f"CREATE TABLE raw (id INT, amount INT); INSERT INTO raw VALUES (1, 7), (2, NULL); {view.format(2)}")
+    roles(
+        f"CREATE TABLE raw (id INT, amount INT); INSERT INTO raw VALUES (1, 7), (2, NULL); {view.format(2)}"
+    )
     assert roles("INSERT INTO raw VALUES (3, 9)") == "EXPECTED UPSTREAM_CHANGED"
-    assert roles(f"INSERT INTO raw VALUES (4, 5); DROP VIEW v; {view.format(3)}") == "ENTRY_POINT LOGIC_CHANGED"
+    assert (
+        roles(f"INSERT INTO raw VALUES (4, 5); DROP VIEW v; {view.format(3)}") == "ENTRY_POINT LOGIC_CHANGED"
+    )

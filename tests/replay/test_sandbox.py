@@ -29,8 +29,12 @@ def with_unbuilt(root, sql, limits=""):
         ("SELECT error('secret ' || id) AS id FROM raw", "", "FAILED"),
         (ENDLESS, "timeout = 1", "TIMED_OUT"),
         ("SELECT len(list(range)) AS id FROM raw, range(50000000)", 'memory = "40MB"', "OUT_OF_MEMORY"),
-        ("SELECT range AS id FROM raw, range(50000000) ORDER BY hash(range)", 'memory = "40MB"', "OUT_OF_MEMORY"),
-        ("INSTALL no_such_extension; CREATE TABLE bad AS SELECT id FROM raw", "", None),
+        (
+            "SELECT range AS id FROM raw, range(50000000) ORDER BY hash(range)",
+            'memory = "40MB"',
+            "OUT_OF_MEMORY",
+        ),
+        ("SELECT id FROM raw WHERE st_point(id, id) IS NOT NULL", "", "REFUSED"),
     ],
     ids=["unknown function", "error", "time", "memory", "no spilling", "extension"],
 )
@@ -38,7 +42,7 @@ def test_one_model_is_unverified_and_the_rest_goes_on(tmp_path, sql, limits, rea
     shop = with_unbuilt(tmp_path, sql, limits)
     checked = shop.checked()
     assert checked["staged"] == "REPRODUCED"
-    assert checked["bad"] in ([f"UNVERIFIED {reason}"] if reason else ["UNVERIFIED REFUSED", "REPRODUCED"])
+    assert checked["bad"] == f"UNVERIFIED {reason}"
     assert "secret 1" not in shop.run("check", "--models").stdout
 
 
@@ -51,8 +55,8 @@ def test_one_model_is_unverified_and_the_rest_goes_on(tmp_path, sql, limits, rea
         "SELECT id FROM raw, query('FROM read_text(''{root}/private.txt'')')",
         "SELECT id FROM raw, postgres_scan('host=127.0.0.1 port={port}', 'public', 't')",
         "CREATE TEMP TABLE t AS FROM read_blob('{root}/' || 'p*'); CREATE TABLE bad AS SELECT id FROM raw, t",
-        "ATTACH '{root}/out.duckdb' AS o; CREATE TABLE o.t AS FROM raw; CREATE TABLE bad AS SELECT id FROM o.t",
-        "SET enable_external_access = true; CREATE TABLE bad AS SELECT id FROM raw, read_text('{root}/' || 'p*')",
+        "ATTACH '{root}/out.duckdb' AS o; CREATE TABLE o.t AS FROM raw; CREATE TABLE bad AS FROM o.t",
+        "SET enable_external_access = true; CREATE TABLE bad AS FROM raw, read_text('{root}/' || 'p*')",
     ],
     ids=["file", "folder", "http", "query", "database server", "script", "attach", "setting"],
 )
@@ -73,7 +77,7 @@ def test_ctrl_c_stops_a_running_query(tmp_path):
     code = (
         "import sys; from pipewhy_arrow.replay import sandbox; from pipewhy_arrow.cli.main import main\n"
         "check = sandbox._is_one_query\n"
-        "sandbox._is_one_query = lambda c, query: ('hash' in query and print('running', flush=True)) or check(c, query)\n"
+        "sandbox._is_one_query = lambda c, q: ('hash' in q and print('running', flush=True)) or check(c, q)\n"
         "main(sys.argv[1:])"
     )
     command = [sys.executable, "-c", code, "--workspace", tmp_path, "check", "--models"]

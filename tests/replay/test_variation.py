@@ -12,7 +12,9 @@ TIED = {
     "any_value": "SELECT shop AS id, sum(amount) AS amount, any_value(id) AS x FROM raw GROUP BY shop",
     "arg_max": "SELECT shop AS id, sum(amount) AS amount, arg_max(id, day) AS x FROM raw GROUP BY shop",
     "limit": "SELECT id, amount FROM raw ORDER BY day DESC LIMIT 4",
-    "qualify": "SELECT id, amount FROM raw QUALIFY row_number() OVER (PARTITION BY shop ORDER BY day DESC) = 1",
+    "qualify": (
+        "SELECT id, amount FROM raw QUALIFY row_number() OVER (PARTITION BY shop ORDER BY day DESC) = 1"
+    ),
     "latest": (
         "WITH n AS (SELECT *, row_number() OVER (PARTITION BY shop ORDER BY day DESC) AS n FROM raw) "
         "SELECT id, amount FROM n WHERE n = 1"
@@ -76,7 +78,9 @@ def test_the_clock_and_chance_excuse_only_what_they_reach(tmp_path, sql):
 
 
 def test_a_filter_on_the_date_may_have_run_the_day_before(tmp_path):
-    shop = Growing(tmp_path, m="SELECT id, amount FROM raw WHERE id % 2 = (current_date - DATE '2000-01-01') % 2")
+    shop = Growing(
+        tmp_path, m="SELECT id, amount FROM raw WHERE id % 2 = (current_date - DATE '2000-01-01') % 2"
+    )
     shop.day(shop.models["m"].replace("current_date", "current_date - 1"))
     assert shop.alarms() == {}
 

@@ -77,7 +77,9 @@ def test_a_dropped_column_is_not_harmless(shop):
 
 
 def test_a_column_renamed_through_two_models_blames_the_first(shop):
-    shop.day(staged=STAGED.replace("amount FROM", "amount AS paid FROM"), daily=DAILY.replace("amount", "paid"))
+    shop.day(
+        staged=STAGED.replace("amount FROM", "amount AS paid FROM"), daily=DAILY.replace("amount", "paid")
+    )
     assert list(shop.alarms()) == ["staged"]
 
 
@@ -126,7 +128,10 @@ def test_a_range_keeps_a_source_incident_and_does_not_blame_a_refactor(tmp_path)
 
 @pytest.mark.parametrize(
     ("config", "reason"),
-    [("[replay]\nenabled = false\n", "turned off"), ('[workspace]\nretain = "fingerprint"\n', "not retained")],
+    [
+        ("[replay]\nenabled = false\n", "turned off"),
+        ('[workspace]\nretain = "fingerprint"\n', "not retained"),
+    ],
 )
 def test_what_was_not_checked_is_not_called_expected(tmp_path, config, reason):
     shop = Growing(tmp_path, config + ANYTHING).day()

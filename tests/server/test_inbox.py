@@ -6,7 +6,7 @@ from pipewhy_arrow import Workspace
 from pipewhy_arrow.server.inbox import Inbox
 from tests.bench.events import event
 
-EDGES = "SELECT source_name, target_name, source_column, state, count(*) FROM assertions GROUP BY ALL ORDER BY ALL"
+EDGES = "SELECT source_name, target_name, state, count(*) FROM assertions GROUP BY ALL ORDER BY ALL"
 
 
 def test_events_one_by_one_between_other_writers_give_the_ledger_of_one_import(tmp_path):
