@@ -48,6 +48,12 @@ class RowChanges:
     samples: Callable[[int], list[str]] = lambda count: []
     """The first few changed rows, a line each, modified ones first: ``id=4  amount 2500 -> 25000``."""
 
+    diff: RowDiff | None = None
+    """The rows themselves. None for a sketch, as are the next two."""
+    left: Tolerated | None = None
+    summarise: "Callable[[RowDiff], RowChanges] | None" = None
+    """Gives the same summary of a part of ``diff``."""
+
     @property
     def loaded_twice(self) -> bool:
         return bool(self.newly_duplicated) and (bool(self.key) or self.reloaded())
@@ -105,6 +111,11 @@ def changes_of(
         moved=partial(moved_columns, diff),
         pattern=cache(partial(pattern, diff, texts, left.edits)),
         samples=partial(_samples, diff, tolerate(diff, None) if only_noise else left),
+        diff=diff,
+        left=left,
+        summarise=partial(
+            changes_of, tolerance=tolerance, least_scale=least_scale, exact=exact, decimals=decimals
+        ),
     )
 
 

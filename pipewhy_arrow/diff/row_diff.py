@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final
@@ -184,6 +185,16 @@ class RowDiff:
         """The old and new type of each column whose type differs under the profile."""
         named = {name: (self.before.type_of(name), self.after.type_of(name)) for name in self.columns}
         return {name: (old, new) for name, (old, new) in named.items() if old != new}
+
+    def part(self, old: Indices, new: Indices, modified: int) -> "RowDiff":
+        """Some of the rows that differ, by their places in ``old`` and ``new``. The first are pairs."""
+        part = copy(self)
+        for name in ("edits", "removed_rows", "added_rows"):
+            vars(part).pop(name, None)
+        part.old, part.new = self.old.take(old), self.new.take(new)
+        part._old_rows, part._new_rows = self._old_rows.take(old), self._new_rows.take(new)
+        part.modified, part.removed, part.added = modified, len(old) - modified, len(new) - modified
+        return part
 
     def all_hashes(self) -> tuple[Words, Words]:
         """The hash of every row of each table. It reads both again."""

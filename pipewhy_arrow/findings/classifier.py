@@ -67,7 +67,7 @@ class Classifier:
         """The verdict on each changed dataset, or on those at or ``above`` one. Inputs come first."""
         pair = self.pair
         if above not in self.judged:
-            asked = pair.changed | pair.suspects
+            asked = pair.changed | pair.suspects | pair.idle
             ids = np.flatnonzero(asked if above is None else asked & pair.upstream(above))
             for artifact_id in ids.take(np.argsort(pair.component.take(ids), kind="stable")).tolist():
                 if artifact_id not in self.judged and (
@@ -78,9 +78,11 @@ class Classifier:
 
 
 def _is_news(pair: StatePair, artifact_id: int) -> bool:
-    """Whether replay has anything to say of an unchanged model: an edit, or rows that it should have."""
-    replay = pair.evidence.replays[artifact_id]
-    return bool(replay and (replay.blames or replay.harmless_edit))
+    """Whether there is anything to say of an unchanged dataset: an edit, or rows that it should have."""
+    replay = pair.evidence.replays[artifact_id] if pair.suspects[artifact_id] else None
+    return bool(replay and (replay.blames or replay.harmless_edit)) or bool(
+        pair.evidence.baselines[artifact_id]
+    )
 
 
 class _DatasetClassifier:
@@ -100,6 +102,8 @@ class _DatasetClassifier:
         by_column = np.zeros(len(ids), np.uint16)
         np.bitwise_or.at(by_column, readers, flags)
         traits, blamed = self.traits.of_columns(ids), self.traits.blamed(ids)
+        if (traits["unusual"] | traits["breaks_routine"]).any() and self._has_trouble_above():
+            traits["unusual"][:] = traits["breaks_routine"][:] = False
 
         # Which values moved cannot be told, so the steady columns answer together, with all their inputs.
         signature = by_column.astype(np.int64)
@@ -119,6 +123,15 @@ class _DatasetClassifier:
         judged = self._or_from_between(Judged(parts, self.traits, self.open_changes))
         self._signal(judged.parts, found)
         return judged
+
+    def _has_trouble_above(self) -> bool:
+        """A missing load, or a fault that is still there, may be why a model's rows are unusual."""
+        if self.traits.now.is_source or not len(self.traits.inputs):
+            return False
+        above = self.pair.upstream(self.artifact_id).copy()
+        above[self.artifact_id] = False
+        alarming = [id_ for id_, each in self.classifier.judged.items() if each.verdict.role in ALARMING]
+        return bool(above[[*alarming, *self.pair.evidence.unresolved]].any())
 
     def _subjects(self) -> Subjects:
         """Replay may blame a column that is as it was, since it should have changed."""
@@ -216,7 +229,9 @@ class _DatasetClassifier:
             )
             if Explanation.WITHIN_TOLERANCE in part.verdict.explanations:
                 signal = Signal.NOISE
-            elif signal is Signal.EXPECTED and not self.pair.changed[self.artifact_id]:
+            elif (signal is Signal.EXPECTED or part.facts.overdue) and not self.pair.changed[
+                self.artifact_id
+            ]:
                 continue
             self.classifier.signals.add(self.artifact_id, part.ids, signal.value)
             overall |= signal

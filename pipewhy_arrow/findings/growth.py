@@ -61,6 +61,10 @@ def growth(pair: StatePair, artifact_id: int) -> Growth:
     return Growth(True, doubt=OPEN_PARTITIONS if len(touched) else None)
 
 
+def old_partitions_changed(pair: StatePair, artifact_id: int) -> bool:
+    return bool(pair.differs.take(_partitions(pair, artifact_id)[0]).any())
+
+
 def _partitions(pair: StatePair, artifact_id: int) -> tuple[Positions, Positions]:
     """The partitions of the earlier snapshot: the closed ones, and the newest, which are open."""
     ids = pair.children(artifact_id, NodeKind.PARTITION)
@@ -113,5 +117,7 @@ def _load_vanished(pair: StatePair, artifact_id: int) -> bool:
     if damaged is None or (len(pair.inputs(artifact_id)) and not pair.now(artifact_id).is_source):
         return False
     if rows := damaged.rows(artifact_id):
-        return bool(rows.added) and not rows.lost and not rows.loaded_twice
+        # Where added rows are routine, they were no part of the incident, whatever else was.
+        routine = pair.expectation(artifact_id).expect != "same" and rows.added > rows.removed
+        return bool(rows.added) and (routine or not rows.lost) and not rows.loaded_twice
     return bool(0 <= damaged.rows_before[artifact_id] < damaged.rows_after[artifact_id])

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from pipewhy_arrow.diff.changes import RowChanges
 from pipewhy_arrow.findings.pair import InputChange
-from pipewhy_arrow.findings.rules import Facts, Verdict
+from pipewhy_arrow.findings.rules import ALARMING, Facts, Verdict
 from pipewhy_arrow.findings.traits import Traits
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.schema.codes import Basis, Explanation, Role
@@ -57,13 +57,16 @@ class Judged:
 
     @property
     def rows(self) -> RowChanges | None:
-        """The rows that give it its role: those that replay blames, or else all that changed."""
+        """The rows that give it its role: those that replay blames or that break the routine, or else all."""
         if (
             self.verdict.basis is Basis.REPLAY
             and self.traits.blames
             and self.verdict.role is Role.ENTRY_POINT
         ):
             return self.traits.blames[0].rows
+        usual = self.traits.judgement if self.verdict.role in ALARMING else None
+        if usual and usual.anomalies and usual.change and usual.rows and usual.sets_rows_apart:
+            return usual.change.summarise(usual.rows.breaking)
         return self.traits.pair.rows(self.traits.artifact_id)
 
     def within(self, asked: Mask) -> "Judged | None":

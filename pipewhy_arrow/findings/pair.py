@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Final, Protocol, TypeVar
 import numpy as np
 import numpy.typing as npt
 
+from pipewhy_arrow.baselines.judge import Judgement
 from pipewhy_arrow.capture.compare import Comparison
 from pipewhy_arrow.capture.content import Pairs, gather
 from pipewhy_arrow.capture.observations import ArtifactObservations
@@ -92,6 +93,10 @@ class Evidence:
     """Which rows of a changed dataset differ, if what was retained can tell."""
     replays: Lookup[int, Replayed | None] = field(default_factory=lambda: _always(None))
     """None for a dataset that is no model."""
+    baselines: Lookup[int, Judgement | None] = field(default_factory=lambda: _always(None))
+    """How a dataset's change, or the lack of one, compares with its history; None if that cannot say."""
+    unresolved: Collection[int] = ()
+    """The entry points of the incidents that were unresolved at ``after``."""
     check_passed_before: Lookup[int, bool] = field(default_factory=lambda: _always(False))
     """By edge ID."""
     pending: Lookup[int, Sequence[InputChange]] = field(default_factory=lambda: _always(()))
@@ -152,6 +157,11 @@ class StatePair:
         """Which rows of a dataset changed, if it changed and what was retained can tell."""
         return self.evidence.rows[artifact_id] if self.status[artifact_id] == Status.CHANGED else None
 
+    def forget_rows(self, artifact_id: int) -> None:
+        """Free their memory, if they can be worked out again."""
+        if hasattr(rows := self.evidence.rows, "__missing__") and isinstance(rows, dict):
+            rows.pop(artifact_id, None)
+
     # How each artifact compares
 
     @cached_property
@@ -191,6 +201,14 @@ class StatePair:
                 edited = now.logic_ids != self.was(id_).logic_ids
                 found[id_] = edited or (below[id_] and self.changed.take(self.inputs(id_)).any())
         return found
+
+    @cached_property
+    def idle(self) -> Mask:
+        """The datasets that are unchanged, and have changed before. A load may be missing there."""
+        found = np.zeros(len(self.status), np.bool_)
+        datasets = self.after.snapshot.datasets
+        found[datasets["artifact_id"].to_numpy()] = datasets["changed_in"].to_numpy() > 0
+        return np.asarray(found & (self.status == Status.SAME.value))
 
     @cached_property
     def bound_to_rows(self) -> Mask:

@@ -46,6 +46,13 @@ class Facts:
     harmless_edit: bool = False
     order_dependent: bool = False
 
+    # Its history
+    routine: bool = False
+    """Its change is like its earlier ones."""
+    unusual: bool = False
+    breaks_routine: bool = False
+    overdue: bool = False
+
     # Its inputs
     has_inputs: bool = True
     changed_inputs: tuple[int, ...] = ()
@@ -77,6 +84,11 @@ class Facts:
         return bool(self.changed_inputs) and not self.below_entry
 
     @property
+    def fed_as_usual(self) -> bool:
+        """A model whose inputs changed as expected, or whose inputs are out of sight."""
+        return self.inputs_expected or not (self.has_inputs or self.replayed or self.volatile)
+
+    @property
     def inputs_shown_unchanged(self) -> bool:
         return not (self.changed_inputs or self.unknown_inputs or self.cycle_inputs)
 
@@ -94,6 +106,11 @@ class Facts:
         return (self.inputs_expected and (broke_own or vanished)) or (
             vanished and self.rows_volatile and not self.removed
         )
+
+    @property
+    def stands_alone(self) -> bool:
+        """Nothing in the pipeline accounts for its rows, so only its own history can."""
+        return self.fed_from_outside or not (self.in_lineage or self.replayed or self.edited)
 
     @property
     def fed_from_outside(self) -> bool:
@@ -119,6 +136,12 @@ def _blamed(facts: Facts) -> Reasons:
     return {
         _Why.UNEXPLAINED if blame is _Why.NOT_REPRODUCED and alone else blame: True for blame in facts.blames
     }
+
+
+def _unusual_load(facts: Facts) -> Reasons:
+    if not (facts.unusual and facts.stands_alone):
+        return {}
+    return {_Why.SOURCE_CHANGED: facts.breaks_routine, _Why.UNUSUAL: True}
 
 
 def _data_or_code(facts: Facts) -> Reasons:
@@ -183,20 +206,25 @@ RULES: Final[tuple[tuple[Role, Basis, Callable[[Facts], Reasons]], ...]] = (
     (_ENTRY, Basis.REPLAY, _blamed),
     (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.WITHIN_TOLERANCE: f.within_tolerance}),
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.CHECK_FAILED: bool(f.failed_sources)}),
-    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.allowed_growth}),
+    (_ENTRY, Basis.HISTORY, lambda f: {_Why.NOT_REFRESHED: f.overdue}),
+    (_ENTRY, Basis.HISTORY, _unusual_load),
+    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.allowed_growth and not f.breaks_routine}),
     (
         _POSSIBLE,
         Basis.FINGERPRINT,
         lambda f: {_Why.TOLERANCE_UNTESTED: f.tolerance_untested and not (f.changed_inputs or f.edited)},
     ),
+    (Role.EXPECTED, Basis.HISTORY, lambda f: {_Why.ROUTINE: f.routine and f.stands_alone}),
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.SOURCE_CHANGED: f.fed_from_outside}),
     (_POSSIBLE, Basis.FINGERPRINT, lambda f: {_Why.NO_LINEAGE: not f.in_lineage}),
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.LOGIC_CHANGED: f.edited and f.inputs_shown_unchanged}),
     (_POSSIBLE, Basis.FINGERPRINT, _data_or_code),
     (_POSSIBLE, Basis.CONFIG, lambda f: {_Why.EXPECTATION_BROKEN: f.broke_expectation}),
+    (_POSSIBLE, Basis.HISTORY, lambda f: {_Why.UNUSUAL: (f.unusual or f.breaks_routine) and f.fed_as_usual}),
     (Role.DOWNSTREAM, Basis.REPLAY, lambda f: _reproduced(f) if f.replayed and f.below_entry else {}),
     (Role.EXPECTED, Basis.REPLAY, lambda f: _reproduced(f) if f.replayed else {}),
     (Role.DOWNSTREAM, Basis.FINGERPRINT, lambda f: _upstream(f) if f.below_entry else {}),
+    (Role.EXPECTED, Basis.HISTORY, lambda f: {_Why.ROUTINE: f.routine and f.fed_as_usual}),
     # Neither the clock nor chance drops a table or a column.
     (
         Role.EXPECTED,

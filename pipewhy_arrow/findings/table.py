@@ -122,15 +122,13 @@ def _row(
     if replay and replay.status is ReplayStatus.STALE and not pair.changed[artifact_id]:
         row |= {"explanations": [Explanation.STALE], "basis": Basis.REPLAY, "detail": wording.STALE}
     if change := scope.judged.get(artifact_id):
-        row |= _change(pair, artifact_id, change, rows, described)
+        row |= _change(pair, artifact_id, change, described)
     if unbuilt := kept.unbuilt:
         row["detail"] = "; ".join(filter(None, [row["detail"], Unbuilt(unbuilt).phrase]))
     return row
 
 
-def _change(
-    pair: StatePair, artifact_id: int, change: Judged, rows: RowChanges | None, described: bool
-) -> dict[str, Any]:
+def _change(pair: StatePair, artifact_id: int, change: Judged, described: bool) -> dict[str, Any]:
     short, traits = pair.directory.short_name, change.traits
     columns = np.sort(np.concatenate([part.ids for part in change.leading]))
     edit = _EDITS & set(change.verdict.explanations)
@@ -142,8 +140,7 @@ def _change(
         "first_seen_snapshot": traits.pair.evidence.first_seen[artifact_id],
         "logic_diff": sql_diff(traits.old_logic, traits.new_logic) if edit and described else None,
         "detail": wording.detail(change, short),
-        "next_step": wording.allow_growth(change, rows, short(artifact_id))
-        or wording.next_step(change, short),
+        "next_step": wording.next_step(change, short),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pipewhy_arrow.baselines.judge import Judgement
 from pipewhy_arrow.findings.growth import Growth, growth, restored
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.replayed import Blame
@@ -64,6 +65,10 @@ class Traits:
     def blames(self) -> Sequence[Blame]:
         return self.replayed.blames if self.replayed else ()
 
+    @property
+    def judgement(self) -> Judgement | None:
+        return None if self.removed else self.pair.evidence.baselines[self.artifact_id]
+
     @cached_property
     def growth(self) -> Growth | None:
         """None unless growth is what the config expects."""
@@ -75,7 +80,7 @@ class Traits:
         pair, replayed = self.pair, self.replayed
         if any(blame.explanation is not Explanation.LOGIC_CHANGED for blame in self.blames):
             return False
-        if replayed and replayed.repaired:
+        if (replayed and replayed.repaired) or (self.judgement and self.judgement.repair):
             return True
         if replayed and replayed.edit and (overall := pair.evidence.since_incident[self.artifact_id]):
             # The edit that opened the incident was taken back.
@@ -103,6 +108,7 @@ class Traits:
             "removed": self.removed,
             "emptied": bool(pair.rows_after[artifact_id] == 0 < pair.rows_before[artifact_id]),
             "restored": self.restored,
+            "overdue": bool(self.judgement and self.judgement.missing),
             "replayed": self.replayed is not None,
             "harmless_edit": bool(self.replayed and self.replayed.harmless_edit),
             "order_dependent": bool(self.replayed and self.replayed.order),
@@ -133,6 +139,19 @@ class Traits:
             "within_tolerance": tolerated,
             "tolerance_untested": untested,
             "only_grew": self._only_grew(ids),
+            **self._against_history(ids),
+        }
+
+    def _against_history(self, ids: Positions) -> dict[str, Mask]:
+        found = {exact: np.zeros(len(ids), np.bool_) for exact in (False, True)}
+        for anomaly in self.judgement.anomalies if self.judgement else ():
+            own = ids == anomaly.column
+            found[anomaly.exact] |= own if own.any() else not anomaly.missing
+        learned = self.judgement is not None and self.expectation.expect is None
+        return {
+            "unusual": found[False],
+            "breaks_routine": found[True],
+            "routine": ~(found[False] | found[True]) & learned,
         }
 
     def blamed(self, ids: Positions) -> dict[Explanation, Mask]:

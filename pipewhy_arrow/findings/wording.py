@@ -1,15 +1,15 @@
 """A verdict in words: what the evidence shows, and what would settle a doubt."""
 
-import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
-from pipewhy_arrow.diff.changes import RowChanges
+from pipewhy_arrow.baselines.loads import ROWS
+from pipewhy_arrow.baselines.wording import phrase
 from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.rules import ALARMING, Facts
-from pipewhy_arrow.schema.codes import Explanation, Role
-from pipewhy_arrow.schema.text import listing
+from pipewhy_arrow.schema.codes import Basis, Explanation, Role
+from pipewhy_arrow.schema.tables.baselines import Statistic
+from pipewhy_arrow.schema.text import counted, listing
 
 _SHOWS: Final = {
     Explanation.WITHIN_TOLERANCE: "within the tolerance",
@@ -37,6 +37,9 @@ _SHOWS: Final = {
     Explanation.ORDER_DEPENDENT: "some cells depend on the order of its input's rows",
     Explanation.ROWS_MISSED: "it lacks new rows that a full refresh would take",
     Explanation.HISTORY_REWRITTEN: "rows of its history changed or went",
+    Explanation.ROUTINE: "its change is like its earlier ones",
+    Explanation.UNUSUAL: "its change is unlike its earlier ones",
+    Explanation.NOT_REFRESHED: "it was due to change, and did not",
 }
 
 # The first explanation that a possible entry point has here gives its next step.
@@ -46,6 +49,7 @@ _SETTLES: Final = {
     Explanation.UPSTREAM_CHANGED: "Build with the old logic and scan; then with the new, and scan again.",
     Explanation.NO_LINEAGE: "Say what builds it, or what reads it, under [lineage] or [[edges]].",
     Explanation.EXPECTATION_BROKEN: "Rebuild it alone and scan again, to rule out a direct write.",
+    Explanation.UNUSUAL: "Look at its joins and filters. If this is normal, accept its incident.",
     Explanation.DELAYED: "Rebuild it alone and scan again: if it stays as it is, it had only been behind.",
     Explanation.IN_CYCLE: "Scan between the steps of the cycle.",
     Explanation.STATEFUL: "Rebuild it from scratch and scan again.",
@@ -65,6 +69,15 @@ _VAGUE: Final = {
 }
 # Of a dataset that was removed, these would only repeat that something happened.
 _SAYING_LITTLE: Final = (Explanation.SOURCE_CHANGED, Explanation.UNEXPLAINED)
+_SAID_BY_ANOMALIES: Final = (Explanation.SOURCE_CHANGED, Explanation.UNUSUAL, Explanation.NOT_REFRESHED)
+_PLAIN_EDITS: Final = (
+    Statistic.MODIFIED,
+    Statistic.ROWS_MODIFIED,
+    Statistic.ROWS_REMOVED,
+    Statistic.DROPPED,
+    Statistic.RETYPED,
+)
+_MOST_ANOMALIES: Final = 2
 
 STALE: Final = "not rebuilt since its inputs or its logic changed"
 
@@ -93,9 +106,14 @@ def detail(judged: Judged, name: Namer) -> str:
         phrases.append(_SHOWS[Explanation.DELAYED].format(**blanks))
     if judged.traits.growth and judged.traits.growth.closed_partition and judged.verdict.role in ALARMING:
         phrases.append("a closed partition changed (see open_partitions)")
+    if judged.facts.overdue and replay and Explanation.NOT_REFRESHED in judged.verdict.explanations:
+        phrases = [f"{STALE}, though it normally is before a scan"]
+    elif figures := _anomalies(judged):
+        said = [_SHOWS[explanation] for explanation in _SAID_BY_ANOMALIES]
+        phrases = [*figures, *(each for each in phrases if each not in said)]
     if judged.facts.removed:
         plain = [_SHOWS[explanation] for explanation in _SAYING_LITTLE]
-        phrases = ["removed", *(phrase for phrase in phrases if phrase not in plain)]
+        phrases = ["removed", *(each for each in phrases if each not in plain)]
     return "; ".join(phrases)
 
 
@@ -128,19 +146,30 @@ def next_step(judged: Judged, name: Namer) -> str | None:
     return step.format(**_blanks(judged.facts, name))
 
 
-def allow_growth(judged: Judged, rows: RowChanges | None, name: str) -> str | None:
-    """The config to add, where a source with nothing declared only gained rows."""
-    facts = judged.facts
-    undeclared = (
-        facts.expect is None
-        and judged.verdict.role in ALARMING
-        and (facts.fed_from_outside or not facts.in_lineage)
-    )
-    if not (undeclared and rows and rows.added and not rows.lost and not rows.loaded_twice) or facts.reshaped:
-        return None
-    title = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name, ensure_ascii=False)
-    advice = "Rows were only added. If that is normal, add to pipewhy.toml:"
-    return f'{advice}\n[datasets.{title}]\nexpect = "append"'
+def _anomalies(judged: Judged) -> list[str]:
+    """What its history shows. A plain edit of a table with no routine needs no words beyond its rows."""
+    traits, usual = judged.traits, judged.traits.judgement
+    if judged.verdict.role not in ALARMING or judged.verdict.basis is Basis.REPLAY:
+        return []
+    if usual is None:
+        rows = traits.pair.rows(traits.artifact_id) if judged.facts.stands_alone else None
+        count = rows.newly_duplicated if rows and rows.loaded_twice else 0
+        return (
+            [f"duplicates: {counted(count, 'key' if rows.key else 'row')} repeated"] if rows and count else []
+        )
+    ids = {id_ for part in judged.leading for id_ in part.ids.tolist()} - {traits.artifact_id}
+    plain = not usual.sets_rows_apart and judged.facts.stands_alone
+    found = [
+        each
+        for each in usual.anomalies
+        if not (plain and each.statistic in _PLAIN_EDITS and each.low is None)
+    ]
+    phrases = []
+    for each in found[:_MOST_ANOMALIES]:
+        column = None if each.column == ROWS else traits.pair.nodes.name(each.column)
+        phrases.append(phrase(each, column, usual.change, named=ids != {each.column}))
+    more = len(found) - _MOST_ANOMALIES
+    return phrases + [f"and {more:,} more, in the view `anomalies`"] * (more > 0)
 
 
 def _broken(facts: Facts) -> str:

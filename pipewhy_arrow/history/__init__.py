@@ -5,6 +5,7 @@ store by itself.
 
 - ``snapshots``: ``History``, the one loader. ``scans``: choosing a scan by number, label or time.
 - ``pair`` and ``evidence``: two scans, and all that the classifier needs to know about them.
+- ``baselines``: a change against its history. ``measures`` gives its figures, and ``statistics`` keeps them.
 - ``ledger``: open the ledger to read it, now or as of some time, or to add to it. ``declarations``
   brings the config's into it.
 - ``rows``, ``column_types`` and ``diff``: retained rows, their types, and the difference of two tables.

@@ -15,6 +15,7 @@ from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.store.reader import INCIDENTS, Reader, dropped_keys
+from pipewhy_arrow.store.statistics import MEASURED, NOMINAL
 
 _LARGE_ROWS: Final = 1_000_000
 _MANY_DATASETS: Final = 500
@@ -61,4 +62,5 @@ def _key(reader: Reader, pair: ScanPair, question: object) -> str:
         reader.live_files(INCIDENTS),
         sorted(dropped_keys(reader)),
         read_marks(reader),
+        [reader.live_files(owner) for owner in (MEASURED, NOMINAL)],
     )

@@ -21,6 +21,7 @@ from pipewhy_arrow.findings.replayed import Replayed
 from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.findings.signals import Signals
 from pipewhy_arrow.findings.state import State
+from pipewhy_arrow.history.baselines import Baselines, PairJudge
 from pipewhy_arrow.history.diff.sketched import sketch_changes
 from pipewhy_arrow.history.edge_checks import check_edges
 from pipewhy_arrow.history.pair import ScanPair, pair_of
@@ -96,7 +97,10 @@ class StoredEvidence:
         log: IncidentLog,
         parsed: MutableMapping[str, bytes],
         replay: Replay,
+        baselines: Baselines | None = None,
     ) -> None:
+        """Several of these may share their ``baselines``, so that each change is measured once."""
+        self.baselines = baselines or Baselines(scans)
         self._replay = replay
         sections = {scans.ledger.eraser(title): section for title, section in config.datasets.items()}
         self._scans, self._history, self._log, self._parser = scans, scans.history, log, Parser(parsed)
@@ -114,11 +118,14 @@ class StoredEvidence:
 
     def states(self, scans: ScanPair) -> StatePair:
         passed = cache(partial(self._passed_before, scans))
+        judge = cache(lambda: self.judge_of(pair, consecutive=scans.consecutive))
         evidence = Evidence(
             self._parser,
             expectations=OnDemand(lambda id_: self._settings(pair.nodes.name(id_))),
             rows=OnDemand(lambda id_: self._rows(scans, id_, pair.expectation(id_).float_tolerance)),
             replays=OnDemand(partial(self._replayed, scans)),
+            baselines=OnDemand(lambda id_: judge().judgement(id_)),
+            unresolved=[each.artifact_id for each in self._log.unresolved_at(scans.after.entry)],
             in_between=OnDemand(partial(self._in_between, scans)),
             check_passed_before=OnDemand(lambda edge_id: edge_id in passed()),
             pending=OnDemand(lambda id_: self._pending(scans, pair, id_)),
@@ -133,6 +140,9 @@ class StoredEvidence:
             before, State(scans.after, scans.ledger), scans.index, scans.divergence, evidence
         )
         return pair
+
+    def judge_of(self, pair: StatePair, *, consecutive: bool = True) -> PairJudge:
+        return PairJudge(self.baselines, pair, self._log, self._pair_ending_with, consecutive)
 
     def notes(self) -> list[Limitation]:
         """What the answer had to do without, because it is damaged or ``gc`` removed it."""
@@ -248,6 +258,14 @@ class StoredEvidence:
         return scan
 
     # The scans that are still there
+
+    def _pair_ending_with(self, scan: int) -> StatePair | None:
+        first = self._history.before(scan)
+        gone = first is None or any(first.number < each <= scan for each in self._history.entries.removed)
+        try:
+            return None if gone or scan not in self._numbers else self._earlier_pair(scan - 1, scan)
+        except DamageError:
+            return None
 
     def _load_pair(self, before: int, after: int) -> StatePair:
         entries = {entry.number: entry for entry in self._history.entries}

@@ -15,7 +15,12 @@ from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.secrets import mask_text
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EVENTS
 
-_STEPS: Final = (IncidentAction.ACKNOWLEDGED, IncidentAction.RESOLVED, IncidentAction.REOPENED)
+_STEPS: Final = (
+    IncidentAction.ACKNOWLEDGED,
+    IncidentAction.RESOLVED,
+    IncidentAction.REOPENED,
+    IncidentAction.ACCEPTED,
+)
 
 
 def find(log: IncidentLog, incident_id: int) -> Incident:

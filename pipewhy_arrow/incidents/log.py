@@ -22,6 +22,7 @@ _STATE_AFTER: Final = {
     IncidentAction.ACKNOWLEDGED: IncidentState.ACKNOWLEDGED,
     IncidentAction.RESOLVED: IncidentState.RESOLVED,
     IncidentAction.REOPENED: IncidentState.OPEN,
+    IncidentAction.ACCEPTED: IncidentState.RESOLVED,
 }
 _ONLY_ASKED: Final = Limitation(
     LimitationCode.RECORDED_BY_WHY,
@@ -57,8 +58,17 @@ class Incident:
         moment = None
         for event in self.history:
             if event["action"] in _STATE_AFTER:
-                moment = moment or event["at"] if event["action"] == IncidentAction.RESOLVED else None
+                moment = (
+                    moment or event["at"] if _STATE_AFTER[event["action"]] is IncidentState.RESOLVED else None
+                )
         return moment
+
+    @property
+    def accepted(self) -> bool:
+        """Whether someone has said that it is normal, and nobody has reopened it since."""
+        steps = (IncidentAction.ACCEPTED, IncidentAction.REOPENED)
+        taken = [event["action"] for event in self.history if event["action"] in steps]
+        return taken[-1:] == [IncidentAction.ACCEPTED]
 
     def did(self, action: IncidentAction) -> list[Event]:
         return [event for event in self.history if event["action"] == action]
@@ -95,9 +105,40 @@ class IncidentLog:
             live = (
                 incident.resolved_at is None or incident.resolved_at.timestamp() > before.finished_at_ns / 1e9
             )
-            if live and last_undone < scan <= before.number:
+            if live and not incident.accepted and last_undone < scan <= before.number:
                 return scan
         return None
+
+    def accepted_scans(self, artifact_id: int, before: int) -> set[int]:
+        """Those in which it changed under an accepted incident. They count only after its last scan."""
+        if not self._accepted:
+            return set()
+        changes = self._changes(artifact_id)
+        return {scan for scan, each in changes if self._accepted.get(each.incident_id, before) < before}
+
+    def repair_scans(self, artifact_id: int) -> set[int]:
+        return self._repairs.get(artifact_id, set())
+
+    @cached_property
+    def _accepted(self) -> dict[int, int]:
+        return {id_: each.sightings[-1]["snapshot"] for id_, each in self.incidents.items() if each.accepted}
+
+    @cached_property
+    def _repairs(self) -> dict[int, set[int]]:
+        found: dict[int, set[int]] = {}
+        for incident in self.incidents.values():
+            for event in incident.did(IncidentAction.RESTORED):
+                found.setdefault(incident.artifact_id, set()).add(event["snapshot"])
+        return found
+
+    def unresolved_at(self, scan: SnapshotEntry) -> list[Incident]:
+        """Those that earlier scans opened, that were unresolved when this one ended."""
+        return [
+            incident
+            for incident in self.incidents.values()
+            if incident.sightings[0]["snapshot"] < scan.number
+            and (incident.resolved_at is None or incident.resolved_at.timestamp() > scan.finished_at_ns / 1e9)
+        ]
 
     def of_scans(self, first: int, last: int) -> tuple[dict[int, int], list[int]]:
         """The oldest incident of each change in these scans, and the incidents that the last one opened."""

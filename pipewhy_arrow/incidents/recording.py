@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from pipewhy_arrow.baselines.judge import Judgement
 from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.rules import ALARMING
@@ -14,7 +15,7 @@ from pipewhy_arrow.incidents.log import Incident, IncidentLog
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.kernels.rows import find_rows
 from pipewhy_arrow.kernels.traverse import build_csr, neighbours_of
-from pipewhy_arrow.schema.codes import NULL_ID, IncidentAction, Role
+from pipewhy_arrow.schema.codes import NULL_ID, Explanation, IncidentAction, Role
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS
 
 
@@ -63,6 +64,11 @@ def record_incidents(
         )
         return incident_id
 
+    for artifact_id, change in judged.items():
+        incident, usual = unresolved.get(artifact_id), change.traits.judgement
+        if incident and usual and _outgrown(incident, usual):
+            events.append(_resolution(unresolved.pop(artifact_id), entry.finished_at_ns // 1000 - 1))
+
     belongs: dict[int, set[int]] = {}
     for artifact_id, change in judged.items():
         if change.verdict.role in ALARMING:
@@ -76,6 +82,24 @@ def record_incidents(
     links = _new_links(log, pair, belongs, episode_ids)
     links["registry_id"] = [registry_id] * len(links["snapshot"])
     return log.extended(INCIDENT_EVENTS.from_rows(events), INCIDENT_EPISODES.batch(links))
+
+
+def _outgrown(incident: Incident, judgement: Judgement) -> bool:
+    """Left open, an incident about what is now routine would take in the dataset's next fault."""
+    scans = [event["snapshot"] for event in incident.sightings]
+    return not incident.did(IncidentAction.REOPENED) and judgement.outgrew(scans)
+
+
+def _resolution(incident: Incident, at: int) -> dict[str, Any]:
+    return {
+        "registry_id": incident.history[0]["registry_id"],
+        "incident_id": incident.incident_id,
+        "artifact_id": incident.artifact_id,
+        "action": IncidentAction.RESOLVED,
+        "at": at,
+        "explanations": [Explanation.ROUTINE],
+        "note": "This kind of change has become routine.",
+    }
 
 
 def _was_troubled(incident: Incident) -> bool:

@@ -247,6 +247,9 @@ class Explanation(StrEnum):
     ORDER_DEPENDENT = "ORDER_DEPENDENT"
     ROWS_MISSED = "ROWS_MISSED"
     HISTORY_REWRITTEN = "HISTORY_REWRITTEN"
+    ROUTINE = "ROUTINE"
+    UNUSUAL = "UNUSUAL"
+    NOT_REFRESHED = "NOT_REFRESHED"
 
 
 class Basis(StrEnum):
@@ -331,6 +334,7 @@ class IncidentAction(StrEnum):
     ACKNOWLEDGED = "ACKNOWLEDGED"
     RESOLVED = "RESOLVED"
     REOPENED = "REOPENED"
+    ACCEPTED = "ACCEPTED"
 
 
 class Unbuilt(StrEnum):

@@ -17,6 +17,7 @@ from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.table import Findings, findings
 from pipewhy_arrow.history import backlog
 from pipewhy_arrow.history.answers import remember_answer, remembered_answer
+from pipewhy_arrow.history.baselines import Baselines
 from pipewhy_arrow.history.edge_checks import unmatched_rows
 from pipewhy_arrow.history.episodes import rank, register
 from pipewhy_arrow.history.evidence import StoredEvidence
@@ -71,9 +72,12 @@ def classify(
     parsed: MutableMapping[str, bytes],
     focus: int | None,
     replay: ReplaySession,
+    baselines: Baselines,
 ) -> Classified:
     """Judge one pair of scans. Every scan that ``why`` examines goes through here."""
-    evidence = StoredEvidence(pair, config, log, parsed, lambda *which: replay.verdict(pair, states, *which))
+    evidence = StoredEvidence(
+        pair, config, log, parsed, lambda *which: replay.verdict(pair, states, *which), baselines
+    )
     states: StatePair = evidence.states(pair)
     judged = Classifier(states).judge()
     found = findings(states, judged, focus)
@@ -114,7 +118,7 @@ def why(
         replay = stack.enter_context(ReplaySession(store, config.replay))
         run = _Examination(pair, config, focus, record, catch_up, replay)
         run.examine_earlier()
-        last = classify(pair, config, run.log, run.parsed, focus, replay)
+        last = classify(pair, config, run.log, run.parsed, focus, replay, run.baselines)
         shown = last if last.alarms else run.alarming or last
         tables = _tables(shown)
 
@@ -132,6 +136,7 @@ def why(
             ends = _ends(shown.pair)
             writer.add_result(ends["before_snapshot"], ends["after_snapshot"], tables)
             replay.outcomes.keep(writer)
+            run.baselines.loads.keep(writer)
             if not against:
                 remember_answer(writer, pair, question, run.parsed)
             if len(run.parsed) > run.parsed_before:
@@ -151,7 +156,7 @@ class _Examination:
         catch_up: bool,
         replay: ReplaySession,
     ) -> None:
-        self._replay = replay
+        self._replay, self.baselines = replay, Baselines(pair)
         self._pair, self._config, self._focus, self._record = pair, config, focus, record
         self._catch_up, self._node = catch_up, backlog.EVERY_NODE if focus is None else focus
         with pair.store.read() as reader:
@@ -193,7 +198,13 @@ class _Examination:
         # The node that was asked about may be younger than this scan.
         known = self._focus is None or self._focus < len(Nodes(pair.ledger).kinds)
         scan = classify(
-            pair, self._config, self.log, self.parsed, self._focus if known else None, self._replay
+            pair,
+            self._config,
+            self.log,
+            self.parsed,
+            self._focus if known else None,
+            self._replay,
+            self.baselines,
         )
         if self.records(pair):
             with pair.store.staging() as staging, pair.store.write(staging) as writer:

@@ -1,0 +1,326 @@
+"""Whether an amount or a value is unusual.
+
+A figure is unusual if three things hold. It is outside all that recent sound loads showed. The margin
+is material. And neither sampling nor the usual movement from load to load explains it, at the odds that
+the budget of false alarms leaves for one figure.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Final
+
+import numpy as np
+
+from pipewhy_arrow.baselines.loads import (
+    OF_ADDED_ROWS,
+    WHOLE_TABLE,
+    WINDOW,
+    Anomaly,
+    Figure,
+    Floats,
+    Load,
+    Past,
+    Series,
+)
+from pipewhy_arrow.baselines.routine import is_routine
+from pipewhy_arrow.baselines.schedule import LEAST_LOADS, Schedule, is_weekend
+from pipewhy_arrow.schema.tables.baselines import Statistic
+
+_S = Statistic
+SHARES: Final = frozenset(
+    {_S.NULLS, _S.COPIES, _S.NOT_FINITE, _S.BLANKS, _S.ZEROS, _S.NEGATIVES, _S.UPPER_CASE, _S.LOWER_CASE}
+    | {_S.NEW_CATEGORIES, _S.DOMINANT, _S.FAR_DATES, _S.CLEARED, _S.NULLS_GAINED, _S.NULLS_IN_TABLE}
+)
+_ONLY_UP: Final = SHARES - {_S.NULLS, _S.ZEROS, _S.NEGATIVES, _S.UPPER_CASE, _S.LOWER_CASE}
+FACTORS: Final = {_S.MAGNITUDE: 2.0, _S.LENGTH: 1.5, _S.MOVED: 2.0, _S.ROWS_PER_ROW: 1.15}
+"""For a typical value, the factor beyond the usual range that is material."""
+COUNTS: Final = {_S.ROWS_ADDED: 1.5} | dict.fromkeys(
+    (_S.ROWS_MODIFIED, _S.ROWS_REMOVED, _S.ROWS_REPEATED, _S.MODIFIED), 3.0
+)
+"""For a number of rows, the factor from the usual number that is material."""
+HOURS: Final = (_S.TIME_OF_DAY, _S.MIDPOINT)
+_OF_MODELS: Final = (_S.ROWS_PER_ROW, _S.NULLS_GAINED, _S.NULLS_IN_TABLE)
+
+_POINTS: Final = 0.10
+_LEAST_HOURS: Final = 3
+_LEAST_DAYS: Final = 45
+_LEAST_ROWS: Final = 8
+_UNSEEN_DAY: Final = 5.0
+"""The factor by which a first weekend may differ from the weekdays."""
+_PRIOR_LOADS: Final = 6
+"""How many loads the assumed movement counts for, beside the movement that was seen."""
+_WEEK: Final = 7
+
+
+@dataclass(frozen=True, eq=False)
+class _Scaled:
+    """A series and today's figure, on a scale where movement is even. The errors are those of sampling."""
+
+    usual: Floats
+    errors: Floats
+    value: float
+    error: float
+
+
+def _quantile(chance: float, freedom: float) -> float:
+    """How many standard deviations Student's t exceeds with this chance, on either side. It is close."""
+    z = NormalDist().inv_cdf(1 - chance / 2)
+    return math.sqrt(freedom * math.expm1(z * z * (freedom - 1.5) / (freedom - 1) ** 2))
+
+
+def _departs(scaled: _Scaled, prior: float, chance: float, steps: int = 1, fitted: int = 1) -> bool:
+    """Whether today is further than chance allows from the mean or, in a series that drifts, its last."""
+    usual, count = scaled.usual, len(scaled.usual)
+    freedom = max(count - fitted, 0)
+    centre = float(usual.mean())
+    variance = float(np.square(usual - centre).sum()) / max(freedom, 1) * (1 + fitted / count)
+    if count > LEAST_LOADS and (drift := float(np.square(np.diff(usual)).mean()) * steps) < variance:
+        centre, variance = float(usual[-1]), drift
+    sampling = float(np.median(scaled.errors)) ** 2
+    variance = (_PRIOR_LOADS * (sampling + prior**2) + freedom * variance) / (_PRIOR_LOADS + freedom)
+    variance += max(scaled.error**2 - sampling, 0)
+    return abs(scaled.value - centre) > _quantile(chance, _PRIOR_LOADS + freedom) * math.sqrt(variance)
+
+
+def _surprise(share: float, rows: float, usual: float) -> float:
+    """Minus the log of a bound on the chance that sampling gives this share."""
+    pairs = ((share, usual), (1 - share, 1 - usual))
+    return rows * sum(seen * math.log(seen / expected) for seen, expected in pairs if seen > 0)
+
+
+class Tests:
+    """The statistical tests of one load. ``chance`` is the dataset's share of the budget."""
+
+    def __init__(self, load: Load, past: Past, schedule: Callable[[], Schedule], chance: float) -> None:
+        self._load, self._past, self._schedule = load, past, schedule
+        tested = sum(each.statistic is not _S.CATEGORY for each in load.figures)
+        self._count_chance, self._chance = chance / 2, chance / 2 / max(tested, 1)
+        self._modified = {each.column for each in load.all(_S.MODIFIED)}
+        self._categories: dict[int, list[Figure]] = {}
+        for each in load.all(_S.CATEGORY):
+            self._categories.setdefault(each.column, []).append(each)
+
+    def anomalies(self) -> Iterator[Anomaly]:
+        known = self._past.repeats(self._load).tolist()
+        for figure, is_known in zip(self._load.figures, known, strict=True):
+            statistic, found = figure.statistic, None
+            if statistic in COUNTS:
+                found = self._count(figure)
+            elif statistic is _S.DOMINANT:
+                found = self._new_categories(figure) or (None if is_known else self._value(figure))
+            elif not is_known and statistic is not _S.CATEGORY:
+                found = self._value(figure)
+            if found:
+                yield found
+
+    def series(self, column: int, statistic: Statistic) -> Series:
+        """The loads that a figure is judged by."""
+        past = self._past
+        usual, shown = past.sound(column, statistic), past.shown(column, statistic)
+        cuts = past.cuts.take(usual.places)
+        seen = past.cuts.take(shown.places) == 0
+        guessed = statistic is _S.ROWS_ADDED or (cuts == WHOLE_TABLE).any()
+        if guessed and cuts.all() and seen.sum() >= LEAST_LOADS:
+            # The table was only a guess at its loads, and every load since has disagreed with it.
+            usual = shown[seen]
+        elif statistic in OF_ADDED_ROWS and (
+            column in self._modified or len(past.shown(column, _S.MODIFIED))
+        ):
+            # Old rows have moved on since they were added.
+            usual = usual[cuts == 0]
+        elif (cuts == 0).sum() >= LEAST_LOADS:
+            usual = usual[cuts != WHOLE_TABLE]
+        return (usual[usual.values > 0] if statistic in COUNTS else usual)[-WINDOW:]
+
+    def _anomaly(self, figure: Figure, usual: Series, low: float, high: float) -> Anomaly:
+        return Anomaly(figure, float(low), float(high), len(usual), int(self._past.cuts[usual.places[-1]]))
+
+    def _value(self, figure: Figure) -> Anomaly | None:
+        statistic = figure.statistic
+        if not (statistic in SHARES or statistic in FACTORS or statistic in (*HOURS, _S.DATE)):
+            return None
+        usual = self.series(figure.column, statistic)
+        if len(usual) < (1 if statistic in OF_ADDED_ROWS else LEAST_LOADS + (statistic in _OF_MODELS)):
+            return None
+        if statistic in HOURS:
+            return self._hour(figure, usual)
+        test = self._share if statistic in SHARES else self._date if statistic is _S.DATE else self._factor
+        return (
+            self._anomaly(figure, usual, usual.values.min(), usual.values.max())
+            if test(figure, usual)
+            else None
+        )
+
+    def _caution(self, usual: Series) -> float:
+        """A short history has not shown its range, so a margin must be this many times as wide."""
+        return 3 if self._past.cuts[usual.places[-1]] == WHOLE_TABLE else 2 if len(usual) < _WEEK else 1
+
+    def _steps(self, usual: Series) -> int:
+        return len(self._past.loads) - int(usual.places[-1])
+
+    def _share(self, figure: Figure, usual: Series) -> bool:
+        share, shares, margin = figure.value, usual.values, _POINTS * self._caution(usual)
+        if share < shares.max() + margin and (figure.statistic in _ONLY_UP or share > shares.min() - margin):
+            return False
+        # More rows have more equal ones by chance, and among very few any value dominates.
+        if figure.statistic is _S.COPIES and shares.any() and figure.rows > 3 * usual.rows.max():
+            return False
+        if figure.statistic is _S.DOMINANT and figure.rows < _LEAST_ROWS:
+            return False
+        pooled = ((shares * usual.rows).sum() + 1) / (usual.rows.sum() + 2)
+        if _surprise(share, figure.rows, pooled) < -math.log(self._chance):
+            return False
+        scaled = _Scaled(
+            np.arcsin(np.sqrt(shares)),
+            0.5 / np.sqrt(usual.rows),
+            math.asin(math.sqrt(share)),
+            0.5 / math.sqrt(figure.rows),
+        )
+        if not shares.any() or (shares == 1).all():
+            # What has never moved has no movement to allow for.
+            return True
+        return _departs(scaled, 0.02, self._chance, self._steps(usual))
+
+    def _factor(self, figure: Figure, usual: Series) -> bool:
+        logs, value = np.log(usual.values), math.log(figure.value)
+        margin = math.log(FACTORS[figure.statistic]) * self._caution(usual) + 1e-9
+        if logs.min() - margin <= value <= logs.max() + margin:
+            return False
+        # The loads' own spread is not seen in loads of one row, so that between them counts too.
+        spread = math.sqrt(
+            np.average(usual.spreads**2 + (logs - logs.mean()) ** 2 / usual.rows, weights=usual.rows)
+        )
+        if usual.rows.sum() < _LEAST_ROWS:
+            spread = max(spread, 1)
+        if figure.statistic is _S.ROWS_PER_ROW:
+            # An aggregate gains a row a day whatever arrives. A filter or a join takes each row by chance.
+            gained, ratio = np.log(usual.values * usual.rows), float(np.median(usual.values))
+            if np.median(gained) < math.log(_LEAST_ROWS) or gained.std() < logs.std() / 2:
+                return False
+            spread = math.sqrt(max(abs(1 - ratio), 0.05) / ratio)
+        error = spread / math.sqrt(figure.rows)
+        if abs(value - logs.mean()) < _quantile(self._chance, usual.rows.sum() + _PRIOR_LOADS) * error:
+            return False
+        scaled = _Scaled(logs, spread / np.sqrt(usual.rows), value, error)
+        return _departs(scaled, margin / 12, self._chance, self._steps(usual))
+
+    def _date(self, figure: Figure, usual: Series) -> bool:
+        """Dates move on with time, so only those far ahead of that, or far behind, are unusual."""
+        schedule, days = self._schedule(), usual.values
+        if schedule.backwards:
+            return False
+        spread = max(
+            float(usual.spreads.max()), float(np.ptp(days)) / math.sqrt(len(days)) * (usual.rows.min() < 5)
+        )
+        whole = self._past.cuts[usual.places[-1]] == WHOLE_TABLE
+        margin = _LEAST_DAYS + spread * (2 * whole + _quantile(self._chance, 30) / math.sqrt(figure.rows))
+        if usual.rows.sum() < _LEAST_ROWS:
+            margin += 100 * 366
+        step = max(float(np.abs(np.diff(days)).max(initial=0)), 1)
+        ahead = 366 + 2 * step * self._steps(usual) * schedule.stretch[1]
+        return not days.min() - margin - step <= figure.value <= days.max() + margin + ahead
+
+    def _hour(self, figure: Figure, usual: Series) -> Anomaly | None:
+        schedule = self._schedule()
+        least, most = schedule.stretch
+        # A load of part of a day has the hours of that part.
+        if len(usual) < LEAST_LOADS or schedule.gap < 0.75 or not least or 0.25 < most % 1 < 0.75:
+            return None
+        centre = np.angle(np.exp(2j * np.pi * usual.values / 24).mean()) / (2 * np.pi) * 24
+        hours, hour = (usual.values - centre + 12) % 24 - 12, (figure.value - centre + 12) % 24 - 12
+        if hours.min() - _LEAST_HOURS <= hour <= hours.max() + _LEAST_HOURS:
+            return None
+        spread = float(np.median(usual.spreads))
+        errors = spread / np.sqrt(usual.rows), max(spread, figure.spread) / math.sqrt(figure.rows)
+        if not _departs(_Scaled(hours, errors[0], hour, errors[1]), 0.25, self._chance):
+            return None
+        return self._anomaly(figure, usual, (hours.min() + centre) % 24, (hours.max() + centre) % 24)
+
+    def _new_categories(self, dominant: Figure) -> Anomaly | None:
+        """The share of values that no earlier load had, in a column that has few."""
+        column, past = dominant.column, self._past
+        known, loads = past.sound(column, _S.CATEGORY), past.sound(column, _S.DOMINANT)
+        seen = set(known.categories.tolist())
+        today = [each for each in self._categories.get(column, ()) if each.category not in seen]
+        if sum(each.value for each in today) < _POINTS or not len(known):
+            return None
+        is_number = len(past.shown(column, _S.ZEROS)) > 0
+        # A number that is the same throughout each load, such as the month, is no category.
+        if len(np.unique(known.places)) < len(loads) or (is_number and np.median(loads.spreads) < 2):
+            return None
+        first = np.unique(known.categories, return_index=True)[1]
+        shares = np.bincount(loads.places.searchsorted(known.places[first]), known.values[first], len(loads))
+        # All is new in the first load. What it had only once says how much it had not met.
+        counts = known.values * known.rows
+        shares[0] = (counts[known.places == loads.places[0]] < 1.5).sum() / loads.rows[0]
+        if len(loads) < LEAST_LOADS and (is_number or loads.spreads.max() < 2 or len(today) > 2):
+            return None
+        usual = Series(loads.places, np.column_stack([shares.clip(max=1), loads.numbers[:, 1:]]))
+        usual = usual[len(usual) // 4 :][-WINDOW:]
+        largest = max(today, key=lambda each: each.value)
+        share = min(sum(each.value for each in today), 1)
+        figure = Figure(column, _S.NEW_CATEGORIES, share, dominant.rows, len(today), largest.category)
+        return (
+            self._anomaly(figure, usual, usual.values.min(), usual.values.max())
+            if self._share(figure, usual)
+            else None
+        )
+
+    def _count(self, figure: Figure) -> Anomaly | None:
+        statistic, count = figure.statistic, figure.value
+        added = statistic is _S.ROWS_ADDED
+        if not count or not (added or is_routine(self._past, figure.column, statistic)):
+            return None
+        if statistic is _S.ROWS_MODIFIED and self._modified:
+            return None
+        usual = self.series(figure.column, statistic)
+        if len(usual) < LEAST_LOADS or abs(count - np.median(usual.values)) < _LEAST_ROWS:
+            return None
+        schedule = self._schedule()
+        least, most = schedule.stretch
+        days = schedule.days
+        if schedule.gap < 0.75 and days[-1] - days[usual.places[0]] < 1:
+            return None
+        logs, peers, groups = _by_weekday(np.log(usual.values), days.take(usual.places), days[-1])
+        low, high = usual.values[peers].min(), usual.values[peers].max()
+        if count > high * most * 1.1:
+            value = math.log(count / most)
+        elif count < low * least / 1.1 and (added or len(usual) >= 2 * _WEEK):
+            value = math.log(count / least)
+        else:
+            return None
+        unseen = (
+            not (is_weekend(days.take(usual.places)) == is_weekend(days[-1])).any()
+            if schedule.knows_weekdays
+            else len(usual) < _WEEK
+        )
+        factor = _UNSEEN_DAY if unseen else COUNTS[statistic]
+        if min(abs(value - np.median(logs)), abs(value - np.median(logs[-LEAST_LOADS:]))) < math.log(factor):
+            return None
+        errors = 1 / np.sqrt(usual.values)
+        scaled = _Scaled(logs, errors, value, float(np.median(errors[peers])))
+        chance = self._count_chance if added else self._chance
+        if not _departs(scaled, 0.08 if added else 0.25, chance, self._steps(usual) if added else 1, groups):
+            return None
+        return self._anomaly(figure, usual[peers], low, high)
+
+
+def _by_weekday(logs: Floats, days: Floats, today: float) -> tuple[Floats, np.ndarray, int]:
+    """The series as it would be on a day like this one, which loads were on such days, and how many kinds
+    of day there are. Weekends, or all seven days, count apart only if that halves the variance.
+    """
+    best = logs, np.ones(len(logs), np.bool_), 1
+    variance = float(logs.var(ddof=1))
+    every = np.append(days, today)
+    for kinds in (is_weekend(every).astype(np.int64), (np.floor(every) % _WEEK).astype(np.int64)):
+        own, sizes = kinds[:-1], np.bincount(kinds[:-1], minlength=_WEEK)
+        groups = np.count_nonzero(sizes)
+        if not sizes[kinds[-1]] or len(logs) < 2 * groups:
+            continue
+        means = np.bincount(own, logs, _WEEK) / sizes.clip(min=1)
+        rest = logs - means.take(own)
+        if (left := float(np.square(rest).sum()) / (len(logs) - groups)) < variance / 2:
+            best, variance = (rest + means[kinds[-1]], own == kinds[-1], int(groups)), left
+    return best
