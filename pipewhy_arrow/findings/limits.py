@@ -16,6 +16,7 @@ from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.schema.codes import (
     NULL_ID,
     Basis,
+    Explanation,
     Level,
     ReadState,
     Reason,
@@ -41,6 +42,8 @@ _ABOUT_DATASETS: Final = {
     growth.APPEND_UNVERIFIED: "Grew, but too little was kept to verify its old rows: {}. Set partition_by.",
     growth.OPEN_PARTITIONS: "Old rows were verified only in closed partitions: {}.",
     growth.DUPLICATES: "A sketch cannot show whether new rows repeat old ones: {}.",
+    LimitationCode.BASELINE_YOUNG: "Too few loads yet to judge their size, or to miss one: {}.",
+    LimitationCode.KIND_UNVERIFIED: "Judged by counts and sums, which may not show an edited row: {}.",
     LimitationCode.OLDER_BASELINE: (
         "Compared with an older scan, because the earlier one did not read it: {}."
     ),
@@ -183,4 +186,11 @@ def _affected(
         grew = change.traits.growth
         if grew and grew.doubt and change.verdict.role is Role.EXPECTED:
             affected.setdefault(grew.doubt, []).append(id_)
+        if (usual := change.traits.judgement) and Explanation.ROUTINE in change.verdict.explanations:
+            doubts = {
+                LimitationCode.BASELINE_YOUNG: usual.young,
+                LimitationCode.KIND_UNVERIFIED: not usual.kind_known,
+            }
+            for code in filter(doubts.get, doubts):
+                affected.setdefault(code, []).append(id_)
     return affected

@@ -117,6 +117,10 @@ class LimitationCode(StrEnum):
     # Findings
     APPEND_UNVERIFIED = "APPEND_UNVERIFIED"
     """A table grew, but too little was kept to show that its old rows are intact."""
+    BASELINE_YOUNG = "BASELINE_YOUNG"
+    """A source has had too few loads for their size to be judged, or for one to be missed."""
+    KIND_UNVERIFIED = "KIND_UNVERIFIED"
+    """A change was judged by counts and sums, which do not show an edit among new rows."""
     CHECKS_FAIL = "CHECKS_FAIL"
     """A dataset did not change, but fails a copy or transform check."""
     DUPLICATES_UNTESTED = "DUPLICATES_UNTESTED"

@@ -30,8 +30,10 @@ def volume(number):
 
 def orders(number, first=0):
     return f"""
-        select {number * 1000 + first} + i as id, (({chance(f"c{number}")} * {number + 1})::int * 100) as customer_id,
-            timestamp '{day_of(number)} 08:00' + to_minutes(({chance(f"t{number}")} * 720)::int) as ordered_at,
+        select {number * 1000 + first} + i as id,
+            (({chance(f"c{number}")} * {number + 1})::int * 100) as customer_id,
+            timestamp '{day_of(number)} 08:00'
+                + to_minutes(({chance(f"t{number}")} * 720)::int) as ordered_at,
             (700 + 3000 * {chance(f"a{number}")})::int as total, 'placed' as status,
             case when {chance(f"k{number}")} > 0.02 then 'code' || i % 3 end as coupon, false as is_deleted
         from range({volume(number)}) t(i)"""
