@@ -1,7 +1,7 @@
 """Copy edges: the second set of fingerprints that their ends may need, and their comparison by column."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
@@ -81,7 +81,10 @@ class CopyEnds:
     have a time zone on one side only, and ``by_form`` ones would compare under the logical profile.
     If they are ``logical``, ``by_reading`` ones were read as text or as floats on one side, which may
     stand in for the other's type. ``changed`` ones have the same type and other values.
+    ``by_text`` ones are padded or JSON at one end, and differ as text.
     """
+
+    IN_A_FORM: Final = "text in a form"
 
     def __init__(
         self,
@@ -100,10 +103,13 @@ class CopyEnds:
         self.by_zone: list[str] = []
         self.by_form: list[str] = []
         self.by_reading: list[str] = []
+        self.by_text: list[str] = []
         self.changed: list[str] = []
         for name in filter(target.__contains__, source):
             one, other = source[name]["data_type"], target[name]["data_type"]
-            if zoneless_type(one) != zoneless_type(other):
+            if other == self.IN_A_FORM:
+                self.by_text.append(name)
+            elif zoneless_type(one) != zoneless_type(other):
                 stands_in = logical and not {one, other}.isdisjoint(("text", "float"))
                 (self.by_reading if stands_in else self.unlike).append(name)
             elif one != other:
@@ -116,7 +122,7 @@ class CopyEnds:
         if (
             reason is not Reason.SCHEMA_CHANGED
             or self.unlike
-            or not (self.by_zone or self.by_form or self.by_reading)
+            or not (self.by_zone or self.by_form or self.by_reading or self.by_text)
         ):
             return reason
         differs = self.changed or self.row_counts[0] != self.row_counts[1]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pipewhy_arrow.formats.references import reference
+from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.payload import Dependency, Model, Payload, Reference
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.record import sql_logic
@@ -28,7 +29,7 @@ def read_views(
     own schema and then in ``main``. Relative paths start at ``root``. A view that cannot be parsed
     keeps its logic, has no inputs, and is listed in ``problems``.
     """
-    known = {name.casefold(): name for name in (*tables, *views)}
+    known = NameIndex([*tables, *views])
     models, dependencies, problems = [], [], []
     for name in sorted(views):
         sql = mask_sql(views[name], dialect)
@@ -63,7 +64,7 @@ def _home(name: str, script: Script) -> tuple[str, str]:
     return catalog, schema
 
 
-def _resolve(name: Name, catalog: str, schema: str, known: Mapping[str, str]) -> Reference:
+def _resolve(name: Name, catalog: str, schema: str, known: NameIndex) -> Reference:
     first, *rest = name.parts
     in_own_catalog = f".{catalog}".casefold().endswith(f".{first}".casefold())
     places: list[tuple[str, ...]]
@@ -76,5 +77,6 @@ def _resolve(name: Name, catalog: str, schema: str, known: Mapping[str, str]) ->
         places = [(catalog, *rest) if in_own_catalog else name.parts]
     candidates = [".".join(filter(None, place)) for place in places]
     # A missing table keeps a full name, so that it is not taken for a namesake in another source.
-    found = (known[candidate.casefold()] for candidate in candidates if candidate.casefold() in known)
-    return Reference(next(found, candidates[0]))
+    matches = (known.matches(candidate, exact_case=name.exact_case) for candidate in candidates)
+    found = (known.names[positions[0]] for positions in matches if positions)
+    return Reference(next(found, candidates[0]), exact_case=name.exact_case)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.copies import CopyEnds, compared_by_value, observations_for
 from pipewhy_arrow.capture.snapshot import RetainedRecords, Snapshot, SnapshotMetadata
 from pipewhy_arrow.capture.types import matching_columns
+from pipewhy_arrow.history.text_forms import in_one_form
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Transform
@@ -51,6 +52,9 @@ def check_edges(store: Store, snapshot: Snapshot, ledger: Ledger, graph: Lineage
         if edge["relation"] == Relation.COPY:
             observed = observations_for(snapshot, edge["source_id"], edge["target_id"])
             logical = compared_by_value(snapshot, edge["source_id"], edge["target_id"])
+            if logical:
+                ends = edge["source_id"], edge["target_id"]
+                observed = in_one_form(store, snapshot, observed, ends, nodes().name)
             check, columns = check_named_copy(
                 graph, observed, edge["edge_id"], evidence, nodes().name, logical
             )

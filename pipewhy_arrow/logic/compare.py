@@ -68,6 +68,9 @@ def compare_logic(
     Logic that appeared or vanished is UNKNOWN, unless another origin shows an edit. No logic on
     either side is UNCHANGED. SQL that another version of the parser digested is parsed again.
     """
+    if any(logic.materialization and logic.materialization.external for logic in after):
+        # Its view only reads the file back, though older scans recorded it.
+        before = _of(LogicOrigin.DBT, before)
     changes = {
         origin: _compare_origin(_of(origin, before), _of(origin, after), parser, times)
         for origin in LogicOrigin
@@ -87,6 +90,15 @@ def compare_logic(
     return min(changes.values(), key=by_weight.index)
 
 
+def retyped_columns(before: Sequence[Logic], after: Sequence[Logic]) -> set[str]:
+    """The columns, in lower case, to which the two versions' contracts give different types."""
+    old, new = (
+        dict(pair for logic in side if logic.materialization for pair in logic.materialization.contract)
+        for side in (before, after)
+    )
+    return {name for name in old.keys() & new.keys() if old[name] != new[name]}
+
+
 def _of(origin: LogicOrigin, logics: Sequence[Logic]) -> list[Logic]:
     return [logic for logic in logics if logic.origin == origin]
 
@@ -99,6 +111,8 @@ def _compare_origin(
     if not before or not after:
         return LogicChange.UNKNOWN
     if {logic.config_digest for logic in before} != {logic.config_digest for logic in after}:
+        return LogicChange.EDITED
+    if retyped_columns(before, after):
         return LogicChange.EDITED
     same_code = {logic.code_digest for logic in before} == {logic.code_digest for logic in after}
     if any(logic.sql is None for logic in before + after):

@@ -51,6 +51,8 @@ class Program:
     creates_target: bool = False
     translated: bool = False
     integer_division: bool = False
+    functions: tuple[Name, ...] = ()
+    """What its setup defines."""
 
     @cached_property
     def words(self) -> list[str]:
@@ -129,6 +131,9 @@ def program_of(sql: str, dialect: str, name: str, parser: Parser, inputs: Sequen
     program = Program(
         "", tuple(read), translated=dialect != DUCKDB, integer_division=dialect in _INTEGER_DIVISION
     )
+
+    defined = (each.target for each in statements if each.action is Action.DEFINE)
+    program = replace(program, functions=tuple(filter(None, defined)))
 
     *earlier, last = statements
     if last.action in (Action.QUERY, Action.REPLACE, Action.UNPARSED) and (query := _query_of(texts[-1])):

@@ -47,6 +47,8 @@ class Definition:
     opaque: bool
     """Whether it may read more than that."""
     volatile: bool
+    guessed: bool = False
+    """Whether ``reads`` were picked from its words, and so need not all be tables."""
 
 
 class Routines:
@@ -81,8 +83,9 @@ class Routines:
 
     def with_definitions(self, logic: Logic) -> tuple[Logic, list[Definition]]:
         """The logic with the definitions of what it calls before its SQL, and those definitions."""
-        if logic.sql is None or logic.sql_digest is None or not (called := self.called_by(logic.sql)):
-            return logic, []
+        called = self.called_by(logic.sql or logic.code)
+        if logic.sql is None or logic.sql_digest is None or not called:
+            return replace(logic, opaque=logic.opaque or any(each.opaque for each in called)), called
         head = "".join(f"{each.sql};\n" for each in called)
         was, now = (self._parser.parse(sql, self._dialect) for sql in (logic.sql, head + logic.sql))
         hidden = {name for statement in now.statements for name in statement.hidden} - _defined(now)
@@ -129,7 +132,7 @@ class Routines:
             if not script.opaque:
                 return Definition(routine, stand_in, tuple(script.inputs), False, volatile)
         may_read = routine.language not in ("sql", "plpgsql") or not _READS.isdisjoint(found)
-        return Definition(routine, stand_in, tuple(_tables_named(found)), may_read, volatile)
+        return Definition(routine, stand_in, tuple(_tables_named(found)), may_read, volatile, guessed=True)
 
 
 def _defined(script: Script) -> set[str]:

@@ -14,6 +14,8 @@ def translate(statement: str, dialect: str) -> str:
     """Empty if sqlglot cannot express it."""
     try:
         tree = sqlglot.parse_one(statement, read=dialect)
+        if any(table.args.get("only") for table in tree.find_all(exp.Table)):
+            return ""  # A table is stored with the rows of those that inherit from it.
         for kind in tree.find_all(exp.DataType):
             _widen(kind, dialect)
         return tree.sql(DUCKDB, unsupported_level=ErrorLevel.IGNORE, comments=False)

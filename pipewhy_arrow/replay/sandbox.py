@@ -108,6 +108,8 @@ class Sandbox:
         self, program: Program, inputs: Inputs
     ) -> Iterator[tuple[pa.Schema, Iterator[pa.RecordBatch]]]:
         """A program's schema, and its rows a batch at a time. A script's ``inputs`` may have its target."""
+        if program.translated and _has_twins(program, inputs):
+            raise NotReplayableError(ReplayReason.NOT_TRANSLATED)
         # A query changes nothing, so queries share a database. A script gets one of its own.
         database = self._open(program) if program.setup else self._shared_by(program)
         connection, expired = database.connection, threading.Event()
@@ -116,6 +118,8 @@ class Sandbox:
         try:
             for name, table in inputs.items():
                 self._bind(database, name, table, program)
+            for name in program.functions:
+                _make_place(database, name.parts[-3:-1])
             for statement in program.setup:
                 _execute(connection, statement)
             query = f"SELECT * FROM (\n{program.query}\n)"
@@ -188,6 +192,13 @@ class _Readable:
             batch = read(self._names)
             same = batch.schema.equals(self._schema)
             yield batch if same else batch.select(self._names).cast(self._schema, safe=False)
+
+
+def _has_twins(program: Program, inputs: Inputs) -> bool:
+    """Whether it may read one of two names that differ only in case, which DuckDB takes for one."""
+    tables = {name.dotted for name in inputs if name.exact_case}
+    groups = [tables, *(set(filter(program.may_read, table.names)) for table in inputs.values())]
+    return any(len({name.casefold() for name in names}) < len(names) for names in groups)
 
 
 def _type_for_duckdb(side: Side, name: str) -> pa.DataType:

@@ -7,8 +7,10 @@ from functools import cache
 from typing import Final
 
 import numpy as np
+import pyarrow as pa
 
 from pipewhy_arrow.capture.profiles import LOGICAL
+from pipewhy_arrow.capture.types import canonical_type
 from pipewhy_arrow.diff.changes import changes_of
 from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.findings.pair import StatePair
@@ -16,7 +18,7 @@ from pipewhy_arrow.findings.replayed import Blame, Replayed
 from pipewhy_arrow.findings.state import State
 from pipewhy_arrow.history.pair import ScanPair
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.logic.compare import LogicChange, compare_logic
+from pipewhy_arrow.logic.compare import LogicChange, compare_logic, retyped_columns
 from pipewhy_arrow.replay.checks import Check, Checker
 from pipewhy_arrow.replay.outcomes import Outcomes
 from pipewhy_arrow.replay.reasons import in_words
@@ -113,10 +115,12 @@ class Replayer:
         found = Replayed(check.status, None, blames, edit, order=check.order)
         if not edit:
             return self._with_past(found, before, after, artifact_id)
+        if recast := _recast(before, after, artifact_id, retyped_columns(*edit)):
+            blames = [Blame(Explanation.LOGIC_CHANGED, recast, None), *blames]
         try:
             blame = self._of_edit(before, after, after.model(artifact_id, old_ids))
         except NotReplayableError:
-            return replace(found, edit_tested=False)
+            return replace(found, blames=blames, edit_tested=False)
         return replace(found, blames=[*filter(None, [blame]), *blames])
 
     def _with_past(self, found: Replayed, before: Scan, after: Scan, artifact_id: int) -> Replayed:
@@ -233,3 +237,21 @@ class Replayer:
                             after, old, dict(self._as_they_were_built(before, after, old, depth - 1))
                         ),
                     )
+
+
+def _recast(before: Scan, after: Scan, artifact_id: int, retyped: set[str]) -> frozenset[str]:
+    """Of the columns that a contract ``retyped``, those that now hold values in another way.
+
+    Old and new SQL are both cast to the table's types, so running them cannot show this.
+    """
+    if not retyped:
+        return frozenset()
+    old, new = (
+        {
+            field.name: field.type if pa.types.is_floating(field.type) else canonical_type(field.type)
+            for field in scan.input(artifact_id).side.schema
+            if field.name.casefold() in retyped
+        }
+        for scan in (before, after)
+    )
+    return frozenset(name for name in old.keys() & new.keys() if str(old[name]) != str(new[name]))

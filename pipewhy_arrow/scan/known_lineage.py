@@ -51,6 +51,10 @@ class KnownLineage:
             from pipewhy_arrow.scan.declared import read_view_definitions
 
             self._declared += read_view_definitions(sources, self._root, self._parser)
+        if self._declared or any(dataset.heirs for source in sources for dataset in source.datasets):
+            from pipewhy_arrow.scan.live_lineage import completed
+
+            self._declared = completed(self._declared, sources, self._root, self._parser)
 
     def select(self, selectors: Sequence[str], *, complete: bool) -> set[str]:
         return self._outline.select(selectors, complete=complete)

@@ -120,6 +120,11 @@ def _copy_detail(ends: CopyEnds) -> str:
             f"One end was read as text or floats in {listing(ends.by_reading)}. "
             "Give it an exact type: in the database, or with a text source's types."
         )
+    if ends.by_text:
+        sentences.append(
+            f"Only the padding or the form of JSON may differ in {listing(ends.by_text)}. "
+            'To tell, set retain = "rows" for both ends, and scan.'
+        )
     if ends.by_zone:
         sentences.append(
             f"Only one end has a time zone in {listing(ends.by_zone)}. "

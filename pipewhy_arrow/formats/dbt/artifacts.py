@@ -16,6 +16,8 @@ from pipewhy_arrow.schema.limits import DBT_ARTIFACT, NESTING, check_settings
 VERSIONS: Final = range(7, 13)
 """The manifest versions that are supported: those of dbt 1.3 and later."""
 
+_BUILT: Final = ("success", "warn")
+"""From version 2, dbt gives ``warn`` to a model that it built with a warning."""
 _UNBUILT: Final = {"error": Unbuilt.FAILED, "partial success": Unbuilt.FAILED, "skipped": Unbuilt.SKIPPED}
 _BUILDING_COMMANDS: Final = ("build", "run", "seed", "snapshot", "retry")
 # Half of a surrogate pair is valid JSON, and is no text that can be stored.
@@ -32,8 +34,12 @@ class DependsOn(msgspec.Struct):
     macros: list[str] | None = None
 
 
+class _Declared(msgspec.Struct):
+    data_type: str | None = None
+
+
 class Node(msgspec.Struct):
-    """A model, seed, snapshot, source or exposure; or a test or the like, which is passed over."""
+    """A model, seed, snapshot, source, function or exposure; or a test, an operation or the like."""
 
     resource_type: str = ""
     name: str = ""
@@ -54,6 +60,9 @@ class Node(msgspec.Struct):
     meta: Any = None
     source_meta: Any = None
     owner: Any = None
+    columns: dict[str, _Declared] | None = None
+    arguments: Any = None
+    returns: Any = None
 
     @property
     def code(self) -> str:
@@ -66,6 +75,15 @@ class Node(msgspec.Struct):
     @property
     def materialized(self) -> str:
         return str((self.config or {}).get("materialized") or "")
+
+    @property
+    def is_function(self) -> bool:
+        return self.resource_type == "function" or self.materialized == "table_function"
+
+    @property
+    def has_no_table(self) -> bool:
+        """Whether its SQL runs only as a part of the models that use it."""
+        return self.is_function or self.materialized == "ephemeral"
 
     @property
     def dotted(self) -> str:
@@ -92,6 +110,7 @@ class Manifest(msgspec.Struct):
     nodes: dict[str, Node]
     sources: dict[str, Node] | None = None
     exposures: dict[str, Node] | None = None
+    functions: dict[str, Node] | None = None
     macros: dict[str, Macro] | None = None
     parent_map: dict[str, list[str]] | None = None
     groups: dict[str, Node] | None = None
@@ -144,7 +163,7 @@ class RunResults(msgspec.Struct):
 
     def builds(self) -> dict[str, str | None]:
         """The ID of this run, for each node that it built."""
-        return {r.unique_id: self.metadata.invocation_id for r in self.results if r.status == "success"}
+        return {r.unique_id: self.metadata.invocation_id for r in self.results if r.status in _BUILT}
 
     def unbuilt(self) -> dict[str, Unbuilt]:
         return {r.unique_id: _UNBUILT[r.status] for r in self.results if r.status in _UNBUILT}

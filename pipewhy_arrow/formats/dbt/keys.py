@@ -49,6 +49,7 @@ def read_dbt_keys(path: Path, label: str) -> dict[str, list[Key]]:
     """The keys of each node that has any, by unique_id, the most binding first.
 
     That is a primary_key constraint, unique tests, unique_combination_of_columns, and unique_key.
+    A snapshot's is dbt_scd_id.
     Raises ``FormatError``, which calls the file ``label``.
     """
     try:
@@ -83,8 +84,11 @@ def _declared(unique_id: str, node: _Node) -> Iterator[tuple[str, int, object]]:
     yield from ((unique_id, 0, rule.columns) for rule in node.constraints or () if rule.type == "primary_key")
     columns = (node.columns or {}).items()
     yield unique_id, 0, [n for n, c in columns if any(r.type == "primary_key" for r in c.constraints or ())]
-    if node.resource_type == "model":  # A snapshot has a row for each version of its unique_key.
+    if node.resource_type == "model":
         yield unique_id, 3, config.get("unique_key")
+    elif node.resource_type == "snapshot":  # It has a row for each version of its unique_key.
+        names = config.get("snapshot_meta_column_names")
+        yield unique_id, 0, (isinstance(names, dict) and names.get("dbt_scd_id")) or "dbt_scd_id"
 
 
 def _names(columns: object) -> Key:

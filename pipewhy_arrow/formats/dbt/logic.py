@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any, Final
 
 from pipewhy_arrow.formats.dbt.artifacts import Manifest, Node
+from pipewhy_arrow.formats.dbt.hooks import HOOKS, HookReader, hooks
 from pipewhy_arrow.formats.dbt.materialization import materialization_of
-from pipewhy_arrow.ledger.payload import Logic
+from pipewhy_arrow.ledger.names import endings
+from pipewhy_arrow.ledger.payload import Logic, Materialization
 from pipewhy_arrow.logic.parser import Parser, adapter_dialect
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.logic.template import DECLARED, PLACEHOLDER, Template, python_digest
@@ -16,8 +18,6 @@ from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.secrets import mask_sql
 
 _PARENT_ADAPTERS: Final = {"redshift": "postgres", "databricks": "spark"}
-
-_HOOKS: Final = ("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header")
 
 # Any other key counts, since a custom materialization may read it. A node's name and place are
 # here because they say which table it is, not what is in it.
@@ -27,9 +27,6 @@ _INERT: Final = frozenset(
     | {"latest_version_pointer", "on_configuration_change", "on_error", "persist_docs", "query_tag"}
     | {"quoting", "schema", "snowflake_warehouse", "static_analysis", "tags", "target_database"}
     | {"target_schema"}
-)
-_LEAVES_ROWS: Final = re.compile(
-    r"\s*(grant|revoke|analyze|vacuum|comment|checkpoint|create (unique )?index)\b[^;]*;?\s*", re.IGNORECASE
 )
 _DEFAULTS: Final = {"lookback": 1, "on_schema_change": "ignore"}
 
@@ -71,6 +68,11 @@ class Macros:
                     pending += [(inner, key[0]) for inner in found[key].names]
         return [found[key] for key in sorted(found)]
 
+    def code(self, name: str, package: str) -> str | None:
+        """Of the macro that a name in ``package`` calls, unless there are several versions."""
+        found = self._resolve(name, {package}) or [(owner, name) for owner in self._code.get(name, ())]
+        return self._code[found[0][1]][found[0][0]] if len(found) == 1 else None
+
     def _variants(self, materialization: str) -> list[str]:
         return [f"materialization_{materialization}_{adapter}" for adapter in self._adapters]
 
@@ -109,23 +111,8 @@ def data_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in config.items()
-        if key not in _INERT and key not in _HOOKS and _is_set(value) and value != _DEFAULTS.get(key)
+        if key not in _INERT and key not in HOOKS and _is_set(value) and value != _DEFAULTS.get(key)
     }
-
-
-def hooks(config: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """When each hook or header runs, and its unrendered SQL."""
-    found = []
-    for key in _HOOKS:
-        value = config.get(key) or []
-        for hook in value if isinstance(value, list) else [value]:
-            found.append((key.replace("_", "-"), str(hook.get("sql") if isinstance(hook, dict) else hook)))
-    return found
-
-
-def may_change_rows(config: Mapping[str, Any]) -> bool:
-    """Whether a hook runs after the model, and does more than grant, index or the like."""
-    return any(when == "post-hook" and not _LEAVES_ROWS.fullmatch(sql) for when, sql in hooks(config))
 
 
 def _is_set(value: object) -> bool:
@@ -138,6 +125,7 @@ class LogicReader:
     """Reads the code of the nodes of one manifest.
 
     ``rendered_anew`` holds the code digests of those read so far whose Jinja asks for the clock or chance.
+    ``written`` are the tables that hooks write, other than a model's own, by their names' endings.
     """
 
     def __init__(self, manifest: Manifest, parser: Parser) -> None:
@@ -145,11 +133,23 @@ class LogicReader:
         self.rendered_anew: set[str] = set()
         self._parser, self._manifest = parser, manifest
         self._macros = Macros(manifest, self.dialect, parser)
+        nodes = [*manifest.nodes.values(), *(manifest.sources or {}).values()]
+        self._hooks = HookReader(nodes, self._macros.code, self.dialect)
+        self.written = {table for node in nodes for table in self._hooks.writes(node, _run_by(node)).tables}
 
-    def read(self, node: Node, ephemerals: Sequence[Logic]) -> tuple[Logic, list[Name]]:
+    def is_hooked(self, node: Node, when: str = "post-hook") -> bool:
+        """Whether a hook of its own, or one of another model, may change the node's table."""
+        own = [sql for at, sql in hooks(node.config or {}) if at == when]
+        named = not self.written.isdisjoint(endings(node.dotted.casefold()))
+        return named or self._hooks.writes(node, own).own
+
+    def read(
+        self, node: Node, ephemerals: Sequence[Logic], functions: Sequence[str] = ()
+    ) -> tuple[Logic, list[Name]]:
         """The node's logic, and the tables and files that its SQL names.
 
         ``ephemerals`` is the logic of its ephemeral parents, which dbt pastes into its SQL.
+        ``functions`` are digests of the project's functions that it calls, which its SQL only names.
         """
         if node.language == "python":
             return self._python(node, mask_sql(node.code, "python"), ephemerals), []
@@ -180,16 +180,27 @@ class LogicReader:
             parser=self._parser.version,
             code_digest=code_digest,
             # SQL that `run_query` runs is not in the compiled SQL, so the code counts as config.
-            config_digest=self._config_digest(node, "" if _RUNS_SQL.isdisjoint(names) else code_digest),
+            config_digest=self._config_digest(
+                node, ("" if _RUNS_SQL.isdisjoint(names) else code_digest) + "".join(functions)
+            ),
             sql_digest=script.digest if sql else None,
             volatile=volatile or any(part.volatile for part in ephemerals),
             stateful=_keeps_rows(node) or any(_is_this(name, node) for name in script.inputs),
             opaque=opaque,
             materialization=materialization_of(
-                node, code, sql, partial(self._relation, node), _is_hooked(node)
+                node,
+                code,
+                sql,
+                partial(self._relation, node),
+                self.is_hooked(node) or self._is_hooked_before(node),
             ),
         )
         return logic, [name for name in script.inputs if name not in rendered]
+
+    def _is_hooked_before(self, node: Node) -> bool:
+        """Before an incremental run, a hook can change the table too."""
+        earlier = (sql for when, sql in hooks(node.config or {}) if when == "pre-hook" and _keeps_rows(node))
+        return any(re.search(r"\bthis\b", sql) for sql in earlier) and self.is_hooked(node, "pre-hook")
 
     def _relation(self, node: Node, name: str) -> str | None:
         listed = self._manifest.nodes | (self._manifest.sources or {})
@@ -209,6 +220,7 @@ class LogicReader:
             sql_digest=None,
             stateful=_keeps_rows(node),
             opaque=True,
+            materialization=Materialization(external=True) if node.materialized == "external" else None,
         )
 
     def _config_digest(self, node: Node, side_effects: str) -> str:
@@ -230,10 +242,11 @@ class LogicReader:
         )
 
 
-def _is_hooked(node: Node) -> bool:
-    """Before an incremental run, a hook can change the table too."""
-    earlier = (sql for when, sql in hooks(node.config or {}) if when == "pre-hook" and _keeps_rows(node))
-    return may_change_rows(node.config or {}) or any(re.search(r"\bthis\b", sql) for sql in earlier)
+def _run_by(node: Node) -> list[str]:
+    """A node's hooks. An operation is itself one, that runs at the start or the end."""
+    if node.resource_type == "operation":
+        return [node.code, node.compiled]
+    return [sql for when, sql in hooks(node.config or {}) if when != "sql-header"]
 
 
 def _without_clock(settings: dict[str, Any], code: str) -> object:

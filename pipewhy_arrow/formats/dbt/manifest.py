@@ -14,11 +14,11 @@ from pipewhy_arrow.formats.dbt.artifacts import (
     load_manifest,
     load_results,
 )
-from pipewhy_arrow.formats.dbt.logic import LogicReader, may_change_rows, names_node
+from pipewhy_arrow.formats.dbt.logic import LogicReader, names_node
 from pipewhy_arrow.formats.references import reference, seen_from, shown
-from pipewhy_arrow.ledger.payload import Dependency, Logic, MasterId, Model, Payload, Reference
+from pipewhy_arrow.ledger.payload import Audit, Dependency, Logic, MasterId, Model, Payload, Reference
 from pipewhy_arrow.logic.parser import Parser
-from pipewhy_arrow.logic.script import Name
+from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.schema.codes import CaptureMethod, NodeKind
 from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
@@ -26,7 +26,7 @@ from pipewhy_arrow.schema.limits import SQL_TEXT
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.secrets import mask_sql
 
-_BUILT: Final = ("model", "snapshot")
+_BUILT: Final = ("model", "snapshot", "function")
 _LOADED: Final = ("seed", "source")
 
 
@@ -66,7 +66,9 @@ def manifest_payload(
     """As ``read_manifest``, for files that are already decoded. ``path`` is the manifest's, and absolute."""
     label = shown(path, root)
     project = next((folder for folder in path.parents[:3] if (folder / "dbt_project.yml").is_file()), root)
-    listed = manifest.nodes | (manifest.sources or {}) | (manifest.exposures or {})
+    listed = (
+        manifest.nodes | (manifest.sources or {}) | (manifest.exposures or {}) | (manifest.functions or {})
+    )
     nodes = {
         key: node for key, node in listed.items() if node.resource_type in (*_BUILT, *_LOADED, "exposure")
     }
@@ -81,9 +83,11 @@ def manifest_payload(
     models: dict[str, Model] = {}
     dependencies: list[Dependency] = []
     declared: dict[str, set[str]] = {}
+    functions: dict[str, set[str]] = {}
     for key in _parents_first(parents, label):
         node = nodes[key]
-        inlined = [up for up in parents[key] if nodes[up].materialized == "ephemeral"]
+        inlined = [up for up in parents[key] if nodes[up].has_no_table]
+        functions[key] = set().union(*(functions[up] for up in inlined))
         declared[key] = {key, *parents[key]}.union(*(declared[up] for up in inlined))
         logic: Logic | None = None
         read: list[Name] = []
@@ -91,7 +95,11 @@ def manifest_payload(
             node.compiled_code = node.compiled or _last_compiled(
                 node, [nodes[up] for up in parents[key]], path, project
             )
-            logic, read = reader.read(node, [part for up in inlined if (part := models[up].logic)])
+            logic, read = reader.read(
+                node, [part for up in inlined if (part := models[up].logic)], sorted(functions[key])
+            )
+            if node.is_function:
+                functions[key].add(digest(logic.code_digest, logic.config_digest, _signature(node)))
             if logic.sql and logic.sql_digest is None:
                 message = f"The SQL of {key} could not be parsed, so only its ref() and source() are known."
                 if excess := parser.parse(logic.sql, logic.dialect).excess:
@@ -106,7 +114,9 @@ def manifest_payload(
         elif node.resource_type == "source" and inputs:
             target = replace(target, kind=NodeKind.EPHEMERAL)
         known = {replace(models[up].node, master=None) for up in declared[key] - {key}} if inputs else set()
-        sources = [models[up].node for up in parents[key]] + [found for found in inputs if found not in known]
+        deferred = {up for up in parents[key] if logic and logic.sql and _is_deferred(nodes[up], read)}
+        sources = [models[up].node for up in parents[key] if up not in deferred]
+        sources += [found for found in inputs if found not in known]
         dependencies += [Dependency(source, target) for source in sources]
         # A source may be declared on a table that a model of the same project builds.
         is_source = node.resource_type in _LOADED and target.name not in tables and not inputs
@@ -116,15 +126,35 @@ def manifest_payload(
             source=is_source,
             build=builds.get(key),
             rendered_anew=logic is not None and logic.code_digest in reader.rendered_anew,
-            hooked=may_change_rows(node.config or {}),
+            hooked=reader.is_hooked(node),
             owner=manifest.owner_of(node),
             unbuilt=unbuilt.get(key) if target.kind is NodeKind.DATASET else None,
         )
     ordered = tuple(models[key] for key in sorted(models))
     schema = manifest.metadata.dbt_schema_version or None
+    audits = [Audit(name) for name in sorted(reader.written)] + [
+        Audit(node.dotted, tuple(models[up].node for up in manifest.parents(key, node) if up in models))
+        for key, node in sorted(manifest.nodes.items())
+        if node.resource_type == "test"
+    ]
+    edges = tuple(dependencies)
     return Payload(
-        origin, "dbt", CaptureMethod.DECLARED, ordered, tuple(dependencies), tuple(problems), schema
+        origin, "dbt", CaptureMethod.DECLARED, ordered, edges, tuple(problems), schema, tuple(audits)
     )
+
+
+def _signature(function: Node) -> list[object]:
+    parts = [*(function.arguments if isinstance(function.arguments, list) else ()), function.returns]
+    keys = ("name", "data_type", "default_value")
+    return [[str(part.get(key)) for key in keys] for part in parts if isinstance(part, dict)]
+
+
+def _is_deferred(parent: Node, read: Sequence[Name]) -> bool:
+    """Under ``--defer``, a ``ref`` compiles to another target's table, which the manifest does not list."""
+    if parent.resource_type == "source" or parent.has_no_table or any(names_node(n, parent) for n in read):
+        return False
+    spellings = {parent.name.casefold(), (parent.alias or parent.name).casefold()}
+    return any(len(name.parts) > 1 and name.parts[-1].casefold() in spellings for name in read)
 
 
 def _last_compiled(node: Node, parents: Sequence[Node], manifest: Path, project: Path) -> str | None:
@@ -165,7 +195,7 @@ def _parents_first(parents: Mapping[str, Sequence[str]], label: str) -> list[str
 
 
 def _has_built_table(node: Node) -> bool:
-    return node.resource_type in _BUILT and node.materialized != "ephemeral"
+    return node.resource_type in _BUILT and not node.has_no_table
 
 
 def _among(name: Name, keys: set[str], nodes: Mapping[str, Node]) -> bool:
@@ -176,7 +206,7 @@ def _reference(key: str, node: Node, origin: str, dialect: str) -> Reference:
     if node.resource_type == "exposure":
         return Reference(node.name, NodeKind.EXPOSURE, MasterId("dbt", origin, key))
     master = MasterId("dbt", ".".join(filter(None, (node.database, node.schema))), key)
-    if node.materialized == "ephemeral":
+    if node.has_no_table:
         return Reference(node.dotted, NodeKind.EPHEMERAL, master)
     exact_case = dialect in ("postgres", "snowflake") and (node.relation_name or "").endswith('"')
     return Reference(node.dotted, master=master, exact_case=exact_case)

@@ -31,6 +31,7 @@ def materialization_of(
     """``code`` and ``sql`` are the node's own, with their secrets masked."""
     config = node.config or {}
     casts = bool((config.get("contract") or {}).get("enforced"))
+    contract = _contract(node) if casts else ()
     # `dbt test` and `dbt parse` leave a snapshot, and a model that never ran here, with no compiled SQL.
     from_template = None if sql else full_refresh_sql(code, None, relations)
     if node.resource_type == "snapshot":
@@ -44,7 +45,15 @@ def materialization_of(
             hooked=hooked,
         )
     if node.materialized != "incremental":
-        return Materialization(full_sql=from_template, casts=casts, hooked=hooked)
+        # A file has types of its own, as a contract has.
+        external = node.materialized == "external"
+        return Materialization(
+            full_sql=from_template,
+            casts=casts or external,
+            hooked=hooked,
+            contract=contract,
+            external=external,
+        )
     strategy = str(config.get("incremental_strategy") or "default")
     return Materialization(
         "incremental",
@@ -54,8 +63,14 @@ def materialization_of(
         kept_columns=_names(config.get("merge_exclude_columns")),
         full_sql=full_refresh_sql(code, None if strategy == "microbatch" else sql, relations),
         casts=True,
+        contract=contract,
         hooked=hooked,
     )
+
+
+def _contract(node: Node) -> tuple[tuple[str, str], ...]:
+    typed = ((name, column.data_type) for name, column in (node.columns or {}).items())
+    return tuple(sorted((name.casefold(), "".join(kind.lower().split())) for name, kind in typed if kind))
 
 
 def _names(value: Any) -> tuple[str, ...]:

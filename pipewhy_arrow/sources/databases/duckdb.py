@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -18,7 +18,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.text import quote_name, quote_text
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, Trait
 from pipewhy_arrow.sources.duckdb_engine import (
     CONFIG,
     FAILURES,
@@ -29,6 +29,9 @@ from pipewhy_arrow.sources.duckdb_engine import (
     schema_of,
 )
 from pipewhy_arrow.sources.files.data_file import SUPPORTED, as_text, is_duckdb_file
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.logic.routines import Routine
 
 _T = TypeVar("_T")
 
@@ -47,6 +50,11 @@ _KEYS: Final = """
     SELECT database_name, schema_name, table_name, constraint_column_names FROM duckdb_constraints()
     WHERE database_name = current_database() AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')
     ORDER BY constraint_type, constraint_index
+"""
+
+_MACROS: Final = """
+    SELECT [database_name, schema_name, function_name], parameters, macro_definition, function_type
+    FROM duckdb_functions() WHERE NOT internal AND macro_definition IS NOT NULL ORDER BY ALL
 """
 
 _SMALL_ROWS: Final = 2048
@@ -213,7 +221,7 @@ def open_duckdb(written: str, options: SourceOptions) -> Iterator[list[SourceDat
     with (
         tempfile.TemporaryDirectory(prefix="pipewhy-") as spill,
         interruptible(),
-        closing(_connect(path)) as connection,
+        closing(_connect(path, options)) as connection,
     ):
         try:
             session = Session(connection, Path(spill), options.timeout)
@@ -226,29 +234,63 @@ def open_duckdb(written: str, options: SourceOptions) -> Iterator[list[SourceDat
         folders = tuple(dict.fromkeys((options.root, path.parent)))
         # Dots in names can make two tables read alike: "a.b".c and a."b.c".
         counts = Counter(relation.name for relation in relations)
+        traits: dict[_Relation, dict[str, Trait]] = {relation: {} for relation in relations}
         yield [
             SourceDataset(
                 relation.name if counts[relation.name] == 1 else relation.sql_name,
                 "duckdb",
-                partial(_open, session, relation, folders),
+                partial(_open_noting, session, relation, folders, traits[relation]),
                 definition=relation.definition,
                 dialect="duckdb" if relation.definition else None,
                 keys=tuple(keys[relation.path]),
+                traits=traits[relation],
                 database=path,
+                routines=partial(_macros, session),
             )
             for relation in relations
         ]
 
 
-def _connect(path: Path) -> duckdb.DuckDBPyConnection:
+def _macros(session: Session) -> "list[Routine]":
+    from pipewhy_arrow.logic.routines import Routine
+
+    with session.borrow() as connection:
+        return [
+            Routine(tuple(path), tuple(map(quote_name, parameters)), body, gives_table=kind == "table_macro")
+            for path, parameters, body, kind in connection.execute(_MACROS).fetchall()
+        ]
+
+
+def _connect(path: Path, options: SourceOptions) -> duckdb.DuckDBPyConnection:
     """DuckDB gets to see the file first: on POSIX, closing a file drops all of this process's locks on it."""
     if as_text(str(path)) != str(path):
         raise ReadError(f"Cannot open {as_text(path.name)}: its path is not UTF-8.", "Rename it.")
     try:
+        if options.catalog:
+            return _attached(path, options.catalog, options)
         # Without the prefix, DuckDB would hand a SQLite or JSON file to an extension.
         return duckdb.connect(f"duckdb:{path}", read_only=True, config=CONFIG)
     except (duckdb.Error, UnicodeDecodeError) as error:
         raise _explain(path, error) from error
+
+
+def _attached(path: Path, catalog: str, options: SourceOptions) -> duckdb.DuckDBPyConnection:
+    """A connection to the file as ``catalog``, with the other files that its views may read beside it."""
+    connection = duckdb.connect(config=CONFIG)
+
+    def attach(name: str, file: Path) -> None:
+        connection.execute(f"ATTACH {quote_text(str(file))} AS {quote_name(name)} (TYPE duckdb, READ_ONLY)")
+
+    try:
+        attach(catalog, path)
+        connection.execute(f"USE {quote_name(catalog)}")
+    except duckdb.Error:
+        connection.close()
+        raise
+    for name, other in options.attach.items():
+        with suppress(duckdb.Error):  # Its own source says why, and only the views that read it fail.
+            attach(name, options.root / other)
+    return connection
 
 
 def _explain(path: Path, error: Exception) -> ReadError:
@@ -279,6 +321,14 @@ def _damaged(path: Path, error: Exception) -> ReadError:
         f"Cannot open {path.name}: {cause_of(error).replace(str(path), path.name)}.",
         "It may be truncated, or from a newer DuckDB. Check that DuckDB itself opens it.",
     )
+
+
+def _open_noting(
+    session: Session, relation: _Relation, folders: tuple[Path, ...], traits: dict[str, Trait]
+) -> TableStream:
+    stream = _open(session, relation, folders)
+    traits |= {field.name: Trait.JSON for field in stream.schema if isinstance(field.type, pa.JsonType)}
+    return stream
 
 
 def _open(session: Session, relation: _Relation, folders: tuple[Path, ...]) -> TableStream:

@@ -6,10 +6,10 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
@@ -21,7 +21,10 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.text import quote_name
 from pipewhy_arrow.sources.databases.adbc_session import DriverError, Session
 from pipewhy_arrow.sources.databases.postgres_types import Column, Selection, select, select_text
-from pipewhy_arrow.sources.dataset import ReadAgainError, SourceDataset, SourceOptions
+from pipewhy_arrow.sources.dataset import ReadAgainError, SourceDataset, SourceOptions, Trait
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.logic.routines import Routine
 
 _LISTED: Final = """
     WITH RECURSIVE listed AS (
@@ -62,6 +65,38 @@ _KEYS: Final = """
     FROM pg_constraint WHERE contype IN ('p', 'u') ORDER BY contype, conname
 """
 
+_CHILDREN: Final = """
+    WITH RECURSIVE below AS (
+        SELECT inhparent AS top, inhrelid AS id FROM pg_inherits
+        UNION ALL
+        SELECT top, inhrelid FROM below JOIN pg_inherits ON inhparent = id
+    )
+    SELECT top::int8, concat_ws('.', current_database(), nspname, relname), relispartition
+    FROM below JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'f')
+        AND (relispartition OR (top, id) IN (SELECT inhparent, inhrelid FROM pg_inherits))
+    ORDER BY 2
+"""
+
+_ROUTINES: Final = """
+    SELECT ARRAY[current_database()::text, nspname::text, proname::text],
+        ARRAY(
+            SELECT quote_ident(coalesce(nullif(proargnames[n], ''), 'argument_' || n))
+            FROM generate_series(1, pronargs) AS n
+        ),
+        CASE WHEN prosrc = '' THEN pg_get_functiondef(p.oid) ELSE prosrc END, prosrc = '',
+        lanname::text, format_type(prorettype, NULL), proretset,
+        EXISTS (SELECT FROM pg_proc WHERE proname = p.proname AND pronamespace = 'pg_catalog'::regnamespace)
+    FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_language l ON l.oid = prolang
+    WHERE prokind = 'f' AND lanname NOT IN ('c', 'internal')
+        AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+        AND NOT EXISTS (
+            SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = p.oid AND deptype = 'e'
+        )
+    ORDER BY nspname, proname, pronargs, prosrc
+"""
+_PARSED_BODY: Final = re.compile(r"\n(?:RETURN (.*)|BEGIN ATOMIC\n(.*)\nEND\s*)$", re.DOTALL)
+
 _SETTINGS: Final = {
     # What is read as text must not depend on the server's or the user's defaults.
     "client_encoding": "UTF8",
@@ -76,6 +111,7 @@ _SETTINGS: Final = {
     # The transaction waits while other sources are read.
     "idle_in_transaction_session_timeout": "0",
 }
+_TRAITS: Final = {"bpchar": Trait.PADDED, "json": Trait.JSON, "jsonb": Trait.JSON}
 _BATCH_BYTES: Final = 4 << 20
 _STEP_BYTES: Final = 32 << 10
 """The timeout is for each batch from the driver, so rows that may come slowly are fetched in small ones."""
@@ -101,6 +137,8 @@ class Relation:
     filtered: bool
     columns: tuple[Column, ...]
     keys: tuple[tuple[str, ...], ...]
+    partitions: tuple[str, ...]
+    heirs: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -129,7 +167,7 @@ def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDatas
             session = stack.enter_context(closing(Session(settings, options.timeout, secrets)))
             transaction = _Transaction(session, options.timeout)
             with transaction.step():
-                relations = _list_relations(session)
+                relations, routines = _list_relations(session), list(_rows(session, _ROUTINES))
         except DriverError as error:
             raise ReadError(
                 f"Cannot read from PostgreSQL: {error.message}.",
@@ -138,26 +176,61 @@ def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDatas
         # Two tables can have one dotted name: "a.b".c and a."b.c".
         counts = Counter(relation.name for relation in relations)
         yield [
-            _dataset(transaction, each, each.name if counts[each.name] == 1 else each.sql_name)
+            replace(
+                _dataset(transaction, each, each.name if counts[each.name] == 1 else each.sql_name),
+                routines=lambda: [_routine(*row) for row in routines],
+            )
             for each in relations
         ]
 
 
+def _rows(session: Session, sql: str) -> Iterator[tuple[Any, ...]]:
+    return zip(*(column.to_pylist() for column in session.table(sql).columns), strict=True)
+
+
 def _list_relations(session: Session) -> list[Relation]:
     """All but partitions, foreign tables, and what belongs to the system or to an extension."""
-
-    def rows(sql: str) -> Iterator[tuple[Any, ...]]:
-        return zip(*(column.to_pylist() for column in session.table(sql).columns), strict=True)
-
-    columns, keys = defaultdict(list), defaultdict(list)
-    for oid, *column in rows(_COLUMNS):
+    columns, keys, children = defaultdict(list), defaultdict(list), defaultdict(list)
+    for oid, *column in _rows(session, _COLUMNS):
         columns[oid].append(Column(*column))
-    for oid, names in rows(_KEYS):
+    for oid, names in _rows(session, _KEYS):
         keys[oid].append(tuple(names))
+    for oid, name, is_partition in _rows(session, _CHILDREN):
+        children[oid, is_partition].append(name)
     return [
-        Relation(oid, tuple(path), is_view, row_hint, filtered, tuple(columns[oid]), tuple(keys[oid]))
-        for oid, *path, is_view, row_hint, filtered in rows(_RELATIONS)
+        Relation(
+            oid,
+            tuple(path),
+            is_view,
+            row_hint,
+            filtered,
+            tuple(columns[oid]),
+            tuple(keys[oid]),
+            partitions=tuple(children[oid, True]),
+            heirs=tuple(children[oid, False]),
+        )
+        for oid, *path, is_view, row_hint, filtered in _rows(session, _RELATIONS)
     ]
+
+
+def _routine(
+    path: list[str],
+    parameters: list[str],
+    body: str,
+    is_whole: bool,
+    language: str,
+    returns: str,
+    gives_table: bool,
+    shadowed: bool,
+) -> "Routine":
+    """A row of ``_ROUTINES``. A body that is no string ``is_whole``: the function's CREATE statement."""
+    from pipewhy_arrow.logic.routines import Routine
+
+    if is_whole and (found := _PARSED_BODY.search(body)):
+        body = found[1] or found[2]
+    names = {f"${number}": name for number, name in enumerate(parameters, 1)}
+    body = re.sub(r"'[^']*'|\$\d+", lambda word: names.get(word[0], word[0]), body)
+    return Routine(tuple(path), tuple(parameters), body, language, returns, gives_table, shadowed)
 
 
 def _definition_of(session: Session, view: Relation) -> str | None:
@@ -233,6 +306,9 @@ def _dataset(transaction: _Transaction, relation: Relation, name: str) -> Source
         dialect="postgres" if definition else None,
         keys=relation.keys,
         notes=notes,
+        traits={c.name: _TRAITS[c.type_name] for c in relation.columns if c.type_name in _TRAITS},
+        partitions=relation.partitions,
+        heirs=relation.heirs,
     )
 
 
