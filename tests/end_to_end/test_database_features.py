@@ -74,7 +74,8 @@ def test_partitions_and_inheritance(postgres, tmp_path):
 
 def test_a_function_that_reads_a_table(postgres, tmp_path):
     fx = "CREATE OR REPLACE FUNCTION fx(int) RETURNS int LANGUAGE sql AS 'SELECT $1 * r * {} FROM rate'"
-    procedural = "CREATE FUNCTION {}(x int) RETURNS int LANGUAGE plpgsql AS $$ DECLARE v int; BEGIN {}; RETURN v; END $$"
+    procedural = "CREATE FUNCTION {}(x int) RETURNS int LANGUAGE plpgsql"
+    procedural += " AS $$ DECLARE v int; BEGIN {}; RETURN v; END $$"
     calls = {"priced": "fx", "nested": "twice", "looked_up": "look", "dynamic": "run", "pure": "plus"}
     uri = start(
         postgres,
@@ -104,7 +105,8 @@ def test_a_macro_that_reads_a_table(tmp_path):
             connection.execute(sql)
 
     run("""CREATE TABLE rate AS SELECT 1 AS id, 2 AS r; CREATE TABLE base AS SELECT range AS id FROM range(3);
-        CREATE MACRO fx(x) AS (SELECT x * r FROM rate); CREATE MACRO rates(lo) AS TABLE FROM rate WHERE r > lo;
+        CREATE MACRO fx(x) AS (SELECT x * r FROM rate);
+        CREATE MACRO rates(lo) AS TABLE FROM rate WHERE r > lo;
         CREATE VIEW priced AS SELECT id, fx(id) AS v FROM base; CREATE VIEW listed AS FROM rates(0)""")
     (tmp_path / "pipewhy.toml").write_text('[[sources]]\nuri = "w.duckdb"')
     assert "SQL_INPUTS_HIDDEN" not in pipewhy(tmp_path, "scan", "--format", "json").output

@@ -1,9 +1,11 @@
 """What dbt builds besides plain tables and views. Real dbt builds each project."""
 
-import json
 import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from pipewhy_arrow.formats.dbt.manifest import read_manifest
+from pipewhy_arrow.logic.parser import Parser
 from tests.end_to_end.dbt_stacks import DOWNSTREAM, EDITED, ENTRY, Project
 from tests.sources.postgres_server import database, execute
 
@@ -19,7 +21,7 @@ def test_external_models_and_table_functions(dbt, tmp_path):
         "models/s.yml": SOURCES,
         "models/ext.sql": "{{ config(materialized='external', location='out/export.parquet') }} "
         f"select id, n * 2 as v from {RAW}",
-        "models/unscanned.sql": f"{{{{ config(materialized='external', format='csv') }}}} select * from {RAW}",
+        "models/unscanned.sql": "{{ config(materialized='external', format='csv') }} select * from " + RAW,
         "models/above.sql": "{{ config(materialized='table_function', parameters=['lo']) }} "
         f"select id, n * 2 as v from {RAW} where id >= lo",
         "models/caller.sql": "select * from {{ ref('above') }}(2)",
@@ -80,10 +82,8 @@ models: {p: {+materialized: table, +post-hook: "{{ note() }}"}}""",
         **dict.fromkeys(["runs", "built"], "EXPECTED AUDIT"),
     }
     assert project.replayed() == {"m", "history"}
-    run = json.loads(results.read_text())["metadata"]["invocation_id"]
-    assert (
-        project.rows("sql", f"SELECT count(*) AS n FROM snapshot_datasets WHERE build = '{run}'")[0]["n"] >= 2
-    )
+    payload = read_manifest(Path("target/manifest.json"), "dbt", Parser({}), tmp_path)
+    assert {model.node.name for model in payload.models if model.build} == {"wh.main.m", "wh.main.history"}
 
 
 def test_a_deferred_parent_is_the_other_targets_table(dbt, tmp_path):

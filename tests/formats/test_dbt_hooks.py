@@ -5,7 +5,7 @@ from pipewhy_arrow.formats.dbt.hooks import HookReader, Writes
 
 ORDERS, LOG = (Node("model", name, database="db", schema="mart") for name in ("orders", "log"))
 MACROS = {
-    "note": "{% macro note(what) %} insert into {{ place() }} values ('{{ what }}; {{ this }}') {% endmacro %}",
+    "note": "{% macro note(s) %} insert into {{ place() }} values ('{{ s }}; {{ this }}') {% endmacro %}",
     "place": """{% macro place() %}{% set r = api.Relation.create(schema=s(), identifier='events') %}
         {{ return(r) }}{% endmacro %}""",
     "queried": """{% macro queried() %}{% set q %} update ops.runs set n = 1 {% endset %}
