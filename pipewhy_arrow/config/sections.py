@@ -43,6 +43,9 @@ class SourceSection(Section, frozen=True):
     driver: str | None = None
     endpoint: str | None = None
     options: dict[str, str] = {}
+    catalog: str | None = None
+    dbt_project: str | None = None
+    dbt_target: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     skip: Annotated[int, msgspec.Meta(ge=0)] | None = None
