@@ -65,7 +65,7 @@ def _check(limit: Limit, amount: int) -> None:
 
 
 def application(inbox: Inbox, token: str | None) -> Starlette:
-    """A 200 is sent only after every event of the request is committed. Any other answer has an ``error``."""
+    """A 200 is sent only after the request's good events are committed. Any other answer has an ``error``."""
 
     async def receive(request: Request) -> bytes:
         _authorise(request, token)
@@ -87,18 +87,28 @@ def application(inbox: Inbox, token: str | None) -> Starlette:
 
     async def batch(request: Request) -> JSONResponse:
         events = await run_in_threadpool(split_batch, await receive(request))
-        if rejected := await deliver(events):
-            listed = sorted(rejected.items())[:_LISTED_REJECTIONS]
-            error = f"{len(rejected)} of {len(events)} events were rejected. The others were taken."
-            failed = [{"index": index, "reason": reason} for index, reason in listed]
-            return JSONResponse({"error": error, "failed_events": failed}, 400)
-        return JSONResponse({"status": "success", "received": len(events)})
+        return JSONResponse(_batch_reply(len(events), await deliver(events)))
 
     routes = [
         Route("/api/v1/lineage", one, methods=["POST"]),
         Route("/api/v1/lineage/batch", batch, methods=["POST"]),
     ]
     return Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+
+
+def _batch_reply(received: int, rejected: dict[int, str]) -> dict[str, object]:
+    """As OpenLineage's API defines it. A rejected event would be rejected again, so none is retriable."""
+    failed = len(rejected)
+    counts = {"received": received, "successful": received - failed, "failed": failed}
+    return {
+        "status": "partial_success" if rejected else "success",
+        "received": received,
+        "summary": counts | {"retriable": 0, "non_retriable": failed},
+        "failed_events": [
+            {"index": index, "reason": reason, "retriable": False}
+            for index, reason in sorted(rejected.items())[:_LISTED_REJECTIONS]
+        ],
+    }
 
 
 def _authorise(request: Request, token: str | None) -> None:

@@ -127,11 +127,20 @@ def test_a_batch_keeps_its_good_events_and_none_of_their_secrets(served):
     pipeline, port = served
     secret = event("second", settings={"password": "hunter2-hunter2"})
     status, answer = post(port, [event("first"), 7, secret], path=BATCH)
-    assert (status, [failed["index"] for failed in answer["failed_events"]]) == (400, [1])
+    assert (status, answer["status"]) == (200, "partial_success")
+    assert [(failed["index"], failed["retriable"]) for failed in answer["failed_events"]] == [(1, False)]
+    assert answer["summary"] == {
+        "received": 3,
+        "successful": 2,
+        "failed": 1,
+        "retriable": 0,
+        "non_retriable": 1,
+    }
     assert {"first", "second"} <= targets(pipeline)
     assert pipeline.query("SELECT text FROM stored_ledger_texts WHERE text LIKE '%hunter2%'") == []
     assertions = pipeline.query("SELECT count(*) FROM assertions")
-    assert post(port, [event("first"), secret], path=BATCH)[0] == 200
+    status, answer = post(port, [event("first"), secret], path=BATCH)
+    assert (status, answer["status"], answer["summary"]["successful"]) == (200, "success", 2)
     assert pipeline.query("SELECT count(*) FROM assertions") == assertions
 
 
