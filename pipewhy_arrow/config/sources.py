@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Final
@@ -11,7 +11,13 @@ from pipewhy_arrow.config.sections import CONFIG_NAME, SourceSection
 from pipewhy_arrow.config.variables import conceal, expand
 from pipewhy_arrow.schema.errors import ConfigError, ReadError
 from pipewhy_arrow.schema.secrets import mask_uri
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, TextOptions, is_wanted
+from pipewhy_arrow.sources.dataset import (
+    SourceDataset,
+    SourceOptions,
+    TextOptions,
+    is_wanted,
+    may_hold_wanted,
+)
 from pipewhy_arrow.sources.listing import open_source
 
 LastTypes = Callable[[str], Mapping[str, str]]
@@ -29,7 +35,7 @@ def source_options(section: SourceSection, last_types: LastTypes) -> SourceOptio
         driver=section.driver,
         endpoint=section.endpoint and expand(section.endpoint),
         options={name: expand(value) for name, value in section.options.items()},
-        text=TextOptions(**{field.name: getattr(section, field.name) for field in fields(TextOptions)}),
+        text=TextOptions(**{each.name: getattr(section, each.name) for each in fields(TextOptions)}),
         last_types=lambda name: last_types(f"{section.prefix}.{name}" if section.prefix else name),
     )
 
@@ -41,6 +47,12 @@ class ListedSource:
     section: SourceSection
     datasets: Sequence[SourceDataset] = ()
     error: str | None = None
+    unlisted: Mapping[str, str] = field(default_factory=dict)
+    """Why a part of it could not be listed, by the start of its tables' full names."""
+
+    def error_for(self, name: str) -> str | None:
+        """Why a dataset of this full name would not have been listed, even if it is there."""
+        return next((why for start, why in self.unlisted.items() if name.startswith(start)), self.error)
 
     @property
     def uri(self) -> str:
@@ -80,18 +92,28 @@ def list_sources(
         sources = []
         for section, uri in zip(sections, uris, strict=True):
             try:
-                sources.append(
-                    ListedSource(
-                        section,
-                        stack.enter_context(open_source(uri, root, source_options(section, last_types))),
-                    )
-                )
+                datasets = stack.enter_context(open_source(uri, root, source_options(section, last_types)))
+                sources.append(_listed(section, datasets))
             except ReadError as error:
                 sources.append(ListedSource(section, error=conceal(str(error), section.uri)))
         if given:
             sources.append(ListedSource(SourceSection(GIVEN_URI), given))
         _refuse_clashes(sources)
         yield sources
+
+
+def _listed(section: SourceSection, datasets: Sequence[SourceDataset]) -> ListedSource:
+    """A namespace that cannot be listed is reported only if the source asks for tables in it."""
+    name_of = ListedSource(section).name_of
+    wanted = [
+        each
+        for each in datasets
+        if not each.unlisted or may_hold_wanted(each.name[:-2], section.include, section.exclude)
+    ]
+    unlisted = {name_of(each)[:-1]: each.unlisted for each in datasets if each.unlisted}
+    if unlisted and not wanted:
+        raise ReadError(next(iter(unlisted.values())))
+    return ListedSource(section, wanted, unlisted=unlisted)
 
 
 def _refuse_clashes(sources: Sequence[ListedSource]) -> None:

@@ -49,6 +49,7 @@ def record_payload(
     draft: Draft, resolver: Resolver, payload: Payload, at_ns: int, prefix: str | None = None
 ) -> Recorded:
     """Resolve the names and record the table edges. ``prefix`` is that of the source whose names it uses."""
+    payload = resolver.with_shards(payload)
     resolved = resolver.resolve(payload.references(), prefix)
     record(draft, payload, with_second_ids(draft, payload, resolved, at_ns), at_ns)
     return Recorded(payload, resolved)

@@ -9,6 +9,7 @@ from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.history.ledger import OpenLedger
 from pipewhy_arrow.importers.outcome import Imported
 from pipewhy_arrow.ledger.assertions import record
+from pipewhy_arrow.ledger.identity.naming import object_address
 from pipewhy_arrow.ledger.identity.references import resolve_references
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.payload import Payload, Reference
@@ -56,6 +57,8 @@ def take(opened: OpenLedger[Draft], paths: Sequence[Path]) -> list[Imported]:
 
 
 def _located(reference: Reference, root: Path) -> Reference:
+    if (stored := object_address(reference.name)) and stored.name:
+        return replace(reference, namespace=f"{stored.system}://{stored.place}", name=stored.name)
     if reference.location is None:
         return reference
     return replace(reference, namespace="file", name=_from(root, reference.location), location=None)

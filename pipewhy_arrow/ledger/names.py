@@ -28,6 +28,18 @@ def has_wildcard(text: str) -> bool:
     return any(mark in text for mark in "*?[")
 
 
+def shard_name(wildcard: str, name: str) -> str | None:
+    """The ending of ``name`` that a wildcard table stands for, if any. Only the table's case matters.
+
+    >>> shard_name("logs.day_*", "shop.logs.day_01"), shard_name("day_*", "day_01.orders")
+    ('logs.day_01', None)
+    """
+    *schema, start = wildcard.removesuffix("*").split(".")
+    *place, table = name.split(".")[-len(schema) - 1 :]
+    fits = table.startswith(start) and ".".join(place).casefold() == ".".join(schema).casefold()
+    return ".".join([*place, table]) if fits else None
+
+
 @lru_cache(maxsize=4096)
 def name_pattern(*globs: str) -> re.Pattern[str]:
     """Matches a name of which some ending fits one of the globs, or is spelled like it, in any case.

@@ -138,8 +138,9 @@ def _listed(draft: Draft, readings: Sequence[Reading]) -> dict[int, Seen]:
     names = draft.intern([reading.task.name for reading in readings])
     namespaces = draft.intern([reading.task.dataset.namespace for reading in readings])
     ids = bind(draft, NodeKind.DATASET, BindingScheme.SCANNED, names, namespaces)
-    paths = (reading.task.dataset.location or reading.task.dataset.database for reading in readings)
-    record_places(draft, {id_: path for id_, path in zip(ids.tolist(), paths, strict=True) if path})
+    datasets = dict(zip(ids.tolist(), (reading.task.dataset for reading in readings), strict=True))
+    paths = {id_: path for id_, each in datasets.items() if (path := each.location or each.database)}
+    record_places(draft, paths, [(id_, url) for id_, each in datasets.items() for url in each.urls])
     return {
         id_: Seen(
             reading.state,
@@ -170,7 +171,8 @@ def _no_longer_listed(
         elif source is None or source.leaves_out(nodes.name(id_)):
             missing[id_] = Seen(ReadState.NOT_SELECTED, key)
         else:
-            missing[id_] = Seen(ReadState.ERROR if source.error else ReadState.ABSENT, key, source.error)
+            error = source.error_for(nodes.name(id_))
+            missing[id_] = Seen(ReadState.ERROR if error else ReadState.ABSENT, key, error)
     return missing
 
 

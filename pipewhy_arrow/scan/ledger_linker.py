@@ -182,6 +182,7 @@ def _scanned(draft: Draft, seen: Mapping[int, Seen]) -> list[Scanned]:
             draft.text(int(nodes.namespace_ids[id_])) or "",
             item.reading.task.dataset.location if item.reading else None,
             item.reading is not None or item.state is ReadState.ERROR,
+            item.reading.task.dataset.urls if item.reading else (),
         )
         for id_, item in seen.items()
     ]

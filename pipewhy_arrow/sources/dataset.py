@@ -81,6 +81,20 @@ def is_wanted(name: str, include: Sequence[str], exclude: Sequence[str]) -> bool
     return bool(included) and not name_pattern(*exclude).match(name)
 
 
+def may_hold_wanted(namespace: str, include: Sequence[str], exclude: Sequence[str]) -> bool:
+    """Whether these patterns ask for tables of a namespace, whatever those are called.
+
+    >>> [may_hold_wanted("lake.hr", [glob], []) for glob in ("shop.*", "hr.pay", "pay")]
+    [False, True, True]
+    """
+    tables = [f"{namespace}.{glob.rpartition('.')[2]}" for glob in include]
+    asked = any(is_wanted(table, include, exclude) for table in tables or [f"{namespace}.*"])
+    # `hr.old.pay` names a table of a namespace further down.
+    parts = [glob.split(".") for glob in include]
+    above = [".".join(each[:end]) for each in parts for end in range(1, len(each) - 1)]
+    return asked or name_pattern(*above).match(namespace) is not None
+
+
 @dataclass(frozen=True)
 class Piece:
     """The rows that one file gives its dataset. ``stream`` has the schema of the whole dataset.
@@ -130,6 +144,10 @@ class SourceDataset:
     traits: dict[str, Trait] = field(default_factory=dict)
     """A reader fills it in, by column. The next scan gets them with ``last_types``."""
     database: Path | None = None
+    urls: tuple[str, ...] = ()
+    """Where other tools find it: its own ``s3://bucket/key``, or its server's ``postgres://host:port``."""
+    unlisted: str | None = None
+    """Set if it stands for the tables of a namespace, as ``lake.hr.*``: why they could not be listed."""
     partitions: tuple[str, ...] = ()
     """The tables that are read as parts of this one, and are not listed."""
     heirs: tuple[str, ...] = ()

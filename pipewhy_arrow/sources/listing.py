@@ -38,6 +38,7 @@ def open_source(uri: str, root: Path, options: SourceOptions | None = None) -> I
     ``uri`` is a URL, or a database file, data file, folder or glob, absolute or relative to ``root``.
     Entering raises ``ReadError`` if the list would not be complete, and ``ConfigError`` for a
     kind of URL that cannot be read. No message repeats ``uri``, which may hold a secret.
+    What stands for an ``unlisted`` namespace is listed whatever the patterns say.
     """
     options = replace(options or SourceOptions(), root=root.absolute())
     kind, place = _kind_of(uri, options)
@@ -45,7 +46,9 @@ def open_source(uri: str, root: Path, options: SourceOptions | None = None) -> I
     reader: Reader = getattr(import_module(f"{__package__}.{module}"), function)
     with reader(place, options) as datasets:
         chosen = [
-            dataset for dataset in datasets if is_wanted(dataset.name, options.include, options.exclude)
+            dataset
+            for dataset in datasets
+            if dataset.unlisted or is_wanted(dataset.name, options.include, options.exclude)
         ]
         if datasets and not chosen:
             raise ReadError(

@@ -1,12 +1,16 @@
 """Real Delta and Iceberg tables, scanned and compared through a workspace."""
 
 import json
+import re
 import shutil
 import struct
 import sys
 import zlib
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -237,6 +241,68 @@ def test_a_broken_table_spares_the_others_and_patterns_choose_among_them(tmp_pat
     assert "Cannot read the Iceberg table" in found["lake.shop.old.lost"]
     for pattern in ('exclude = ["old.*"]', 'include = ["orders"]'):
         assert scanned(through_catalog(tmp_path, pattern)) == {"lake.shop.orders": 3}
+
+
+@contextmanager
+def rest_catalog(catalog, forbidden):
+    """The URL of a REST catalog of the same tables, which refuses the ``forbidden`` namespaces."""
+
+    def answer(path):
+        match path.partition("?")[0].strip("/").split("/")[1:]:
+            case ["config"]:
+                return {"defaults": {}, "overrides": {}}
+            case ["namespaces"]:
+                return {"namespaces": [] if "parent=" in path else catalog.list_namespaces()}
+            case ["namespaces", space, "tables"]:
+                return {
+                    "identifiers": [{"namespace": [space], "name": n} for _, n in catalog.list_tables(space)]
+                }
+        *_, space, _, name = path.partition("?")[0].split("/")
+        table = catalog.load_table((space, name))
+        return {
+            "metadata-location": table.metadata_location,
+            "metadata": json.loads(table.metadata.model_dump_json()),
+        }
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            refused = not forbidden.isdisjoint(re.split("[/=?&]", self.path))
+            error = {"error": {"message": "no entry", "type": "ForbiddenException", "code": 403}}
+            self.send_response(403 if refused else 200)
+            self.end_headers()
+            self.wfile.write(json.dumps(error if refused else answer(self.path)).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_a_forbidden_namespace_fails_only_itself(tmp_path, catalog):
+    catalog.create_namespace("hr")
+    catalog.create_table("hr.pay", ROWS.schema).append(ROWS)
+    forbidden = set()
+    with rest_catalog(catalog, forbidden) as url:
+
+        def scan(more=""):
+            return scanned(configure(tmp_path, "iceberg://lake", f'options = {{ uri = "{url}" }}\n{more}'))
+
+        assert scan() == {"lake.hr.pay": 3, "lake.shop.orders": 3}
+        forbidden.add("hr")
+        found = scan()
+        assert found.pop("lake.shop.orders") == 3
+        assert found.keys() == {"lake.hr.*", "lake.hr.pay"}
+        assert all("Iceberg namespace lake.hr: ForbiddenException" in error for error in found.values())
+        for patterns in ('include = ["shop.*"]', 'exclude = ["hr.*"]'):
+            assert scan(patterns) == {"lake.shop.orders": 3}
+        forbidden.clear()
+        assert scan()["lake.hr.pay"] == 3
+    assert Workspace(tmp_path).why().exit_code == 0
 
 
 def test_a_catalog_error_repeats_no_secret(tmp_path, catalog):

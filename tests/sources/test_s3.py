@@ -191,3 +191,14 @@ def test_files_with_no_suffix_and_sparks_log_count_as_on_a_disk(client, local, s
     with source("s3://files/odd", s3) as [hive, stream, text]:
         assert rows_of(hive) == rows_of(stream) == TABLE.to_pylist()
         assert "text/000000_0" in failure_of(text)
+
+
+def test_a_key_with_two_slashes_fails_only_its_table(s3, client):
+    sound = ["good.csv", "odd/a.csv", "marked/a.csv", "marked//", "marked//_SUCCESS"]
+    for key in [*sound, "odd//b.csv", "/top.csv", "/deep/day=1//c.csv"]:
+        client.put_object(Bucket="files", Key=f"slashes/{key}", Body=b"id\n1\n" * key.endswith("csv"))
+    with source("s3://files/slashes", s3) as datasets:
+        deep, good, marked, odd, top = datasets
+        assert rows_of(good) == rows_of(marked) == [{"id": 1}]
+        for dataset, key in ((odd, "odd//b.csv"), (top, "/top.csv"), (deep, "/deep/day=1//c.csv")):
+            assert f"the key slashes/{key}: it has two slashes" in failure_of(dataset)

@@ -14,6 +14,7 @@ from pipewhy_arrow.ledger.edges import families, owners, related, twins
 from pipewhy_arrow.ledger.exchange.documents import Document, issue
 from pipewhy_arrow.ledger.governance.eraser import STAND_IN, Eraser, Erasure
 from pipewhy_arrow.ledger.governance.in_force import retained_until, stewards
+from pipewhy_arrow.ledger.identity.naming import address
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.states import states, transition
@@ -195,11 +196,17 @@ def _names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> Iterator[t
             continue
         if kinds[row["artifact_id"]] in (NodeKind.COLUMN, NodeKind.PARTITION) and not is_master:
             yield row["artifact_id"], name
-        elif row["namespace"] == "file" or "/" in name:
+        elif row["namespace"] == "file" or ("/" in name and not _is_table(row["namespace"], name)):
             own = next((name[len(p) + 1 :] for p in prefixes if name.startswith(f"{p}.")), name)
             yield row["artifact_id"], own.rstrip("/").rpartition("/")[2]
         else:
             yield row["artifact_id"], name.rpartition(".")[2]
+
+
+def _is_table(namespace: str | None, name: str) -> bool:
+    """Whether a database holds it, where a slash is a character like any other."""
+    found = address(namespace or "", name)
+    return found.is_table if found else namespace in ("duckdb", "sqlite", "postgres", "adbc", "dbt")
 
 
 def _known_only_from(ledger: Ledger, assertion_ids: Positions) -> Mask:

@@ -8,7 +8,14 @@ from typing import Final
 from urllib.parse import unquote
 
 _URL: Final = re.compile(r"(?:jdbc:)?([a-z][a-z0-9+.-]*)://([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
-_SCHEMES: Final = {"postgresql": "postgres", "s3a": "s3", "s3n": "s3", "gcs": "gs", "sqlserver": "mssql"}
+_SCHEMES: Final = {
+    "postgresql": "postgres",
+    "s3a": "s3",
+    "s3n": "s3",
+    "gcs": "gs",
+    "sqlserver": "mssql",
+    "databricks": "unitycatalog",
+}
 _PORTS: Final = {
     "postgres": 5432,
     "mysql": 3306,
@@ -17,10 +24,22 @@ _PORTS: Final = {
     "oracle": 1521,
     "cassandra": 9042,
     "kafka": 9092,
+    "unitycatalog": 443,
+    "fabric-warehouse": 1433,
+    "oceanbase": 2881,
+    "teradata": 1025,
 }
 _STORES: Final = frozenset({"s3", "gs", "hdfs", "abfs", "abfss", "wasb", "wasbs", "dbfs"})
-_CASELESS: Final = frozenset({"duckdb", "snowflake", "hive", "trino", "awsathena", "redshift"})
-_DATABASES: Final = _CASELESS | {"postgres", "mysql", "mssql", "oracle", "bigquery", "clickhouse"}
+_CASELESS: Final = frozenset(
+    {"duckdb", "snowflake", "hive", "trino", "presto", "awsathena", "redshift", "unitycatalog", "teradata"}
+)
+_DATABASES: Final = (
+    _CASELESS
+    | {"postgres", "mysql", "mssql", "oracle", "bigquery", "clickhouse"}
+    | {"fabric-warehouse", "crate", "db2", "oceanbase", "spanner"}
+)
+_LOOPBACK: Final = re.compile(r"^(127\.0\.0\.1|\[::1\])(?=:|$)")
+_FABRIC: Final = re.compile(r"([^.]+)(?:\.z\w\w)?(\.datawarehouse\.fabric\.microsoft\.com)(?:[:,]1433)?")
 _LOCAL: Final = re.compile(r"file(:(//(localhost)?)?/?)?", re.IGNORECASE)
 _FILE_URL: Final = re.compile(r"file:(//(localhost)?)?(?=/)", re.IGNORECASE)
 _DRIVE: Final = re.compile(r"/*([A-Za-z]):/")
@@ -46,6 +65,15 @@ class Address:
     def is_caseless(self) -> bool:
         return self.system in _CASELESS
 
+    @property
+    def url(self) -> str:
+        return f"{self.system}://{self.place}/{self.name}".rstrip("/")
+
+    @property
+    def urls_upward(self) -> list[str]:
+        """Its URL, and then that of each folder above it, up to the bucket."""
+        return [self.url.rsplit("/", up)[0] for up in range(self.url.count("/") - 1)]
+
 
 @lru_cache(maxsize=1 << 16)
 def address(namespace: str, name: str) -> Address | None:
@@ -69,9 +97,23 @@ def address(namespace: str, name: str) -> Address | None:
     host = url[2].lower()
     if system in _STORES:
         return Address(system, host, "/".join(filter(None, (url[3].strip("/"), name.strip("/")))))
+    host = _LOOPBACK.sub("localhost", host)
+    # Fabric is reached as SQL Server is, and may put a zone in its address.
+    if system in ("mssql", "fabric-warehouse") and (fabric := _FABRIC.fullmatch(host)):
+        system, host = "fabric-warehouse", fabric[1] + fabric[2]
     if system in _PORTS:
         host = host.removesuffix(f":{_PORTS[system]}")
     return Address(system, host + url[3].rstrip("/"), _table(system, name) if system in _DATABASES else name)
+
+
+def object_address(url: str) -> Address | None:
+    """Of a file or a folder in an object store. None for any other text.
+
+    >>> object_address("s3a://lake/raw/orders/").url
+    's3://lake/raw/orders'
+    """
+    found = address(url, "") if "://" in url else None
+    return found if found and found.system in _STORES else None
 
 
 def normal_path(path: str) -> str:
@@ -87,7 +129,8 @@ def normal_path(path: str) -> str:
 
 
 def _table(system: str, name: str) -> str:
-    """Without quotes. Of the systems that fold case, only Snowflake lets quotes keep it."""
+    """Without quotes or escapes. Of the systems that fold case, only Snowflake lets quotes keep it."""
+    name = re.sub(r"\\([.\\])", r"\1", name)
     if system == "snowflake":
         return ".".join(quoted.replace('""', '"') or bare.upper() for quoted, bare in _PART.findall(name))
     plain = ".".join(quoted.replace('""', '"') or bare for quoted, bare in _PART.findall(name))

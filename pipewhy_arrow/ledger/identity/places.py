@@ -1,4 +1,4 @@
-"""Where scans found their datasets, so that a producer's path can find them too.
+"""Where scans found their datasets, so that a producer's path or URL can find them too.
 
 Only digests are kept, because a path may hold the value of a ``${VAR}``.
 """
@@ -6,24 +6,25 @@ Only digests are kept, because a path may hold the value of a ``${VAR}``.
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from pipewhy_arrow.ledger.identity.naming import Address, normal_path
+from pipewhy_arrow.ledger.identity.naming import Address, address, normal_path
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.names import endings
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.tables.ledger_identity import PLACES
 
 
-def record_places(draft: Draft, paths: Mapping[int, Path]) -> None:
-    """Note the file, the folder or the database of each dataset, as written and with links followed."""
+def record_places(draft: Draft, paths: Mapping[int, Path], urls: Iterable[tuple[int, str]] = ()) -> None:
+    """Note the file, the folder or the database of each dataset: a path also with its links followed."""
     digests = cache(lambda path: [_digests(each) for each in dict.fromkeys((path, path.resolve()))])
     known = set(_rows(draft))
     rows = [(id_, found) for id_, path in paths.items() for found in digests(path)]
+    rows += [(id_, (_digest(found.url),)) for id_, url in urls if (found := address(url, ""))]
     if new := [{"artifact_id": id_, "digests": own} for id_, own in rows if (id_, own) not in known]:
         draft.add(PLACES, new)
 
@@ -38,6 +39,10 @@ class Places:
         # One table under a new prefix is a new node at the same place. The later one has the place.
         self._found: dict[tuple[int, str], dict[tuple[int, str], int]] = defaultdict(dict)
         for (id_, digests), name, system in zip(rows, names, systems, strict=True):
+            if system == "postgres":
+                for spelling in endings(name or ""):
+                    self._found[digests[0], spelling][digests[0], spelling] = id_
+                continue
             table = ".".join((name or "").casefold().split(".")[-3:]) if system == "duckdb" else ""
             for spelling in endings(table):
                 for digest in digests:
@@ -47,6 +52,10 @@ class Places:
         """A relative path may start anywhere. A path inside a scanned folder means that folder."""
         if address.system == "duckdb" and address.name:
             return self._at(address.place, address.name)
+        if address.system == "postgres" and address.name.count(".") >= 2:
+            return self._at(f"postgres://{address.place}", address.name)
+        if address.system == "s3":
+            return next(filter(None, (self._at(url, "") for url in address.urls_upward)), [])
         if address.system == "file":
             for path in (address.name, *map(str, PurePosixPath(address.name).parents)):
                 if found := self._at(path, ""):

@@ -8,11 +8,12 @@ from typing import Final
 
 import numpy as np
 
+from pipewhy_arrow.ledger.identity.naming import Address, object_address
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft
-from pipewhy_arrow.ledger.names import NameIndex
+from pipewhy_arrow.ledger.names import NameIndex, endings, shard_name
 from pipewhy_arrow.ledger.nodes import Nodes, bind
-from pipewhy_arrow.ledger.payload import Reference
+from pipewhy_arrow.ledger.payload import Payload, Reference
 from pipewhy_arrow.schema.codes import BindingScheme, NodeKind
 from pipewhy_arrow.schema.ledger_codes import MatchRule, UnresolvedCause
 from pipewhy_arrow.schema.tables.ledger import BINDINGS
@@ -30,6 +31,7 @@ class Scanned:
     namespace: str
     location: Path | None = None
     present: bool = True
+    urls: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,35 @@ class Resolver:
         gone = [dataset for dataset in scanned if not dataset.present]
         self._scanned = [_Group(list(group)) for group in (present.values(), aliased.values(), gone)]
         self._located = {dataset.location: dataset for dataset in scanned if dataset.location}
+        self._stored = {
+            found.url: dataset
+            for dataset in scanned
+            for url in dataset.urls
+            if (found := object_address(url))
+        }
+        self._present = [dataset.name for dataset in present.values()]
         self._unscanned: dict[int, Scanned] = {}
+
+    def with_shards(self, payload: Payload) -> Payload:
+        """The payload, with each wildcard table, such as ``logs.day_*``, replaced by its scanned tables."""
+        sources = dict.fromkeys(edge.source for edge in payload.dependencies)
+        shards = {source: found for source in sources if (found := self._shards(source))}
+        if not shards:
+            return payload
+        edges = (
+            replace(edge, source=source)
+            for edge in payload.dependencies
+            for source in shards.get(edge.source, [edge.source])
+            if edge.source not in shards or edge.target.name not in endings(source.name)
+        )
+        models = tuple(model for model in payload.models if model.node not in shards)
+        return replace(payload, models=models, dependencies=tuple(dict.fromkeys(edges)))
+
+    def _shards(self, reference: Reference) -> list[Reference]:
+        if not reference.name.endswith("*") or reference.location or "://" in reference.name:
+            return []
+        names = dict.fromkeys(filter(None, (shard_name(reference.name, name) for name in self._present)))
+        return [] if reference.name in names else [Reference(name, exact_case=True) for name in names]
 
     def resolve(
         self, references: Iterable[Reference], prefix: str | None = None
@@ -87,6 +117,8 @@ class Resolver:
     def _matches(self, reference: Reference, prefix: str | None, groups: Sequence["_Group"]) -> list[Scanned]:
         if reference.location is not None:
             return self._at(reference.location)
+        if (stored := object_address(reference.name)) and (found := self._in_store(stored)):
+            return found
         for name in [f"{prefix}.{reference.name}", reference.name] if prefix else [reference.name]:
             for group in groups:
                 if matches := group.matches(self._draft.eraser(name), reference.exact_case):
@@ -103,6 +135,12 @@ class Resolver:
             for path, dataset in self._located.items()
             if fnmatch.fnmatchcase(str(path), str(location))
         ]
+
+    def _in_store(self, address: Address) -> list[Scanned]:
+        """As ``_at``, in a bucket."""
+        if holder := next(filter(None, map(self._stored.get, address.urls_upward)), None):
+            return [holder]
+        return [dataset for url, dataset in self._stored.items() if fnmatch.fnmatchcase(url, address.url)]
 
     def _add(self, unknown: Mapping[Reference, str], kind: NodeKind) -> dict[Reference, Resolution]:
         # Where case does not matter, every spelling of a name is one node.

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -118,6 +119,7 @@ class _Bucket(Tree):
         # By text, since on Windows two paths that differ only in case are equal.
         self._known: dict[str, fs.FileInfo] = {}
         self._listed = cache(self._list)
+        self._stranded: dict[str, dict[str, fs.FileInfo]] = defaultdict(dict)
 
     def names(self, folder: Path) -> list[str]:
         return self._listed(folder.as_posix())
@@ -132,7 +134,7 @@ class _Bucket(Tree):
         return folder
 
     def read(self, path: Path, count: int | None = None) -> bytes:
-        if self.is_empty(path):
+        if self.is_empty(path) or "//" in self._info(path).path:
             return b""
         with _asking("list the source"), self._system.open_input_file(path.as_posix()) as handle:
             return bytes(handle.read(count))
@@ -146,17 +148,39 @@ class _Bucket(Tree):
 
     def data_file(self, path: Path, parts: tuple[str, ...], kind: Format) -> Found:
         info = self._info(path)
+        if "//" in info.path:
+            return ReadError(
+                f"Cannot read the key {info.path.partition('/')[2]}: it has two slashes in a row.",
+                "Move the object to a key with single slashes, and correct the path in its writer.",
+            )
         stamp = (info.size, info.mtime_ns // 10**9)
         return _Object(path, "/".join(parts), kind, stamp, parts[:-1], system=self._system)
 
     def _list(self, folder: str) -> list[str]:
         with _asking("list the source"):
-            entries = self._system.get_file_info(fs.FileSelector(folder))
+            entries = self._system.get_file_info(
+                fs.FileSelector(folder, allow_not_found=folder in self._stranded)
+            )
+            # Keys that go on with a second slash show as the folder itself.
+            if any(entry.path.rstrip("/") == folder for entry in entries):
+                entries = [entry for entry in entries if entry.path.rstrip("/") != folder]
+                self._find_stranded(folder)
         # Some tools mark a folder with an empty object of the same name. The folder comes last, and wins.
         entries.sort(key=lambda entry: entry.type == fs.FileType.Directory)
-        named = {entry.base_name: entry for entry in entries if entry.base_name}
+        named = {entry.base_name: entry for entry in entries} | self._stranded.get(folder, {})
         self._known.update({f"{folder}/{name}": entry for name, entry in named.items()})
         return sorted(named)
+
+    def _find_stranded(self, folder: str) -> None:
+        """Arrow cannot open a key with ``//``. It is listed as if with one slash, and fails its table."""
+        for entry in self._system.get_file_info(fs.FileSelector(folder, recursive=True)):
+            if entry.is_file and entry.path.startswith(f"{folder}//"):
+                *folders, name = filter(None, entry.path.removeprefix(folder).split("/"))
+                parent = folder
+                for each in folders:
+                    self._stranded[parent][each] = fs.FileInfo(f"{parent}/{each}", fs.FileType.Directory)
+                    parent += f"/{each}"
+                self._stranded[parent][name] = entry
 
     def _info(self, path: Path) -> fs.FileInfo:
         if (key := path.as_posix()) not in self._known:
@@ -202,12 +226,13 @@ class _Object(DataFile):
 
 
 def _dataset(group: FileGroup, options: SourceOptions, scratch: Path) -> SourceDataset:
+    url = f"s3://{group.location.as_posix()}"
     if group.lake:
-        return lake_dataset(group.lake, f"s3://{group.location.as_posix()}", group.name, options)
+        folder = url.rsplit("/", 2)[0] if is_iceberg_metadata(url) else url
+        return replace(lake_dataset(group.lake, url, group.name, options), urls=(folder,))
     notes, traits = group.notes, dict[str, Trait]()
-    return SourceDataset(
-        group.name, "s3", partial(_open, group, options, notes, traits, scratch), notes=notes, traits=traits
-    )
+    opener = partial(_open, group, options, notes, traits, scratch)
+    return SourceDataset(group.name, "s3", opener, notes=notes, traits=traits, urls=(url,))
 
 
 def _open(

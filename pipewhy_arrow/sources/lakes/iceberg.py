@@ -4,9 +4,10 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 
 _T = TypeVar("_T")
+_Identifier = tuple[str, ...]
 _NUMBERED: Final = re.compile(r"v?(\d+)[-.]")
 _NO_SNAPSHOT: Final = "empty"
 
@@ -35,7 +37,7 @@ _NO_SNAPSHOT: Final = "empty"
 def open_catalog(uri: str, options: SourceOptions) -> Iterator[list[SourceDataset]]:
     """Every table of ``iceberg://NAME``, as ``NAME.namespace.table``. Excluded ones are not loaded.
 
-    Raises ``ReadError`` if the catalog cannot be listed in full.
+    Raises ``ReadError`` if the catalog cannot be listed. A namespace that cannot be fails only itself.
     """
     _require_extra()
     from pyiceberg.catalog import load_catalog
@@ -47,13 +49,13 @@ def open_catalog(uri: str, options: SourceOptions) -> Iterator[list[SourceDatase
             load_catalog, name.strip("/") or None, **_properties(options), init_catalog_tables="false"
         )
         catalog = _ask(options, load)
-        identifiers = list(_tables(catalog, (), options))
-    if not identifiers:
+        found = list(_tables(catalog, _ask(options, catalog.list_namespaces), options))
+    if not found:
         raise ReadError(
             "The Iceberg catalog has no tables.", "Check that the uri has the name that its writers use."
         )
-    datasets = []
-    for identifier in identifiers:
+    datasets = [each for each in found if isinstance(each, SourceDataset)]
+    for identifier in (each for each in found if isinstance(each, tuple)):
         full_name = ".".join([catalog.name, *identifier])
         dataset = unreadable(full_name, "iceberg", ReadError(f"{full_name} is left out of its source."))
         if is_wanted(full_name, options.include, options.exclude):
@@ -61,6 +63,8 @@ def open_catalog(uri: str, options: SourceOptions) -> Iterator[list[SourceDatase
                 with reading(f"the Iceberg table {full_name}", options):
                     table = _ask(options, partial(catalog.load_table, identifier))
                 dataset = _dataset(full_name, table.metadata, table.io, options, None)
+                if re.match("s3[an]?://", table.metadata.location):
+                    dataset = replace(dataset, urls=(table.metadata.location,))
             except ReadError as error:
                 dataset = unreadable(full_name, "iceberg", error)
         datasets.append(dataset)
@@ -119,11 +123,33 @@ def _ask(options: SourceOptions, request: Callable[[], _T]) -> _T:
     return answer.result()
 
 
-def _tables(catalog: "Catalog", parent: tuple[str, ...], options: SourceOptions) -> Iterator[tuple[str, ...]]:
-    for namespace in _ask(options, partial(catalog.list_namespaces, parent)):
-        if len(namespace) > len(parent):
-            yield from _ask(options, partial(catalog.list_tables, namespace))
-            yield from _tables(catalog, namespace, options)
+def _tables(
+    catalog: "Catalog", namespaces: Sequence[_Identifier], options: SourceOptions
+) -> Iterator[_Identifier | SourceDataset]:
+    """The tables in and below these namespaces, and a stand-in for each namespace that is refused."""
+    for namespace in namespaces:
+        name, answers, refusal = ".".join([catalog.name, *namespace]), [], None
+        # A user may be allowed to list one of the two and not the other.
+        for request in (catalog.list_tables, catalog.list_namespaces):
+            answer = _ask(options, partial(_listed, partial(request, namespace), name, options))
+            refusal = answer if isinstance(answer, ReadError) else refusal
+            answers.append([] if isinstance(answer, ReadError) else answer)
+        tables, below = answers
+        yield from tables
+        yield from _tables(catalog, [each for each in below if len(each) > len(namespace)], options)
+        if refusal:
+            yield replace(unreadable(f"{name}.*", "iceberg", refusal), unlisted=str(refusal))
+
+
+def _listed(
+    request: Callable[[], list[_Identifier]], name: str, options: SourceOptions
+) -> list[_Identifier] | ReadError:
+    """A refusal is returned and not raised, to tell it from a silence, which fails the whole catalog."""
+    try:
+        with reading(f"the Iceberg namespace {name}", options):
+            return request()
+    except ReadError as error:
+        return ReadError(error.message, f'Let this user list it, or add "{name}.*" to the source\'s exclude.')
 
 
 def _current_metadata(folder: str, name: str, options: SourceOptions) -> str:
