@@ -21,8 +21,10 @@ from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.schema.codes import NULL_ID, NodeKind
 from pipewhy_arrow.schema.errors import DamageError, StoreError
 from pipewhy_arrow.store.damaged import Damaged
-from pipewhy_arrow.store.inventory import files_by_key, named_keys
+from pipewhy_arrow.store.inventory import named_keys
 from pipewhy_arrow.store.reader import DamagedEntry, Reader, dropped_keys
+from pipewhy_arrow.store.retained import content_key
+from pipewhy_arrow.store.scan_cache import decode
 from pipewhy_arrow.store.writer import Writer
 
 _LAST_READ: Final = "a dataset's last read"
@@ -82,13 +84,19 @@ class Needs:
         self._keep_lookbacks(max(waiting, entries[-2:], key=len))
 
     def _keep_evidence(self) -> None:
-        linked, scans = (self._log.episodes[name].to_numpy() for name in ("incident_id", "snapshot"))
+        """An incident's datasets are those that changed under it, and the inputs that replay gives them."""
+        names = "incident_id", "snapshot", "artifact_id"
+        linked, scans, changed = (self._log.episodes[name].to_numpy() for name in names)
         for id_, incident in self._log.incidents.items():
             if incident.unresolved:
+                ids = np.append(changed[linked == id_], np.uint64(incident.artifact_id))
+                parents = Nodes(self._history.ledger).parent_ids.take(ids)
+                own = set(np.where(parents == NULL_ID, ids, parents).tolist())
+                own = own.union(*map(self._inputs, own))
                 seen = {event["snapshot"] for event in incident.history} - {None}
                 for scan in sorted(seen | set(scans[linked == id_].tolist())):
                     for side in (self._before(scan), scan):
-                        self._keep_side(side, f"evidence of incident {id_}")
+                        self._keep_side(side, f"evidence of incident {id_}", own)
 
     def _keep_lookbacks(self, last: Sequence[SnapshotEntry]) -> None:
         """Follow each look back that ``why`` can take, now or after the next scan, whatever that finds."""
@@ -261,14 +269,11 @@ def prune_damaged(writer: Writer, damaged: Damaged) -> list[Fate]:
 
 
 def _drop_rows(writer: Writer, wanted: set[str], named: dict[int, set[str]], stay: set[int]) -> set[str]:
-    """A content whose files all stay for another costs nothing, and a rescan builds on such parts."""
-    by_key = files_by_key(writer)
-    files = {digest for key in wanted for digest in by_key.get(key, ())}
+    """The rows of a folder's files stay with those of the whole, since a rescan builds on them."""
+    reads = filter(None, map(decode, writer.scan_cache().values()))
+    parts = {content_key(s.table) for read in reads if content_key(read.table) in wanted for s in read.states}
     still_named = {key for number in stay for key in named[number]}
-    left_behind = {key for keys in named.values() for key in keys} - still_named
-    dropped = {
-        key for key, own in by_key.items() if not own <= files or (key in left_behind and len(own) > 1)
-    }
+    dropped = writer.content_keys() - wanted - parts
     writer.forget_dropped(dropped_keys(writer) - still_named)
     writer.drop_retained(dropped)
     return dropped

@@ -55,13 +55,12 @@ def retained_sides(store: Store, *datasets: tuple[Snapshot, int]) -> list[Side] 
 def _checked_side(store: Store, listed: Sequence[str], snapshot: Snapshot, artifact_id: int) -> Side:
     """The rows in these files. They must add up to the count and the fingerprint that the scan found."""
     rows, seen = StoredRows.open(store.files, listed), snapshot.observations
-    side = rows.side()
-    if side.schema.names and snapshot.records[artifact_id].state == ReadState.COMPLETE:
+    if snapshot.records[artifact_id].state == ReadState.COMPLETE:
         (row,) = seen.rows(np.array([artifact_id], np.uint64))
         count, fingerprint = (int(seen.columns[name][row]) for name in ("row_count", "fingerprint"))
-        if side.row_count != count or rows.fingerprint() not in (None, fingerprint):
+        if not rows.adds_up_to(count, fingerprint):
             raise mislisted(store.files)
-    return side
+    return rows.side()
 
 
 def _like(side: Side, snapshot: Snapshot, numbers: Collection[str]) -> Side:

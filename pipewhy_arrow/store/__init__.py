@@ -10,6 +10,6 @@ release wrote it.
   ``sketches``. ``row_files``: how scans share rows on the disk.
 - ``scan_cache``: what one read of a dataset leaves for the next.
 - ``registries``: the registries of episodes, in pages.
-- ``inventory``: what uses each file. ``garbage`` deletes the unused, ``damaged`` finds the damaged, and
-  ``verify`` checks all of it.
+- ``inventory``: what uses each file. ``garbage`` deletes the unused, with ``repack`` for the rows of
+  shared files and a ``reserve`` for a full disk. ``damaged`` finds the damaged, and ``verify`` checks all.
 """

@@ -2,23 +2,29 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import partial
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeVar
 
 from pipewhy_arrow.schema.errors import StoreError
 from pipewhy_arrow.store.catalog import copied, vacuum
-from pipewhy_arrow.store.files import NOT_RECORDED, Files, Staging, writing
+from pipewhy_arrow.store.files import CHECK_DISK, NOT_RECORDED, Files, Staging, writing
 from pipewhy_arrow.store.inventory import catalog_bytes
 from pipewhy_arrow.store.layout import REFERENCED
 from pipewhy_arrow.store.leases import is_abandoned
+from pipewhy_arrow.store.reader import Reader
+from pipewhy_arrow.store.repack import plan_repacks, repack
+from pipewhy_arrow.store.reserve import is_lack_of_space, keep_reserve, release_reserve, reserved_bytes
 from pipewhy_arrow.store.store import STAGING_PREFIX, Store
 from pipewhy_arrow.store.writer import Writer
 
+T = TypeVar("T")
 Prune = Callable[[Writer], None]
-"""Removes snapshots and rows. It is the first step of the transaction."""
+"""Removes snapshots and rows. It is the first step, and is tried again if the disk was full."""
 
 WAIT_SECONDS: Final = 30
 """How long gc waits for running commands. New ones wait behind it meanwhile, so this is kept short."""
@@ -51,11 +57,21 @@ def dry_run_writer(store: Store) -> Iterator[Writer]:
         yield Writer(catalog, _Overlaid(store.files.folder, Path(name)), _Unpublished(Path(name)))
 
 
+class Rewrite(StrEnum):
+    """The steps that need room before they give any back."""
+
+    ERASED = "rewrite the files that hold erased text"
+    ROWS = "take the dropped rows out of the files that later scans share"
+    LEDGER = "join the ledger's files"
+    CATALOG = "rebuild the catalog"
+
+
 @dataclass
 class Collected:
     """What was done. ``file_bytes`` is net of the files that were written in place of others.
 
-    Unless it was ``alone`` in the store, it removed no snapshot, rows or file.
+    Unless it was ``alone`` in the store, it removed no snapshot, rows or file. ``no_room_for`` has the
+    steps that a full disk prevented.
     """
 
     alone: bool = True
@@ -67,6 +83,7 @@ class Collected:
     folder_bytes: int = 0
     folders_in_use: int = 0
     catalog_bytes: int = 0
+    no_room_for: set[Rewrite] = field(default_factory=set)
 
 
 def collect(store: Store, prune: Prune) -> Collected:
@@ -74,16 +91,23 @@ def collect(store: Store, prune: Prune) -> Collected:
     done = Collected()
     if not store.files.folder.exists():
         return done
+    had_reserve = reserved_bytes(store.folder)
     try:
         # A running scan counts on the rows that it found stored, and a query on its files.
         with store.alone(WAIT_SECONDS) as done.alone:
             _remove(store, prune, done)
-        with writing(store.folder):
+        with _if_room(done, Rewrite.CATALOG), writing(store.folder):
             done.catalog_bytes = vacuum(store.catalog_path)
     except StoreError as error:
+        if done.no_room_for:
+            # With the disk still full, even undoing a step can fail.
+            raise StoreError(error.message, f"{CHECK_DISK} {_PARTLY_DONE}") from error
         if NOT_RECORDED not in error.hint:
             raise
         raise StoreError(error.message, error.hint.replace(NOT_RECORDED, _PARTLY_DONE)) from error
+    finally:
+        if had_reserve and not reserved_bytes(store.folder):
+            keep_reserve(store.catalog_path)
     return done
 
 
@@ -94,7 +118,13 @@ def foresee(store: Store, prune: Prune) -> Collected:
         return done
     _abandoned(store, done)
     with store.in_use(), dry_run_writer(store) as writer:
-        _update_catalog(writer, prune, done)
+        sizes = _sizes(store.files.folder, "*.arrow")
+        prune(writer)
+        done.rewritten, done.segments = writer.remove_erased(), writer.compact_ledger()
+        for plan in plan_repacks(writer):
+            repack(writer, plan)
+            done.rewritten += len(plan.kept)
+        _count_files(writer, sizes, done)
         _forget_unused(writer)
         before = catalog_bytes(writer)
         writer.catalog.execute("VACUUM")
@@ -106,30 +136,65 @@ def _remove(store: Store, prune: Prune, done: Collected) -> None:
     # This needs no space, so it can make room for the rest.
     for folder in _abandoned(store, done):
         shutil.rmtree(folder, ignore_errors=True)
+    sizes = _sizes(store.files.folder, "*.arrow")
+    if done.alone:
+        try:
+            _commit(store, prune, done)
+        except StoreError as error:
+            if not is_lack_of_space(error):
+                raise
+            release_reserve(store.folder)
+            _commit(store, prune, done)
+    with _if_room(done, Rewrite.ERASED):
+        with store.read() as reader:
+            has_erased = bool(reader.eraser())
+        done.rewritten = _commit(store, Writer.remove_erased, done) if has_erased else 0
+    with _if_room(done, Rewrite.LEDGER):
+        done.segments = _commit(store, Writer.compact_ledger, done)
+    if not done.alone:
+        return
+    with store.read() as reader:
+        plans = plan_repacks(reader)
+    # One table at a time, so that the disk need hold only one twice.
+    for plan in plans:
+        with _if_room(done, Rewrite.ROWS):
+            _commit(store, partial(repack, plan=plan), done)
+            done.rewritten += len(plan.kept)
+    with store.read() as reader:
+        _count_files(reader, sizes, done)
+
+
+def _commit(store: Store, step: Callable[[Writer], T], done: Collected) -> T:
+    """Take one step, and delete the files that it leaves unused."""
     with store.staging() as staging:
         with store.write(staging) as writer:
-            _update_catalog(writer, prune, done)
-        if done.alone:
+            result = step(writer)
+            writer.released.clear()
+            unused = _forget_unused(writer) if done.alone else []
+        if unused:
             # Files go after a commit has stopped naming them, under the lock by which others add theirs.
             with store.write(staging) as writer:
                 for path in _forget_unused(writer):
                     path.unlink()
+    return result
 
 
-def _update_catalog(writer: Writer, prune: Prune, done: Collected) -> None:
-    """Make every change to the catalog, and count the files that it leaves unused."""
-    before = _sizes(writer.files.folder, "*.arrow")
-    if done.alone:
-        prune(writer)
-    done.rewritten = writer.remove_erased()
-    done.segments = writer.compact_ledger()
-    # The sweep that follows deletes these with the rest.
-    writer.released.clear()
-    used = dict(writer.catalog.execute(f"SELECT digest, bytes FROM files WHERE digest IN ({REFERENCED})"))
+@contextmanager
+def _if_room(done: Collected, step: Rewrite) -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        if not is_lack_of_space(error):
+            raise
+        done.no_room_for.add(step)
+
+
+def _count_files(reader: Reader, before: Mapping[str, int], done: Collected) -> None:
+    """``before`` has the size of each file that was on the disk at the start."""
+    used = dict(reader.catalog.execute(f"SELECT digest, bytes FROM files WHERE digest IN ({REFERENCED})"))
     unused = [size for digest, size in before.items() if digest not in used]
-    written = [size for d, size in used.items() if d not in before and writer.files.path(d).exists()]
-    if done.alone:
-        done.files, done.file_bytes = len(unused), sum(unused) - sum(written)
+    written = [size for d, size in used.items() if d not in before and reader.files.path(d).exists()]
+    done.files, done.file_bytes = len(unused), sum(unused) - sum(written)
 
 
 def _forget_unused(writer: Writer) -> list[Path]:

@@ -28,8 +28,8 @@ from pipewhy_arrow.store.artifacts import Staged
 from pipewhy_arrow.store.files import Files, Staging
 from pipewhy_arrow.store.row_files import RowFile, RowWriter, Selection, StoredRows, bytes_of, storable
 
-# Most tables are unchanged, which shows only at their end. Up to this size, they cost no work.
-_HELD_BYTES: Final = 96 * 2**20
+LARGE_BYTES: Final = 96 * 2**20
+"""Most tables are unchanged, which shows only at their end. Up to this size they are held until then."""
 
 WORTH_SHARING: Final = 2**14
 """A table of fewer stored bytes is written whole, which takes less room than a selection would."""
@@ -175,10 +175,11 @@ class RowKeeper:
                 return
             self._held.append(hashed)
             self._held_bytes += bytes_of(hashed.batch) + hashed.rows.nbytes if self._writer is None else 0
-            if self._held_bytes <= _HELD_BYTES:
+            if self._held_bytes <= LARGE_BYTES:
                 return
-            # LZ4 takes more room than zstd, but a large table then diffs several times faster.
-            writer = self._writer = self._writer or RowWriter(self._staging, self._settings.profile, "lz4")
+            writer = self._writer = self._writer or RowWriter(
+                self._staging, self._settings.profile, is_large=True
+            )
             held, self._held = self._held, []
         self._store(writer, held)
 
@@ -188,7 +189,7 @@ class RowKeeper:
             self.discard()
             return Staged(key)
         writer, earlier = (
-            self._writer or RowWriter(self._staging, self._settings.profile, "zstd"),
+            self._writer or RowWriter(self._staging, self._settings.profile, is_large=False),
             self._earlier,
         )
         self._store(writer, self._held)

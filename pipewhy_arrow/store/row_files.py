@@ -33,7 +33,7 @@ _PROFILE: Final = b"pipewhy.hashed_under"
 _COUNTS: Final = b"pipewhy.selects_from"
 """In the metadata of a selection, how many rows each of the other files has."""
 _FAR: Final = -128
-_FEW_MOVES: Final = 4096
+_FEW_MOVES: Final = 256
 _OFFSET_TYPES: Final = {pa.string_view().id: pa.large_string(), pa.binary_view().id: pa.large_binary()}
 _NOT_PLAIN: Final = {*_OFFSET_TYPES, pa.uuid().id}
 """Views, and extension types, which all have one ID."""
@@ -98,8 +98,10 @@ class RowFile:
 class RowWriter:
     """Stages rows with their hashes. It joins short batches, and starts a file where the schema changes."""
 
-    def __init__(self, staging: Staging, profile: str, compression: str) -> None:
-        self._staging, self._profile, self._compression = staging, profile, compression
+    def __init__(self, staging: Staging, profile: str, is_large: bool) -> None:
+        self._staging, self._profile = staging, profile
+        # LZ4 takes more room than zstd, but a large table then diffs several times faster.
+        self._compression = "lz4" if is_large else "zstd"
         self._file: StagedFile | None = None
         self._pending: list[pa.RecordBatch] = []
         self._pending_rows = self._pending_bytes = self._file_rows = 0
@@ -219,7 +221,10 @@ class Selection:
     def in_cheap_order(self) -> "Selection":
         """In this order if that is cheap to store and to read, and else in the order of the files."""
         rows = sum(self.counts)
-        allowed = _FEW_MOVES if rows <= 2 * BATCH_ROWS else len(self.counts) + rows // BATCH_ROWS
+        allowed = len(self.counts) + rows // BATCH_ROWS
+        if rows <= 2 * BATCH_ROWS:
+            # Two batches are quick to read in any order.
+            allowed += max(_FEW_MOVES, len(self.positions) // 16)
         if np.count_nonzero(self.positions[1:] < self.positions[:-1]) <= allowed:
             return self
         return Selection(self.digests, self.counts, np.sort(self.positions))
@@ -316,16 +321,20 @@ class StoredRows:
         positions = np.arange(sum(counts)) if self.positions is None else self.positions
         return Selection([file.digest for file in self.files], counts, positions)
 
-    def fingerprint(self) -> int | None:
-        """The sum of the hashes of its rows, or None if some have none."""
+    def adds_up_to(self, row_count: int, fingerprint: int) -> bool:
+        """Whether its rows are that many and, if they have hashes, those have that sum."""
+        counts = [sum(file.sizes) for file in self.files]
+        if row_count != (sum(counts) if self.positions is None else len(self.positions)):
+            # Format 1 kept no count of a table whose columns were all ignored.
+            return not any(file.profile or file.schema.names for file in self.files)
         if not all(file.profile for file in self.files):
-            return None
+            return True
         total = 0
         for pieces, _ in self._reads:
             for file, number, rows in pieces:
                 hashes = file.hashes(number)
                 total += int((hashes if rows is None else hashes.take(rows)).sum())
-        return total % 2**64
+        return total % 2**64 == fingerprint
 
     def side(self) -> Side:
         """Its rows, which are read from the disk a batch at a time."""

@@ -90,7 +90,7 @@ class Writer(Reader):
 
     def __init__(self, catalog: sqlite3.Connection, files: Files, staging: Staging) -> None:
         super().__init__(catalog, files)
-        self._staging = staging
+        self.staging = staging
         self.released: set[str] = set()
         self._erase = self.eraser()
 
@@ -137,11 +137,15 @@ class Writer(Reader):
                 return
             if self.has_sound(key):
                 return
-            digests = joined_contents(self.files, self._staging, files)
+            digests = joined_contents(self.files, self.staging, files)
         elif not all(map(self._is_at_hand, digests)):
             # The same, of a file that it shares with earlier scans.
             self.drop_retained([key])
             return
+        self.list_files(key, digests)
+
+    def list_files(self, key: str, digests: Sequence[str]) -> None:
+        """Make these the files of an artifact. Each is staged, or in the store already."""
         self.released |= set(self.retained_files(key))
         for table in ("retained_rows", "dropped_rows"):
             self.catalog.execute(f"DELETE FROM {table} WHERE content_key = ?", [key])
@@ -228,7 +232,7 @@ class Writer(Reader):
         old = self.live_files(owner)
         if owner.startswith(_WITH_TEXT):
             tables = {name: erase_table(table, self._erase) for name, table in tables.items()}
-        digests = {name: self._staging.put(table) for name, table in tables.items()}
+        digests = {name: self.staging.put(table) for name, table in tables.items()}
         self.catalog.execute("DELETE FROM live_tables WHERE owner = ?", [owner])
         for kind, digest in digests.items():
             stands = digest in old.values() and is_sound(self.files, digest)
@@ -240,7 +244,7 @@ class Writer(Reader):
         """Add or replace some of an owner's tables, which hold no names, and leave its others."""
         old = self.live_files(owner)
         for name, table in tables.items():
-            if (digest := self._staging.put(table)) != old.get(name):
+            if (digest := self.staging.put(table)) != old.get(name):
                 row = [owner, name, self._publish(digest)]
                 self.catalog.execute("INSERT OR REPLACE INTO live_tables VALUES (?, ?, ?)", row)
                 self.released.update([old[name]] if name in old else [])
@@ -340,20 +344,20 @@ class Writer(Reader):
         old = set()
         query = f"SELECT DISTINCT {column} FROM {table} WHERE {where}"
         for (digest,) in self.catalog.execute(query, values).fetchall():
-            if (clean := copy(self.files, self._staging, digest, self._erase)) != digest:
+            if (clean := copy(self.files, self.staging, digest, self._erase)) != digest:
                 update = f"UPDATE {table} SET {column} = ? WHERE {column} = ?"
                 self.catalog.execute(update, [self._publish(clean), digest])
                 old.add(digest)
         return old
 
     def _is_at_hand(self, digest: str) -> bool:
-        return (self._staging.folder / digest).exists() or self.files.path(digest).exists()
+        return (self.staging.folder / digest).exists() or self.files.path(digest).exists()
 
     def _put(self, batch: pa.RecordBatch) -> str:
-        return self._publish(self._staging.put(batch))
+        return self._publish(self.staging.put(batch))
 
     def _publish(self, digest: str) -> str:
-        size = self._staging.publish(digest, self.files)
+        size = self.staging.publish(digest, self.files)
         self.catalog.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", [digest, size])
         return digest
 

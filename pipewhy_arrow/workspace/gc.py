@@ -18,7 +18,7 @@ from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.workspace import COLLECTED
 from pipewhy_arrow.schema.text import counted
 from pipewhy_arrow.store.damaged import find_damaged, suspect_files
-from pipewhy_arrow.store.garbage import Collected, collect, foresee
+from pipewhy_arrow.store.garbage import Collected, Rewrite, collect, foresee
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.store.writer import Writer
 
@@ -71,6 +71,8 @@ def gc(
     rows: list[dict[str, Any]] = []
 
     def apply(writer: Writer) -> None:
+        fates.clear()
+        rows.clear()
         if drop_damaged:
             damaged = find_damaged(writer, suspects)
             fates.extend(prune_damaged(writer, damaged))
@@ -93,7 +95,8 @@ def gc(
     context = {"bytes_freed": file_bytes + done.folder_bytes + done.catalog_bytes}
     limitations = [*([_DRY_RUN] if dry_run else []), *_left(done)]
     batch = COLLECTED.from_rows([{"reasons": []} | row for row in rows], context, limitations)
-    return Answer(batch, Outcome.CLEAR if done.alone else Outcome.INCONCLUSIVE)
+    is_complete = done.alone and done.no_room_for.isdisjoint([Rewrite.ERASED, Rewrite.ROWS])
+    return Answer(batch, Outcome.CLEAR if is_complete else Outcome.INCONCLUSIVE)
 
 
 def _runs(fates: Sequence[Fate]) -> Iterator[dict[str, Any]]:
@@ -111,5 +114,8 @@ def _left(done: Collected) -> Iterator[Limitation]:
         yield Limitation(
             LimitationCode.STAGING_IN_USE, f"Left {folders} that a running command may be using."
         )
+    if steps := [step.value for step in Rewrite if step in done.no_room_for]:
+        message = f"The disk had no room to {', or to '.join(steps)}. Run gc again when it has."
+        yield Limitation(LimitationCode.DISK_FULL, message)
     if not done.alone:
         yield _IN_USE

@@ -16,12 +16,15 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import sys
 import time
 import traceback
 import uuid
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -29,7 +32,10 @@ import pyarrow.parquet as pq
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.__main__ import _WithoutPandas
 from pipewhy_arrow.cli.main import main
+from pipewhy_arrow.store import garbage
 from pipewhy_arrow.store.store import Store
+from tests.compatibility.record import FORMATS
+from tests.store.histories import noisy
 
 FAULTS = ("kill", "error", "full")
 PAGE = 4096
@@ -113,9 +119,46 @@ def collect(root):
     return ["gc", "--keep-last", "2", "--keep-rows", "1"]
 
 
+def with_shared_rows(root):
+    """Each scan replaces a row. The next one will too."""
+    workspace, table = fresh(root), noisy(list(range(1000)))
+    for day in range(4):
+        pq.write_table(table := pa.concat_tables([table.slice(1), noisy([-day - 1])]), root / "t.parquet")
+        if day < 3:
+            workspace.scan()
+
+
+def shared_scan(root):
+    with_shared_rows(root)
+    return ["scan"]
+
+
+def repack(root):
+    with_shared_rows(root)
+    Workspace(root).scan()
+    return ["gc", "--keep-rows", "2"]
+
+
+def migration(root):
+    fresh(root)
+    shutil.copytree(FORMATS / "1/store", root / ".pipewhy")
+    return ["scan"]
+
+
 SCENARIOS = {
     each.__name__: each
-    for each in (first_scan, later_scan, why, import_bundle, restore_archive, lineage_import, collect)
+    for each in (
+        first_scan,
+        later_scan,
+        why,
+        import_bundle,
+        restore_archive,
+        lineage_import,
+        collect,
+        shared_scan,
+        repack,
+        migration,
+    )
 }
 
 
@@ -132,6 +175,16 @@ def state_of(root):
             state[f"ledger {kind}"] = [hashlib.sha256(repr(rows).encode()).digest()]
         state = {name: rows for name, rows in state.items() if rows}
         return state and state | {"namespace": reader.namespace}
+
+
+def layout_of(root):
+    """The catalog's format and tables, from the file itself. A reader sees an older one as if migrated."""
+    if not (path := Store(root).catalog_path).exists():
+        return None
+    queries = "PRAGMA user_version", "SELECT name, sql FROM sqlite_master ORDER BY 1"
+    with closing(sqlite3.connect(path)) as catalog:
+        version, tables = (catalog.execute(query).fetchall() for query in queries)
+    return (version, tables) if tables or version != [(0,)] else None
 
 
 def bytes_in(root):
@@ -163,11 +216,18 @@ class Trial:
         shutil.rmtree(self.root, ignore_errors=True)
         shutil.copytree(self.start, self.root)
         self.now = time.time_ns()
-        self.before = state_of(self.root)
+        self.before, old_layout = state_of(self.root), layout_of(self.root)
+        self.halfway = None
+        if scenario is repack:
+            # It drops rows in one transaction, and rewrites their files in the next.
+            with mock.patch.object(garbage, "plan_repacks", return_value=[]):
+                self.invoke()
+            self.halfway = state_of(self.root)
         # Once in this process, which then has all the modules that the command loads.
         self.code = self.invoke()
-        self.after = state_of(self.root)
-        assert self.code in (0, 1) and self.after != self.before, (self.code, self.said())
+        self.after, self.layouts = state_of(self.root), (old_layout, layout_of(self.root))
+        assert scenario is not migration or old_layout != self.layouts[1]
+        assert self.code in (0, 1) and self.after not in (self.before, self.halfway), (self.code, self.said())
         assert Workspace(self.root).verify().exit_code == 0
         self.outcomes = {}
         gc.freeze()
@@ -219,12 +279,14 @@ class Trial:
         outcome = self.outcomes[left] = self.outcomes.get(left) or self.recover()
         if fault == "kill":
             assert run.code == -signal.SIGKILL
+        elif "The disk had no room" in run.stderr:
+            assert (run.code, outcome) in ((0, "whole"), (3, "halfway")), run.stderr
         elif run.code != 2:
             assert (run.code, run.stderr, outcome) == (self.code, "", "whole"), run.stderr
         elif "Nothing was recorded" in run.stderr:
             assert outcome == "absent", run.stderr
         elif "The change was recorded" in run.stderr:
-            assert outcome == "whole", run.stderr
+            assert outcome != "absent", run.stderr
         else:
             assert "What gc had finished stays done" in run.stderr, run.stderr
         return outcome
@@ -233,12 +295,13 @@ class Trial:
         verified = Workspace(self.root).verify()
         assert verified.exit_code == 0, verified.batch.to_pylist()
         state = state_of(self.root)
-        assert state in (self.before, self.after), "neither whole nor absent"
+        assert state in (self.before, self.halfway, self.after), "neither whole nor absent"
+        assert layout_of(self.root) in self.layouts[state != self.before :], "half migrated"
         assert self.invoke() == self.code, self.said()
         if state == self.after:
             return "whole"
         assert state_of(self.root) == self.after, "the second run did something else"
-        return "absent"
+        return "absent" if state == self.before else "halfway"
 
     def check_order(self, calls):
         """Replay the calls on a disk that keeps only what was synced, were the power to fail."""
@@ -311,7 +374,7 @@ def survey(library, folder, sample, name):
     # From no room at all to enough. The last step before that fails in SQLite's own writes.
     for fault in ("size", "space") if trial.root.parent.is_mount() else ("size",):
         pages = int(fault == "size")
-        while attempt(pages, fault) == "absent":
+        while attempt(pages, fault) in ("absent", "halfway"):
             pages = pages * 3 + 8 if sample else pages + 1
     return found
 

@@ -27,7 +27,7 @@ def scan(root, table):
 
 def noisy(ids, seed=0):
     """Rows that do not compress, so that their bytes show in the store."""
-    words = np.random.default_rng([seed, *ids[:1]]).integers(0, 2**62, (len(ids), 2))
+    words = np.random.default_rng([seed, abs(ids[0]), len(ids)]).integers(0, 2**62, (len(ids), 2))
     return pa.table({"id": ids, "uuid": [f"{a:016x}{b:016x}" for a, b in words.tolist()]})
 
 
@@ -58,7 +58,7 @@ def in_miniature(streamed):
     limits = [(retained, "WORTH_SHARING", 0), (retained, "MOST_FILES", 4)]
     limits += [(module, "BATCH_ROWS", 4) for module in (fingerprint, retained, row_files)]
     if streamed:
-        limits += [(retained, "_HELD_BYTES", 100), (row_files, "HELD_BYTES", 0)]
+        limits += [(retained, "LARGE_BYTES", 100), (row_files, "HELD_BYTES", 0)]
     with ExitStack() as stack:
         for limit in limits:
             stack.enter_context(mock.patch.object(*limit))

@@ -219,6 +219,19 @@ def files(tmp_path):
     return Workspace(tmp_path)
 
 
+def test_an_open_incident_keeps_the_rows_of_its_own_datasets_only(files):
+    config = files.root / "pipewhy.toml"
+    config.write_text(f'{config.read_text()}[datasets.b]\nexpect = "any"\n{RECORDING}')
+    for day in range(2, 7):
+        pq.write_table(pa.table({"a": [2]}), files.root / "a.parquet")
+        pq.write_table(pa.table({"b": [day]}), files.root / "b.parquet")
+        files.scan()
+        files.why()
+    assert fates(files.gc(keep_last=2))[2] == ("snapshots kept", ["evidence of incident 1"])
+    assert fates(files.gc(keep_rows=2))[2] == ("snapshots kept, rows dropped", ["evidence of incident 1"])
+    assert [files.diff(name, after=2).metadata.context["method"] for name in "ab"] == ["rows", "fingerprint"]
+
+
 def test_a_partial_scan_that_the_policy_takes_keeps_what_stands_in_for_it(files):
     files.scan(select=["b"])
     pq.write_table(pa.table({"a": [1, 2]}), files.root / "a.parquet")
@@ -293,11 +306,11 @@ def test_retention_is_whole_or_absent(pipeline, monkeypatch):
     with Store(pipeline.root).in_use():
         assert "STORE_IN_USE" in notes(pipeline.workspace.gc(keep_last=1))
 
-    def fail(writer):
-        raise OSError(28, "No space left on device")
+    def fail(writer, entries):
+        raise OSError(5, "Input/output error")
 
-    monkeypatch.setattr(Writer, "compact_ledger", fail)
-    with pytest.raises(PipeWhyError, match="No space"):
+    monkeypatch.setattr(Writer, "remove_snapshots", fail)
+    with pytest.raises(PipeWhyError, match="Input/output"):
         pipeline.workspace.gc(keep_last=1, keep_rows=1)
     assert held(pipeline.workspace) == before
 

@@ -46,7 +46,7 @@ def test_the_same_content_is_kept_once(tmp_path):
 
 
 def test_rows_that_do_not_fit_in_memory_are_kept_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(retained, "_HELD_BYTES", 100)
+    monkeypatch.setattr(retained, "LARGE_BYTES", 100)
     table = pa.table({"id": range(1000), "kind": [str(number // 70) for number in range(1000)]})
     one_file(tmp_path, table, row_group_size=100).scan()
     (rows,) = retained_rows(tmp_path)

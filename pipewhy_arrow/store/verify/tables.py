@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.capture.snapshot import records_of
 from pipewhy_arrow.ledger.exchange.documents import check_digests
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.schema.codes import NULL_ID
+from pipewhy_arrow.schema.codes import NULL_ID, Level
 from pipewhy_arrow.schema.declare import IDS, NODE_COLUMNS, U64, Column, TableSpec
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, SchemaVersionError
 from pipewhy_arrow.schema.metadata import read_metadata
@@ -24,10 +24,11 @@ from pipewhy_arrow.schema.tables.records import DOCUMENTS
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS, StorePart
 from pipewhy_arrow.schema.text import listing
 from pipewhy_arrow.schema.upgrade import REQUIRED_TABLES
-from pipewhy_arrow.store.artifacts import KINDS
+from pipewhy_arrow.store.artifacts import KINDS, ROWS
 from pipewhy_arrow.store.inventory import Use
 from pipewhy_arrow.store.reader import INCIDENTS, LOST_SCANS, RESULT, DamagedEntry, Reader, dropped_keys
 from pipewhy_arrow.store.registries import REGISTRY_TABLES, index_agrees, load_registry, policy_name
+from pipewhy_arrow.store.row_files import StoredRows
 from pipewhy_arrow.store.verify.faults import Fault
 
 _LEDGER: Final = {
@@ -94,6 +95,7 @@ class TableChecks:
         self._owned: dict[tuple[StorePart, str], list[Use]] = defaultdict(list)
         for use in used:
             self._owned[use.part, use.owner].append(use)
+        self._rows_checked: set[str] = set()
         self.faults: list[Fault] = []
         self.ledger: Ledger | None = None
         self.erased_documents: list[int] = []
@@ -154,6 +156,8 @@ class TableChecks:
                     )
             if SNAPSHOT_DATASETS.kind in tables:
                 self._check_contents(entry.number, tables[SNAPSHOT_DATASETS.kind][1], kept)
+            if len(tables) == len(_OF_SCAN):
+                self._check_rows(entry.number, *(tables[spec.kind][1] for spec in _OF_SCAN))
 
     def _check_contents(self, number: int, datasets: pa.RecordBatch, kept: set[str]) -> None:
         records = records_of(datasets).values()
@@ -162,6 +166,25 @@ class TableChecks:
                 problem = f"It does not list the {kind.part.lower()} that scan {number} kept."
                 self.faults.append(Fault(problem, uses=(Use(kind.part, key, "", ""),)))
                 kept.add(key)
+
+    def _check_rows(self, number: int, observations: pa.RecordBatch, datasets: pa.RecordBatch) -> None:
+        """Do the rows that each content selects add up to what the scan read?"""
+        names = "artifact_id", "row_count", "fingerprint"
+        tables = observations.filter(pc.equal(observations["level"], Level.DATASET.value)).select(names)
+        records = records_of(datasets)
+        for id_, count, fingerprint in zip(*tables.to_pydict().values(), strict=True):
+            key = ROWS.key_in(records[id_]) if id_ in records else None
+            if key is None or key in self._rows_checked:
+                continue
+            self._rows_checked.add(key)
+            listed = self._reader.retained_files(key)
+            if not listed or any(digest in self._damaged for digest in listed):
+                continue
+            with suppress(DamageError):
+                if StoredRows.open(self._reader.files, listed).adds_up_to(count, fingerprint):
+                    continue
+            problem = f"It lists other rows than scan {number} read."
+            self.faults.append(Fault(problem, uses=(Use(ROWS.part, key, "", ""),)))
 
     def _check_result(self) -> None:
         if not self._owned[StorePart.RESULT, RESULT]:
