@@ -13,6 +13,7 @@ from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.findings.scope import Scope
 from pipewhy_arrow.kernels.ids import Mask
+from pipewhy_arrow.ledger.governance.in_force import rejections
 from pipewhy_arrow.schema.codes import (
     NULL_ID,
     Basis,
@@ -128,6 +129,9 @@ def limitations(
         yield Limitation(
             LimitationCode.ORDER_UNKNOWN, "One scan saw all the changes, so their order is unknown."
         )
+    if rejected := [name for name, _ in rejections(pair.after.ledger)]:
+        message = f"Edges may be missing or wrong: a steward rejected the lineage of {listing(rejected)}."
+        yield Limitation(LimitationCode.GRAPH_INCOMPLETE, message)
     if verdicts:
         yield Limitation(
             LimitationCode.LINEAGE_DECLARED, "Lineage is declared, not observed, and may lack edges."

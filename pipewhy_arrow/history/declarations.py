@@ -6,7 +6,7 @@ import msgspec
 
 from pipewhy_arrow.config.sections import Config, Section
 from pipewhy_arrow.config.values import retention_seconds
-from pipewhy_arrow.ledger.governance.declarations import restate
+from pipewhy_arrow.ledger.governance.declarations import check_prefixes, restate
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
@@ -19,6 +19,7 @@ def record_declarations(draft: Draft, config: Config, at_ns: int) -> None:
     for kind, spec in DECLARATIONS.items():
         sections = getattr(config.governance, f"{kind}s")
         restate(draft, spec, [declared_row(spec, section) for section in sections], at_ns)
+    check_prefixes(draft, [section.name for section in config.governance.namespaces])
 
 
 def with_declarations(ledger: Ledger, config: Config, at_ns: int) -> Ledger:

@@ -13,7 +13,7 @@ class Imported:
     """
 
     file: Path
-    outcome: Literal["TAKEN", "WEAK", "REJECTED"]
+    outcome: Literal["TAKEN", "WEAK", "WITHDRAWN", "REJECTED"]
     records: int
     added: int = 0
     position: str | None = None

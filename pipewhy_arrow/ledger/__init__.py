@@ -8,6 +8,7 @@
   ``corrections`` what people say. ``table_edges`` and ``implied`` derive tables' edges from columns'.
 - ``states``, ``details`` and ``edges``: read assertions back.
 - ``projection`` and ``influence``: the ledger as a graph. ``trace_rows`` and ``qualifications``: a walk.
+  ``collections``: the edges that members give their collection.
 - ``names``, ``directory`` and ``selectors``: find nodes by name.
 - ``identity``, ``governance``, ``assurance`` and ``exchange`` each describe themselves.
 """

@@ -67,9 +67,8 @@ def require_correctable(ledger: Ledger, assertion_ids: Sequence[int]) -> None:
             raise RuleError("tombstone", f"Assertion {id_} was disposed of, and that is final.", hint)
         if now[id_] == AssertionState.SUPERSEDED:
             successor = ledger.table(ASSERTIONS)["supersedes_id"].index(id_).as_py()
-            raise RuleError(
-                "state", f"Assertion {id_} is already superseded.", f"Correct {successor} instead."
-            )
+            hint = f"Correct {successor} instead." if successor >= 0 else "Its sender replaced it."
+            raise RuleError("state", f"Assertion {id_} is already superseded.", hint)
 
 
 def _inherited(ledger: Ledger, assertion_id: int, changes: Mapping[str, pa.Array]) -> dict[str, Any]:

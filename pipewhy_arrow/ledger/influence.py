@@ -33,10 +33,15 @@ def influence(index: LineageIndex, nodes: Nodes, snapshot: Snapshot) -> LineageI
     singly = pc.list_flatten(datasets["unresolved_ids"]).to_numpy().astype(np.int64)
     open_readers = np.concatenate([wholly, nodes.parent_ids.take(singly).astype(np.int64)])
     count = len(nodes.kinds)
-    tables, ends = _follow((open_readers, np.concatenate([wholly, singly])), (readers, inputs), count)
-    fallback_sources, fallback_targets = _follow((tables, ends), (owners, columns), count)
+    tables, ends = follow((open_readers, np.concatenate([wholly, singly])), (readers, inputs), count)
+    fallback_sources, fallback_targets = follow((tables, ends), (owners, columns), count)
 
     sources, targets = np.concatenate([owners, fallback_sources]), np.concatenate([columns, fallback_targets])
+    return LineageIndex(with_edges(graph, sources, targets))
+
+
+def with_edges(graph: LineageGraph, sources: Positions, targets: Positions) -> LineageGraph:
+    """The ledger's graph, followed by edges that no assertion states."""
     first_id = max(graph.columns["edge_id"].max(initial=0), graph.evidence_ids.max(initial=0)) + np.uint64(1)
     added = {
         "edge_id": first_id + np.arange(len(sources), dtype=np.uint64),
@@ -48,9 +53,7 @@ def influence(index: LineageIndex, nodes: Nodes, snapshot: Snapshot) -> LineageI
     }
     edges = EDGES.batch({name: np.concatenate([graph.columns[name], new]) for name, new in added.items()})
     evidence_ids = np.append(graph.evidence_ids, first_id)
-    return LineageIndex(
-        LineageGraph(graph.context, graph.artifact_ids, edges, evidence_ids, graph.transform_ids)
-    )
+    return LineageGraph(graph.context, graph.artifact_ids, edges, evidence_ids, graph.transform_ids)
 
 
 def current_columns(nodes: Nodes, snapshot: Snapshot) -> Mask:
@@ -67,7 +70,7 @@ def table_inputs(sources: Positions, targets: Positions, nodes: Nodes) -> Pairs:
     sources, targets = sources[between_tables], targets[between_tables]
     found = new = sources, targets
     while (through := ephemeral.take(new[0])).any():
-        ups, downs = _follow((new[0][through], new[1][through]), (targets, sources), len(ephemeral))
+        ups, downs = follow((new[0][through], new[1][through]), (targets, sources), len(ephemeral))
         fresh = (find_rows(found, [ups, downs]) < 0) & (first_equal([ups, downs]) == np.arange(len(ups)))
         new = ups[fresh], downs[fresh]
         found = np.concatenate([found[0], new[0]]), np.concatenate([found[1], new[1]])
@@ -76,7 +79,7 @@ def table_inputs(sources: Positions, targets: Positions, nodes: Nodes) -> Pairs:
     return found[0][kept], found[1][kept]
 
 
-def _follow(pairs: Pairs, steps: Pairs, count: int) -> Pairs:
+def follow(pairs: Pairs, steps: Pairs, count: int) -> Pairs:
     """Each (c, b) for which (a, b) is among ``pairs`` and (a, c) among ``steps``."""
     offsets, order = build_csr(steps[0], count)
     starts = offsets.take(pairs[0])

@@ -10,7 +10,7 @@ from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.traverse import build_csr, reach
 from pipewhy_arrow.ledger.assurance.claims import End
 from pipewhy_arrow.ledger.edges import held_edges
-from pipewhy_arrow.ledger.governance.in_force import is_closed_world
+from pipewhy_arrow.ledger.governance.in_force import is_closed_world, rejections
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.payload import Transform
 from pipewhy_arrow.ledger.states import holding
@@ -37,9 +37,11 @@ def project(
     Only assertions count that are valid at ``valid_at`` (microseconds; by default now) and are in
     ``keep``, a mask by assertion ID. An edge of a stitched node goes to its canonical node.
 
-    ``failures`` say what lineage could not be read. With none, the coverage is still UNKNOWN,
-    unless closed-world perimeters take in everything and ``keep`` leaves nothing out.
+    ``failures`` say what lineage could not be read. A steward's rejection is one too. With none, the
+    coverage is still UNKNOWN, unless closed-world perimeters take in everything and ``keep`` leaves
+    nothing out.
     """
+    failures = [*failures, *(f"a steward rejected the lineage of {name}." for name, _ in rejections(ledger))]
     held = holding(ledger, valid_at)
     columns, version = held_edges(ledger, held if keep is None else held & keep)
     complete = not failures and is_closed_world(ledger) and (keep is None or keep[held].all())

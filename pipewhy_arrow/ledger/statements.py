@@ -28,7 +28,7 @@ from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, D
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64
 from pipewhy_arrow.schema.ledger_codes import Confidence, Precedence, TimeGap
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
-from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSFORMS
+from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSFORMS, TRANSITIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import ACTIVITIES, CIRCUMSTANCES, DERIVATIONS, PLANS, RUNS
 from pipewhy_arrow.schema.tables.records import VOCABULARY_VERSION
 
@@ -87,7 +87,12 @@ def assert_statements(
     equal = _first_equal(draft, known, given, stated)
     is_new = equal >= len(known)
     if not reinstate:
-        barred = is_new & among(draft, is_own & np.isin(now, CORRECTED, kind="sort"), dependency).take(rows)
+        corrected = is_own & np.isin(now, CORRECTED, kind="sort")
+        if corrected.any():
+            # An origin may state again what it took back itself.
+            agents = draft.table(TRANSITIONS)["agent_id"].fill_null(nobody).to_numpy()
+            corrected[draft.column(TRANSITIONS, "assertion_id")[agents == draft.text_id(origin)]] = False
+        barred = is_new & among(draft, corrected, dependency).take(rows)
         reason = "A person has corrected this. To state it again, use `pipewhy lineage assert SOURCE TARGET`."
         refusals.add(rows[barred], "correction", reason)
         is_new &= ~barred

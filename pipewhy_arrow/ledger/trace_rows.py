@@ -5,16 +5,20 @@ from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.rows import find_rows, first_equal
 from pipewhy_arrow.kernels.traverse import build_csr
 from pipewhy_arrow.ledger.assurance.claims import GRADES, Claims
 from pipewhy_arrow.ledger.governance.in_force import Labels
+from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import CaptureMethod
 from pipewhy_arrow.schema.declare import TEXT
-from pipewhy_arrow.schema.ledger_codes import PerimeterStatus
+from pipewhy_arrow.schema.ledger_codes import Caveat, Known, PerimeterStatus, RunOutcome
+from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
+from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES, DERIVATIONS, RUNS
 
 _TOMBSTONED: Final = "TOMBSTONED"
 _METHODS: Final = (*(method.name for method in CaptureMethod), "IMPLIED", _TOMBSTONED)
@@ -52,7 +56,8 @@ def trace_columns(
     row_of[ids] = np.arange(len(ids))
     offsets, order = build_csr(row_of.take(far), len(ids))
     near, far = near.take(order), far.take(order)
-    assertion = _surest(claims, kept, *((far, near) if walk.up else (near, far)))
+    edges = (far, near) if walk.up else (near, far)
+    assertion = _surest(claims, kept, *edges)
 
     count, stops = len(erased), ends.take(erased)
     starts = pa.array(np.concatenate([offsets, len(near) + 1 + np.arange(count)]), pa.int32())
@@ -68,6 +73,7 @@ def trace_columns(
         ),
         "perimeter": pa.array(perimeter.take(np.concatenate([outer, stops])), TEXT),
         "assertion_ids": pa.array(assertion_ids.astype(np.uint64), mask=assertion_ids < 0),
+        "caveats": pa.concat_arrays([_caveats(nodes.ledger, claims, kept, *edges), pa.nulls(count, TEXT)]),
     }
 
     def marked(values: pa.Array, mark: str | None) -> pa.Array:
@@ -81,6 +87,24 @@ def trace_columns(
         **{name: pa.ListArray.from_arrays(starts, values) for name, values in lists.items()},
         "artifact_id": marked(pa.array(ids.astype(np.uint64)), None),
     }
+
+
+def _caveats(ledger: Ledger, claims: Claims, kept: Mask, sources: Positions, targets: Positions) -> pa.Array:
+    """For each edge: whether only failed runs state it, and whether any assertion has a step by hand."""
+    ended_badly = pc.is_in(ledger.table(RUNS)["outcome"], pa.array([RunOutcome.FAIL, RunOutcome.ABORT], TEXT))
+    runs = ledger.column(CIRCUMSTANCES, "run_row_id").take(ledger.column(ASSERTIONS, "circumstance_id"))
+    failed = np.asarray(ended_badly).take(runs)
+    by_hand = ledger.column(DERIVATIONS, "manual_step") == Known.YES.value
+    manual = by_hand.take(ledger.column(ASSERTIONS, "derivation_id"))
+
+    def stated_by(assertions: Mask) -> Mask:
+        return _surest(claims, kept & assertions, sources, targets) >= 0
+
+    only_failed = stated_by(failed)
+    if only_failed.any():
+        only_failed &= ~stated_by(~failed)
+    marks = pa.array([None, Caveat.RUN_FAILED, Caveat.MANUAL_STEP, " ".join(Caveat)], TEXT)
+    return marks.take(only_failed + 2 * stated_by(manual))
 
 
 def _surest(claims: Claims, kept: Mask, sources: Positions, targets: Positions) -> Positions:

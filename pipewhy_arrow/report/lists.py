@@ -45,6 +45,7 @@ def trace_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
         "confidence": confidence,
         "perimeter": _unless(perimeter, "UNDECLARED"),
         "assertion": assertion.cast(pa.int64()),
+        "caveat": batch["caveats"].flatten(),
     }
     context = read_metadata(batch.schema).context
     side = "downstream" if context["direction"] == "forward" else "upstream"

@@ -241,12 +241,20 @@ class Severity(StrEnum):
     WARNING = "WARNING"
 
 
+class Caveat(StrEnum):
+    """Why an edge of a trace deserves less trust than its grade suggests."""
+
+    RUN_FAILED = "RUN_FAILED"
+    MANUAL_STEP = "MANUAL_STEP"
+
+
 class Handling(StrEnum):
     """What became of a violation."""
 
     HELD = "HELD"
     WAIVED = "WAIVED"
     NOTED = "NOTED"
+    REJECTED = "REJECTED"
 
 
 class ValidationOutcome(StrEnum):
@@ -382,6 +390,7 @@ class GapKind(StrEnum):
     UNRESOLVED_REFERENCE = "UNRESOLVED_REFERENCE"
     LINEAGE_UNREAD = "LINEAGE_UNREAD"
     ATTESTATION_REJECTED = "ATTESTATION_REJECTED"
+    UNRESOLVED_LOOKUP = "UNRESOLVED_LOOKUP"
 
 
 class GapState(StrEnum):

@@ -13,6 +13,7 @@ from pipewhy_arrow.history.ledger import OpenLedger, edit_ledger, read_ledger
 from pipewhy_arrow.history.pair import load_pair
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.ledger.assurance.impact_statement import Change, Reach, effects, issue_statement
+from pipewhy_arrow.ledger.collections import rolled_up
 from pipewhy_arrow.ledger.directory import Directory
 from pipewhy_arrow.ledger.governance.in_force import perimeter_status
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
@@ -64,7 +65,7 @@ def impact(
         below = _below(read_ledger(root), starts)
         return Answer(EXPOSURE.batch(below.columns, below.context, below.limitations))
     if len(starts) > 1:
-        raise InvalidInputError("A proposed change is to one column.", "Run the command for each.")
+        raise InvalidInputError("A proposed change is to one column or table.", "Run the command for each.")
     with edit_ledger(root) as opened:
         return _proposed(opened, _below(opened, starts), change)
 
@@ -94,7 +95,9 @@ def _below(opened: OpenLedger[Any], starts: Sequence[str]) -> _Below:
     nodes = Nodes(ledger)
     directory = Directory(nodes, snapshot)
     seeds = canonical_ids(ledger).take([directory.one(start) for start in starts])
-    index = influence(asserted, nodes, snapshot) if nodes.is_column(seeds).any() else asserted
+    graph, rolled = rolled_up(ledger, asserted.graph, seeds.astype(np.int64))
+    index = LineageIndex(graph) if rolled else asserted
+    index = influence(index, nodes, snapshot) if nodes.is_column(seeds).any() else index
     result = impact_of(index, seeds, divergence)
 
     depth = depths(index, seeds)
@@ -113,7 +116,7 @@ def _below(opened: OpenLedger[Any], starts: Sequence[str]) -> _Below:
         "artifact_id": ids,
     }
     context = {"nodes": nodes.full_names(seeds).to_pylist(), **result.metadata.context}
-    limitations = [*result.limitations, *stopped_below(ledger, depth >= 0)]
+    limitations = [*result.limitations, *rolled, *stopped_below(ledger, depth >= 0)]
     return _Below(snapshot, asserted.graph, seeds, depth, columns, context, limitations)
 
 
@@ -126,6 +129,9 @@ def _proposed(opened: OpenLedger[Draft], below: _Below, change: Change) -> Answe
     unresolved = np.setdiff1d(
         consumers, datasets["artifact_id"].filter(datasets["columns_resolved"]).to_numpy()
     )
+    if not nodes.is_column([column])[0]:
+        # Whatever reads a table loses it, whichever columns it takes.
+        unresolved = unresolved[:0]
     reach = Reach(below.graph, column, below.depth, consumers, unresolved)
 
     measured, qualified = coverage(draft)
@@ -154,8 +160,9 @@ def _proposed(opened: OpenLedger[Draft], below: _Below, change: Change) -> Answe
 
 
 def _check(nodes: Nodes, snapshot: Snapshot, column: int, change: Change) -> None:
-    if not nodes.is_column([column])[0]:
-        raise InvalidInputError(f"{nodes.name(column)} is not a column.", "Name one as DATASET.COLUMN.")
+    if not nodes.is_column([column])[0] and change.type is not ChangeType.DROP:
+        hint = "Name one as DATASET.COLUMN. Only --drop takes a table."
+        raise InvalidInputError(f"{nodes.name(column)} is not a column.", hint)
     if change.type is ChangeType.RENAME:
         dataset = nodes.parent_ids[column]
         siblings = np.flatnonzero(current_columns(nodes, snapshot) & (nodes.parent_ids == dataset))

@@ -11,6 +11,7 @@ from pipewhy_arrow.history.ledger import LedgerAsOf, ledger_as_of
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.traverse import build_csr, hops
 from pipewhy_arrow.ledger.assurance.claims import GRADES, Claims, claims_of
+from pipewhy_arrow.ledger.collections import rolled_up
 from pipewhy_arrow.ledger.directory import Directory
 from pipewhy_arrow.ledger.governance.in_force import perimeter_status
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
@@ -25,6 +26,7 @@ from pipewhy_arrow.lineage.index import LineageIndex
 from pipewhy_arrow.schema.arguments import as_id, require_text
 from pipewhy_arrow.schema.codes import AssertionState, Direction, NodeKind
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
+from pipewhy_arrow.schema.ledger_codes import Caveat
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
@@ -68,6 +70,9 @@ def trace(root: Path, node: str, options: TraceOptions) -> Answer:
         ledger, known.namespace, known.snapshot.lineage_failures, valid_at=known.moment, keep=keep
     )
 
+    rolled: list[Limitation] = []
+    if granularity == "dataset" and not from_column:
+        graph, rolled = rolled_up(ledger, graph, np.array([start]), options.up)
     if granularity == "column":
         walk = _by_column(known, nodes, graph, start, options.up)
     else:
@@ -79,7 +84,7 @@ def trace(root: Path, node: str, options: TraceOptions) -> Answer:
     limitations += cut_short(onward & valid & (state == AssertionState.HELD.value), onward & erased)
     limitations += _filtered(claims, onward & holds, sure, on_path, options)
     perimeter = perimeter_status(ledger)
-    limitations += [*known.limitations, *perimeter_limits(perimeter[walk.depth >= 0])]
+    limitations += [*rolled, *known.limitations, *perimeter_limits(perimeter[walk.depth >= 0])]
 
     context: dict[str, Any] = {
         "node": nodes.full_names(np.array([start]))[0].as_py(),
@@ -94,7 +99,20 @@ def trace(root: Path, node: str, options: TraceOptions) -> Answer:
     }
     near = claims.target if options.up else claims.source
     columns = trace_columns(nodes, walk, claims, keep, perimeter, np.flatnonzero(onward & erased), near.node)
+    limitations += _marked(columns["caveats"].flatten().drop_null().to_pylist())
     return Answer(TRACE.batch(columns, context, [*graph.context.limitations, *limitations]))
+
+
+def _marked(caveats: list[str]) -> list[Limitation]:
+    notes = (
+        (Caveat.RUN_FAILED, LimitationCode.RUN_FAILED, "Stated only by runs that failed or were aborted"),
+        (Caveat.MANUAL_STEP, LimitationCode.MANUAL_STEPS, "Done partly by hand"),
+    )
+    return [
+        Limitation(code, f"{what}: {counted(count, 'edge')}.")
+        for caveat, code, what in notes
+        if (count := sum(caveat in each for each in caveats))
+    ]
 
 
 def _checked(options: TraceOptions) -> TraceOptions:

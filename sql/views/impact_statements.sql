@@ -1,4 +1,4 @@
--- Each proposed change of a column, with what it would reach. It approves nothing.
+-- Each proposed change of a column or a table, with what it would reach. It approves nothing.
 -- Written by `make docs` from the table's declaration.
 CREATE VIEW impact_statements AS
 SELECT

@@ -9,6 +9,7 @@ SELECT
     stored."severity",
     stored."handling",
     stored."assertion_ids",
+    texts_of(stored."statements_ids") AS "statements",
     stored."position"
 FROM stored_ledger_violations AS stored
 ORDER BY 1;

@@ -52,7 +52,7 @@ def test_statements_are_numbered_and_qualified_by_coverage(pipeline):
 
 def test_bad_or_no_proposals_issue_nothing(pipeline):
     for arguments, message in [
-        (["raw", "--drop"], "not a column"),
+        (["raw", "--rename", "fresh"], "not a column"),
         (["raw.id", "raw.shop", "--drop"], "one column"),
         (["raw.id", "--drop", "--retype", "INT"], "More than one"),
         (["raw.id", "--rename", "shop"], "already has"),

@@ -205,5 +205,7 @@ _READERS: Final[dict[tuple[Holder, str], tuple[type, _Reader]]] = {
 _KNOWN: Final[dict[tuple[Holder, str], tuple[msgspec.json.Decoder[Any], _Reader]]] = {
     key: (msgspec.json.Decoder(shape), read) for key, (shape, read) in _READERS.items()
 }
+INTERPRETED: Final = frozenset(name for _, name in _READERS)
+"""The facets that PipeWhy reads. An export says what they said in its own way, and passes on the others."""
 _HELD_ELSEWHERE: Final = frozenset(["parent", "parentRun", "sql", "version", "columnLineage"])
 """The ledger's own columns hold what these say, and they are large or differ with every run."""

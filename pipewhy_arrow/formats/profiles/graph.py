@@ -138,6 +138,7 @@ def heading_lines(metadata: Metadata) -> list[str]:
     return [
         f"PipeWhy payload {facts['sequence']} of workspace {facts['namespace']}, {facts['emitted_at']}",
         f"Digest: {facts['content_digest']}",
+        *[f"Follows: {facts['follows']}"] * bool(facts["follows"]),
         *(f"Limit: {limit.message}" for limit in metadata.limitations),
         *(f"Crosswalk: {row['element']} is {row['term']} ({row['fidelity'].lower()})" for row in mapped),
         f"Lost: {' '.join(facts['lost'])}",

@@ -7,6 +7,7 @@ and ``eventTime`` is the time of the export.
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Final
 from urllib.parse import quote
 
@@ -14,8 +15,10 @@ from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.formats.profiles.graph import Dataset, End, Graph, Link, Row, heading
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import Extract
+from pipewhy_arrow.ledger.exchange.facets import Facet
 from pipewhy_arrow.schema.ledger_codes import Known, Subtype
 from pipewhy_arrow.schema.metadata import Metadata
+from pipewhy_arrow.schema.secrets import mask_json
 
 _PRODUCER: Final = "urn:pipewhy:export"
 _CORE: Final = "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/"
@@ -25,8 +28,11 @@ _SYMLINKS: Final = _FACET.format(version="1-0-1", name="SymlinksDatasetFacet")
 
 
 class _Events:
-    def __init__(self, graph: Graph, metadata: Metadata) -> None:
+    def __init__(self, graph: Graph, facets: Sequence[Facet], metadata: Metadata) -> None:
         self._graph, self._metadata = graph, metadata
+        self._facets: dict[tuple[str, str, bool], list[Facet]] = defaultdict(list)
+        for facet in facets:
+            self._facets[facet.namespace, facet.dataset, facet.of_job].append(facet)
         self._workspace = f"pipewhy://{metadata.context['namespace']}"
 
     def __iter__(self) -> Iterator[Row]:
@@ -37,7 +43,7 @@ class _Events:
         for names in self._graph.names.values():
             for dataset in names:
                 event = {"eventTime": facts["emitted_at"], "producer": _PRODUCER}
-                if dataset in into:
+                if dataset in into or self._relayed(dataset, of_job=True):
                     yield event | self._job(dataset, into[dataset], about)
                 else:
                     payload = _facet(f"{_CORE}DatasetFacet", **about)
@@ -49,7 +55,7 @@ class _Events:
     def _job(self, target: Dataset, links: Sequence[Link], about: Row) -> Row:
         # An input is an edge between datasets, which column lineage alone does not state.
         inputs = dict.fromkeys(link.source.dataset for link in links if link.source.column is None)
-        facets = {"pipewhy_payload": _facet(f"{_CORE}JobFacet", **about)}
+        facets = self._relayed(target, of_job=True) | {"pipewhy_payload": _facet(f"{_CORE}JobFacet", **about)}
         marked = [
             {"source": self._field(link.source), "field": link.target.column, "withheld": marks}
             for link in links
@@ -88,7 +94,18 @@ class _Events:
         if others := [other for other in self._graph.names[dataset.canonical_id] if other != dataset]:
             identifiers = [self._pair(other) | {"type": "ALIAS"} for other in others]
             facets["symlinks"] = _facet(_SYMLINKS, identifiers=identifiers)
-        return self._pair(dataset) | {"facets": facets}
+        return self._pair(dataset) | {"facets": self._relayed(dataset, of_job=False) | facets}
+
+    def _relayed(self, dataset: Dataset, of_job: bool) -> dict[str, Row]:
+        """Other tools' facets, as they came. They are masked again, as more secrets may be known by now."""
+        found = {}
+        for facet in self._facets.get((dataset.namespace, dataset.name, of_job), ()):
+            # A redaction may have left the text unreadable.
+            with suppress(ValueError, RecursionError):
+                ((name, content),) = mask_json({facet.name: json.loads(facet.content)}).items()
+                if isinstance(content, dict) and not content.get("_deleted"):
+                    found[name] = _facet(f"{_CORE}{'Job' if of_job else 'Dataset'}Facet") | content
+        return found
 
     def _field(self, end: End) -> Row:
         return self._pair(end.dataset) | {"field": end.column}
@@ -113,7 +130,7 @@ def _transformation(facts: Row) -> Row:
 
 
 def _write(extract: Extract, metadata: Metadata) -> bytes:
-    events = _Events(Graph(extract, ("mode", "subtype", "masking")), metadata)
+    events = _Events(Graph(extract, ("mode", "subtype", "masking")), extract.facets, metadata)
     return "".join(f"{json.dumps(event, separators=(',', ':'))}\n" for event in events).encode()
 
 

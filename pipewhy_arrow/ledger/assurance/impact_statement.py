@@ -1,4 +1,4 @@
-"""A proposed change of a column: what it would mean below, and the statement that records it."""
+"""A proposed change of a column or a table: what it would mean below, and the statement that records it."""
 
 from dataclasses import dataclass
 from typing import Final
@@ -32,19 +32,19 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """What lies below a column. ``graph`` has only asserted edges; ``depth`` also counts assumed ones."""
+    """What lies below a node. ``graph`` has only asserted edges; ``depth`` also counts assumed ones."""
 
     graph: LineageGraph
-    column_id: int
+    artifact_id: int
     depth: Positions
     consumer_ids: Ids
     unresolved_ids: Ids
 
 
 def effects(change: Change, reach: Reach, artifact_ids: Ids) -> pa.StringArray:
-    """The effect on each of these nodes below the column."""
+    """The effect on each of these nodes below the one that would change."""
     graph = reach.graph
-    reads = np.isin(artifact_ids, graph.columns["target_id"][graph.columns["source_id"] == reach.column_id])
+    reads = np.isin(artifact_ids, graph.columns["target_id"][graph.columns["source_id"] == reach.artifact_id])
     choices = pa.array([_ON_READERS[change.type], Effect.MAY_READ_IT, Effect.DOWNSTREAM])
     return choices.take(np.select([reads, reach.depth.take(artifact_ids) == 1], [0, 1], 2))
 
@@ -53,7 +53,7 @@ def issue_statement(
     draft: Draft, change: Change, reach: Reach, snapshot: int, coverage_id: int | None, at_ns: int
 ) -> Document:
     """Statements are numbered by dataset and by the scan whose state would change; 0 for none."""
-    graph, nodes, column = reach.graph, Nodes(draft), reach.column_id
+    graph, nodes, column = reach.graph, Nodes(draft), reach.artifact_id
     below = (reach.depth.take(graph.source_positions) >= 0) & (reach.depth.take(graph.target_positions) >= 0)
     touched = below | (graph.columns["target_id"] == column)
     statement = {
@@ -73,5 +73,6 @@ def issue_statement(
         IMPACT_STATEMENTS: [statement],
         REBINDINGS: [rebinding] if change.type is ChangeType.RENAME else [],
     }
-    dataset = master_identifier(draft, graph.context.namespace, int(nodes.parent_ids[column]))
+    table = int(nodes.parent_ids[column]) if nodes.is_column([column])[0] else column
+    dataset = master_identifier(draft, graph.context.namespace, table)
     return issue(draft, DocumentKind.IMPACT_STATEMENT, f"{dataset}@{snapshot}", content, at_ns)

@@ -1,7 +1,8 @@
 """Evaluate the ledger against the rules, and act on what is found: hold, release, waive and report."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,6 +12,7 @@ from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.ledger.assurance.claims import Claims, claims_of
 from pipewhy_arrow.ledger.assurance.constraints import PROFILE, RULES, Rule
 from pipewhy_arrow.ledger.exchange.documents import PRODUCER, Document, issue
+from pipewhy_arrow.ledger.governance.in_force import stewards
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.states import states, transition
@@ -18,7 +20,7 @@ from pipewhy_arrow.schema.codes import AssertionState, DocumentKind, NodeKind, R
 from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.ledger_codes import CyclePolicy, Handling, NormalForm, Severity, ValidationOutcome
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
-from pipewhy_arrow.schema.tables.ledger import NODES
+from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, NODES
 from pipewhy_arrow.schema.tables.ledger_assurance import VALIDATIONS, VIOLATIONS, WAIVERS
 
 _EVALUATED: Final = (AssertionState.ASSERTED.value, AssertionState.HELD.value)
@@ -88,6 +90,26 @@ def evaluate(ledger: Ledger, scanned: Snapshot) -> Evaluation:
     return Evaluation(ledger.position, claims, violations, orphans, np.flatnonzero(used))
 
 
+def blocked_by(before: Ledger, after: Ledger, scanned: Snapshot) -> list[Violations]:
+    """The assertions new in ``after`` that break a blocking rule, or that make an earlier one break it."""
+    evaluation, known = evaluate(after, scanned), before.table(ASSERTIONS).num_rows
+    held = [found for found in evaluation.violations if found.handling is Handling.HELD]
+    already = {each.rule: each.assertion_ids for each in evaluate(before, scanned).violations} if held else {}
+    claims, blamed = evaluation.claims, []
+    for found in held:
+        ids = found.assertion_ids[found.assertion_ids >= known]
+        if not len(ids):
+            # An earlier assertion reads a version that a new one says was made later.
+            harmed = np.isin(
+                claims.assertion_ids, np.setdiff1d(found.assertion_ids, already.get(found.rule, ids))
+            )
+            makes = claims.target.pinned & np.isin(claims.target.state, claims.source.state[harmed])
+            ids = claims.assertion_ids[makes & (claims.assertion_ids >= known)]
+        if len(ids):
+            blamed.append(Violations(found.rule, Handling.REJECTED, ids))
+    return blamed
+
+
 def enforce(draft: Draft, evaluation: Evaluation) -> Positions:
     """Hold what is blocked, and release what no longer is. Returns the IDs that were released."""
     held = np.flatnonzero(states(draft) == AssertionState.HELD.value)
@@ -105,7 +127,8 @@ def waive(
 ) -> Ids:
     """Waive each blocking rule that these assertions break now, release them, and return the waivers.
 
-    Raises ``RuleError`` if one of them breaks none, or is already waived.
+    Raises ``RuleError`` if one of them breaks none, or is already waived, and unless the role is the
+    steward of each one's target. Where the target has no steward, its source's counts.
     """
     if len(needless := np.setdiff1d(assertion_ids, evaluation.blocked_ids)):
         raise RuleError(
@@ -113,6 +136,15 @@ def waive(
             f"Assertion {needless[0]} has no blocking violation to waive.",
             "List them with `pipewhy lineage validate`.",
         )
+    roles, canonical = stewards(draft), canonical_ids(draft)
+    ends = (
+        canonical.take(draft.column(ASSERTIONS, end).take(assertion_ids))
+        for end in ("target_id", "source_id")
+    )
+    of_targets, of_sources = (roles[ids] for ids in ends)
+    for id_, of_target, of_source in zip(assertion_ids, of_targets, of_sources, strict=True):
+        if (steward := of_target or of_source) not in (None, role):
+            raise RuleError("authority", f"Only {steward} can waive assertion {id_}.", "Give that as --role.")
     decision = {"role": role, "reason": reason, "granted_at": at_ns // 1000}
     rows = [
         decision | {"assertion_id": id_, "rule": found.rule.name}
@@ -125,9 +157,15 @@ def waive(
     return draft.add(WAIVERS, rows)
 
 
-def report(draft: Draft, evaluation: Evaluation, namespace: str, at_ns: int) -> Document:
-    """Issue the validation report of this workspace's lineage."""
-    summary = {
+def report(
+    draft: Draft,
+    evaluation: Evaluation,
+    namespace: str,
+    at_ns: int,
+    rejected: Mapping[Rule, Sequence[str]] | None = None,
+) -> Document:
+    """Issue the validation report of this workspace's lineage, or of ``rejected`` statements."""
+    summary: dict[str, Any] = {
         "constraint_profile": PROFILE,
         "evaluated_against": f"{PROFILE}, schema {SCHEMA_VERSION}",
         "normal_form": NormalForm.CANONICAL_NODES,
@@ -139,7 +177,7 @@ def report(draft: Draft, evaluation: Evaluation, namespace: str, at_ns: int) -> 
         "orphan_ids": evaluation.orphan_ids.tolist(),
         "waiver_ids": evaluation.waiver_ids.tolist(),
     }
-    violations = [
+    violations: list[dict[str, Any]] = [
         {
             "rule": found.rule.name,
             "family": found.rule.family,
@@ -149,8 +187,22 @@ def report(draft: Draft, evaluation: Evaluation, namespace: str, at_ns: int) -> 
         }
         for found in evaluation.violations
     ]
+    subject = f"urn:pipewhy:{namespace}:{PROFILE}"
+    if rejected:
+        subject += ":statements"
+        summary |= {"outcome": ValidationOutcome.FAIL}
+        violations = [
+            {
+                "rule": rule.name,
+                "family": rule.family,
+                "severity": rule.severity,
+                "handling": Handling.REJECTED,
+                "statements": list(statements),
+            }
+            for rule, statements in rejected.items()
+        ]
     content = {VALIDATIONS: [summary], VIOLATIONS: violations}
-    return issue(draft, DocumentKind.VALIDATION_REPORT, f"urn:pipewhy:{namespace}:{PROFILE}", content, at_ns)
+    return issue(draft, DocumentKind.VALIDATION_REPORT, subject, content, at_ns)
 
 
 def _move(draft: Draft, assertion_ids: Positions, state: AssertionState, agent: str, reason: str) -> None:

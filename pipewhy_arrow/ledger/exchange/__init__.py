@@ -2,4 +2,5 @@
 
 - ``documents``: issue a numbered document with a digest. ``model_documents``: those of each model.
 - ``extract``: the part of the ledger that an export may show. ``emission``: the record of an export.
+- ``facets``: the OpenLineage facets that it passes on. ``relays``: what other workspaces' payloads said.
 """

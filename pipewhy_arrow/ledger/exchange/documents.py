@@ -41,11 +41,13 @@ class Document:
     digest: str
 
 
-def issue(draft: Draft, kind: DocumentKind, subject: str, content: Content, at_ns: int) -> Document:
+def issue(
+    draft: Draft, kind: DocumentKind, subject: str, content: Content, at_ns: int, follows: int | None = None
+) -> Document:
     """Add a document with its rows, as ``Draft.add`` takes them less their ``document_id``.
 
     A revision supersedes the last one of its kind and subject. If it would equal that one, that
-    one is returned and nothing is added.
+    one is returned and nothing is added. Any other document supersedes the one that it ``follows``.
     """
     subject = draft.eraser(subject)
     last = latest(draft, kind, subject)
@@ -64,7 +66,7 @@ def issue(draft: Draft, kind: DocumentKind, subject: str, content: Content, at_n
     sequence = last.sequence + 1 if last else 1
     document = Document(document_id, f"{kind}:{subject}:{sequence}", sequence, digest)
     versions = {"schema_version": SCHEMA_VERSION, "vocabulary_version": VOCABULARY_VERSION}
-    supersedes = last.document_id if last and kind in _REVISED else None
+    supersedes = last.document_id if last and kind in _REVISED else follows
     heading = {"kind": kind, "subject": subject, "producer": PRODUCER, "issued_at": at_ns // 1000}
     draft.add(DOCUMENTS, [vars(document) | heading | versions | {"supersedes_id": supersedes}])
     return document

@@ -11,13 +11,15 @@ import pyarrow as pa
 
 from pipewhy_arrow.ledger.exchange.documents import PRODUCER, issue
 from pipewhy_arrow.ledger.exchange.extract import Extract
-from pipewhy_arrow.ledger.log import Draft
+from pipewhy_arrow.ledger.governance.declarations import plain_rows
+from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.schema.codes import DocumentKind
 from pipewhy_arrow.schema.declare import I64
 from pipewhy_arrow.schema.ledger_codes import Fidelity, PayloadPattern
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.ledger_exchange import CROSSWALK_MAPPINGS, CROSSWALKS, PAYLOADS
+from pipewhy_arrow.schema.tables.records import DOCUMENTS
 
 _MANDATORY: Final = [
     "artifact_id",
@@ -83,12 +85,16 @@ def emit(
     }
     disclosed = extract.nodes["artifact_id"].to_numpy()
     row = facts | vars(request) | {"crosswalk_document_id": aligned.document_id, "disclosed_ids": disclosed}
-    payload = issue(draft, DocumentKind.PAYLOAD, f"urn:pipewhy:{namespace}", {PAYLOADS: [row]}, at_ns)
+    follows = _followed(draft, crosswalk.profile, request)
+    payload = issue(
+        draft, DocumentKind.PAYLOAD, f"urn:pipewhy:{namespace}", {PAYLOADS: [row]}, at_ns, follows
+    )
     return facts | {
         "name": payload.name,
         "producer": PRODUCER,
         "schema_version": SCHEMA_VERSION,
         "sequence": payload.sequence,
+        "follows": None if follows is None else draft.read(DOCUMENTS, [follows])["name"][0].as_py(),
         "namespace": namespace,
         "emitted_at": _time(at_ns // 1000),
         "as_of": None if request.as_of is None else _time(request.as_of),
@@ -102,6 +108,13 @@ def emit(
             "mappings": mappings,
         },
     }
+
+
+def _followed(ledger: Ledger, profile: str, request: Request) -> int | None:
+    """The document of the last payload that answered the same request, which the new one replaces."""
+    asked = {"profile": profile, **vars(request), "scope_ids": list(request.scope_ids)}
+    earlier = plain_rows(ledger.read(PAYLOADS).select(["document_id", *asked]))
+    return next((row["document_id"] for row in reversed(earlier) if asked.items() <= row.items()), None)
 
 
 def content_digest(extract: Extract) -> str:

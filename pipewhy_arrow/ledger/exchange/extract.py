@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.ledger.details import details
 from pipewhy_arrow.ledger.edges import owners, related
+from pipewhy_arrow.ledger.exchange.facets import Facet, newest_facets
 from pipewhy_arrow.ledger.governance.disposition import own_names
 from pipewhy_arrow.ledger.governance.in_force import perimeter_status, redaction_rules
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
@@ -54,6 +55,8 @@ class Extract:
     nodes: pa.RecordBatch
     assertions: pa.RecordBatch
     position: int
+    facets: Sequence[Facet] = ()
+    """Only the ``openlineage`` profile has a place for them, and the digest does not cover them."""
 
     @property
     def withheld_count(self) -> int:
@@ -62,11 +65,17 @@ class Extract:
 
 
 def extract(
-    now: Ledger, scope: Sequence[int], as_of: int | None, level: Classification, prefixes: Collection[str]
+    now: Ledger,
+    scope: Sequence[int],
+    as_of: int | None,
+    level: Classification,
+    prefixes: Collection[str],
+    with_facets: Mask | None = None,
 ) -> Extract:
     """The datasets of ``scope`` with all above and below them, or with no scope everything.
 
     Today's classifications and tombstones apply, whichever moment ``as_of`` (in microseconds) names.
+    ``with_facets`` says, by artifact ID, whose OpenLineage facets may go too.
     """
     ledger = now if as_of is None else now.as_of(now.position_at(as_of))
     holds, owner = holding(ledger, as_of), owners(ledger)
@@ -90,10 +99,16 @@ def extract(
     )
     buried = states(now).take(ids) == AssertionState.TOMBSTONED.value
     rows = details(ledger, ids).drop_columns(_INTERNAL).append_column("holds", pa.array(holds.take(ids)))
+    facets: list[Facet] = []
+    if with_facets is not None:
+        disposed = owner.take(np.concatenate([sources.take(ids[buried]), targets.take(ids[buried])]))
+        cleared = with_facets[: len(owner)] & inside & ~np.isin(owner, disposed)
+        facets = newest_facets(ledger, cleared, secret)
     return Extract(
         _nodes(ledger, np.flatnonzero(shown), inside, hidden),
         _assertions(rows, hidden, buried, secret),
         ledger.position,
+        facets,
     )
 
 

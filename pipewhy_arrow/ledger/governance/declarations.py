@@ -16,6 +16,7 @@ from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import NULL_ID, DocumentKind
 from pipewhy_arrow.schema.declare import U64, TableSpec
+from pipewhy_arrow.schema.errors import RuleError
 from pipewhy_arrow.schema.ledger_codes import DeclaredIn
 from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.ledger_governance import NAMESPACES, OBLIGATIONS, OWNERS, PERIMETERS
@@ -27,6 +28,10 @@ _DOCUMENTS: Final = {
     NAMESPACES: DocumentKind.NAMESPACE,
     OBLIGATIONS: DocumentKind.OBLIGATIONS,
 }
+_RESERVED_PREFIXES: Final = frozenset(
+    ("dcat", "dct", "dcterms", "openlineage", "owl", "pipewhy", "prov", "rdf", "rdfs", "xml", "xsd")
+)
+"""Those of the vocabularies that PipeWhy reads and writes."""
 _PLACE: Final = ("declaration_id", "document_id", "position")
 
 
@@ -74,6 +79,21 @@ def restate(draft: Draft, spec: TableSpec, rows: Sequence[Mapping[str, Any]], at
     for name, row in held.items():
         if row["declared_in"] == DeclaredIn.CONFIG and name not in kept:
             revise(draft, spec, row | {"withdrawn": True}, at_ns)
+
+
+def check_prefixes(ledger: Ledger, names: Collection[str]) -> None:
+    """Raise ``RuleError`` if one of these namespaces has a reserved prefix, or one that another has."""
+    declared = in_force(ledger, NAMESPACES) if names else {}
+    prefixes = {
+        name: {each.casefold().rstrip(":_") for each in row["prefixes"]} for name, row in declared.items()
+    }
+    for name in sorted(prefixes.keys() & names):
+        for prefix in sorted(prefixes[name]):
+            owners = [repr(other) for other, own in prefixes.items() if prefix in own and other != name]
+            if prefix in _RESERVED_PREFIXES or owners:
+                taken = f"belongs to {owners[0]}" if owners else "is reserved"
+                message = f"the namespace {name!r} cannot have the prefix {prefix!r}, which {taken}."
+                raise RuleError("prefix", message, "Choose another prefix.")
 
 
 def _content(ledger: Ledger, spec: TableSpec, row_id: int) -> Row:

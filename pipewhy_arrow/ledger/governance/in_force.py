@@ -1,4 +1,4 @@
-"""What the declarations in force say about artifacts. They are recorded here, and enforced elsewhere."""
+"""What the declarations and attestations in force say about artifacts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,11 +14,19 @@ from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.states import states
 from pipewhy_arrow.schema.codes import AssertionState, BindingScheme
 from pipewhy_arrow.schema.declare import I64
-from pipewhy_arrow.schema.ledger_codes import Classification, Disclosive, GapState, PerimeterStatus, World
+from pipewhy_arrow.schema.ledger_codes import (
+    Attested,
+    Classification,
+    Disclosive,
+    GapState,
+    PerimeterStatus,
+    World,
+)
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION, Limitation
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS, IMPORTS, NODES, TRANSITIONS
 from pipewhy_arrow.schema.tables.ledger_governance import (
+    ATTESTATIONS,
     CLASSIFICATIONS,
     COVERAGE,
     DECLARATIONS,
@@ -93,6 +101,23 @@ def is_closed_world(ledger: Ledger) -> bool:
         return False
     subjects, opaque = Subjects(ledger), [subject for row in perimeters for subject in row["opaque"]]
     return bool(subjects.select(closed).all() and not subjects.select(opaque).any())
+
+
+def rejections(ledger: Ledger) -> list[tuple[str, int | None]]:
+    """The subjects whose lineage is rejected: a perimeter in force, or a dataset with its ID.
+
+    A rejection stands until the same role attests again, or that dataset's next steward does.
+    """
+    if not ledger.table(ATTESTATIONS).num_rows:
+        return []
+    last, perimeters = dict[Any, dict[str, Any]](), in_force(ledger, PERIMETERS)
+    for row in plain_rows(ledger.read(ATTESTATIONS)):
+        if row["artifact_id"] is not None:
+            last[row["artifact_id"]] = row
+        elif row["subject"] in perimeters:
+            last[row["subject"], row["role"]] = row
+    rejected = (row for row in last.values() if row["outcome"] == Attested.REJECTED)
+    return list(dict.fromkeys((row["subject"], row["artifact_id"]) for row in rejected))
 
 
 def stewards(ledger: Ledger) -> Labels:

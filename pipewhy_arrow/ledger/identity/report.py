@@ -81,7 +81,9 @@ def identities(
                 "confidence": CONFIDENCE_OF[match.rule],
                 "also_named": sorted(others[id_] - {name}),
             }
-        rows.append(row | {"cause": cause, "candidates": sorted(map(nodes.name, candidates))})
+        rows.append(
+            row | {"cause": cause, "candidates": sorted(full_names[id_].as_py() or "" for id_ in candidates)}
+        )
     return IDENTITIES.from_rows(rows)
 
 

@@ -15,6 +15,7 @@ from pipewhy_arrow.schema.ledger_codes import (
     Subtype,
     TimeGap,
     Transitivity,
+    ValidationOutcome,
     Verdict,
     Weakness,
 )
@@ -161,6 +162,8 @@ ASSERTED = TableSpec(
     Column("assertion_id", U64, "The assertion that states it.", True),
     Column("rule", TEXT, "The rule that refused it.", True),
     Column("reason", TEXT, "Why, and what to try.", True),
+    Column("outcome", TEXT, "What `lineage validate` would say of it now.", codes=ValidationOutcome),
+    Column("warnings", TEXTS, "The rules that it breaks without being refused."),
 )
 
 CORRECTED = TableSpec(

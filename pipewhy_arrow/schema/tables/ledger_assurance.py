@@ -10,7 +10,7 @@ from pipewhy_arrow.schema.ledger_codes import (
     Severity,
     ValidationOutcome,
 )
-from pipewhy_arrow.schema.tables.records import DOCUMENT, POSITION, text
+from pipewhy_arrow.schema.tables.records import DOCUMENT, POSITION, text, texts
 
 VALIDATIONS = TableSpec(
     "ledger_validations",
@@ -44,6 +44,7 @@ VIOLATIONS = TableSpec(
     Column("severity", TEXT, "How much it matters.", codes=Severity, elements=("liv-violations",)),
     Column("handling", TEXT, "What became of these violations.", codes=Handling),
     Column("assertion_ids", IDS, "The assertions that break the rule.", elements=("liv-violations",)),
+    texts("statements", "If REJECTED, the two ends of each statement, which got no assertion.", added=True),
     POSITION,
 )
 
@@ -61,11 +62,11 @@ WAIVERS = TableSpec(
 
 IMPACT_STATEMENTS = TableSpec(
     "ledger_impact_statements",
-    "Each proposed change of a column, with what it would reach. It approves nothing.",
+    "Each proposed change of a column or a table, with what it would reach. It approves nothing.",
     Column("statement_id", U64, "This row."),
     DOCUMENT,
     Column("change_type", TEXT, "What is proposed.", codes=ChangeType, elements=("scc-change-type",)),
-    Column("artifact_id", U64, "The column."),
+    Column("artifact_id", U64, "The column, or the table."),
     text("new_type", "The type that it would get.", True),
     Column("snapshot", I64, "The last scan, whose state would change; null if there was none.", True),
     Column("lineage_version", TEXT, "The digest of the edges that were followed."),

@@ -65,6 +65,18 @@ PAYLOADS = TableSpec(
     POSITION,
 )
 
+RELAYS = TableSpec(
+    "ledger_relays",
+    "What another workspace's payloads said of each of its assertions, each time that this changed.",
+    Column("relay_id", U64, "This row."),
+    text("origin", "That workspace."),
+    Column("sender_assertion_id", U64, "The assertion's ID there."),
+    Column("sender_state", TEXT, "Its state there."),
+    Column("sender_position", U64, "The position of that workspace's ledger in the payload."),
+    Column("assertion_id", U64, "Its copy here; null if it has none.", True),
+    POSITION,
+)
+
 DISPOSITIONS = TableSpec(
     "ledger_dispositions",
     "Each disposition. It refers to what was disposed of by ID alone.",
@@ -106,4 +118,4 @@ ERASURES = TableSpec(
     POSITION,
 )
 
-TABLES: tuple[TableSpec, ...] = (CROSSWALKS, CROSSWALK_MAPPINGS, PAYLOADS, DISPOSITIONS, ERASURES)
+TABLES: tuple[TableSpec, ...] = (CROSSWALKS, CROSSWALK_MAPPINGS, PAYLOADS, DISPOSITIONS, ERASURES, RELAYS)

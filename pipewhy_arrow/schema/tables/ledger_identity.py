@@ -29,6 +29,16 @@ RESOLUTIONS = TableSpec(
     POSITION,
 )
 
+MISSES = TableSpec(
+    "ledger_misses",
+    "Each lookup by `lineage resolve` that found no node.",
+    Column("miss_id", U64, "This row."),
+    text("namespace", "The namespace that was given.", True),
+    text("name", "The name, as given."),
+    Column("missed_at", TIME, "When."),
+    POSITION,
+)
+
 STITCHES = TableSpec(
     "ledger_stitches",
     "Each judgement of how two nodes relate. A rename is one. It holds until it is unstitched.",
@@ -101,7 +111,7 @@ TAKEN_FILES = TableSpec(
     POSITION,
 )
 
-TABLES: tuple[TableSpec, ...] = (RESOLUTIONS, STITCHES, UNSTITCHES, NODE_DETAILS, PLACES, TAKEN_FILES)
+TABLES: tuple[TableSpec, ...] = (RESOLUTIONS, STITCHES, UNSTITCHES, NODE_DETAILS, PLACES, TAKEN_FILES, MISSES)
 
 IDENTITIES = TableSpec(
     "identities",

@@ -72,7 +72,7 @@ LINEAGE_IMPORT = TableSpec(
     "What each file gave, each weakness of its records, and each record that was rejected.",
     Column("file", TEXT, "The file."),
     Column("format", TEXT, "openlineage, dbt, prov, sql or arrow; null if it is no lineage.", True),
-    Column("outcome", TEXT, "TAKEN, WEAK (taken, with a weakness), REJECTED, or SKIPPED (no lineage)."),
+    Column("outcome", TEXT, "TAKEN, WEAK (with a weakness), WITHDRAWN, REJECTED, or SKIPPED (no lineage)."),
     Column("records", I64, "How many records this row is about."),
     Column("added", I64, "The assertions that are new to the ledger."),
     Column("position", TEXT, "Where in the file.", True),

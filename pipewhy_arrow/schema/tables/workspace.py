@@ -54,11 +54,12 @@ TRACE = TableSpec(
     Column("column", TEXT, "Its name if it is a column. From a column, null stands for the rows.", True),
     Column("kind", TEXT, "DATASET, COLUMN, EPHEMERAL or EXPOSURE; TOMBSTONED where the way on was erased."),
     Column("depth", I64, "The fewest edges between it and the start."),
-    Column("via", TEXTS, "The near end of each edge that leads to it. The next four lists are in step."),
-    Column("method", TEXTS, "How each edge was captured; IMPLIED if it only follows from table lineage."),
+    Column("via", TEXTS, "The near end of each edge that leads to it. The next five lists are in step."),
+    Column("method", TEXTS, "How each edge was captured; IMPLIED if it follows from other edges."),
     Column("confidence", TEXTS, "The highest grade among each edge's assertions."),
     Column("perimeter", TEXTS, "Each edge's perimeter status: that of an end which is not inside, if any."),
     Column("assertion_ids", IDS, "The assertion with that grade; null for an IMPLIED edge."),
+    Column("caveats", TEXTS, "RUN_FAILED if only failed runs state the edge, MANUAL_STEP, both, or null."),
     Column("artifact_id", U64, "Its ID; null if it is TOMBSTONED.", True),
 )
 

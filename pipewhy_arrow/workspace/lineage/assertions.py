@@ -3,20 +3,24 @@
 import getpass
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.history.ledger import edit_ledger
 from pipewhy_arrow.importers.statements import columns_of, read_statements
-from pipewhy_arrow.kernels.ids import Ids
+from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.kernels.rows import find_rows
 from pipewhy_arrow.ledger import corrections
+from pipewhy_arrow.ledger.assurance import validation
+from pipewhy_arrow.ledger.assurance.constraints import Rule
 from pipewhy_arrow.ledger.corrections import MANUAL
 from pipewhy_arrow.ledger.details import details
-from pipewhy_arrow.ledger.governance.in_force import perimeter_status, registered_producers, stewards
+from pipewhy_arrow.ledger.exchange.documents import PRODUCER
+from pipewhy_arrow.ledger.governance.in_force import UNKNOWN, perimeter_status, registered_producers, stewards
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft, Ledger, masked
 from pipewhy_arrow.ledger.nodes import Nodes
@@ -28,9 +32,9 @@ from pipewhy_arrow.ledger.table_edges import imply_table_edges
 from pipewhy_arrow.ledger.written_statements import ENDS, FIELDS, resolve_ends, typed, unregistered
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, DependencyMode, Outcome, Relation
-from pipewhy_arrow.schema.declare import TEXT
+from pipewhy_arrow.schema.declare import TEXT, TEXTS
 from pipewhy_arrow.schema.errors import InvalidInputError, RuleError
-from pipewhy_arrow.schema.ledger_codes import PerimeterStatus, Verdict
+from pipewhy_arrow.schema.ledger_codes import PerimeterStatus, ValidationOutcome, Verdict
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
@@ -39,9 +43,14 @@ from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import ASSERTED, CORRECTED
 from pipewhy_arrow.schema.text import counted, listing
 
+_CORRECT: Final = "Correct its versions or times, or retract what contradicts it."
+
 
 def assert_lineage(root: Path, fields: Mapping[str, Any], file: Path | None) -> Answer:
-    """One statement, which raises if it is refused; or a file's, for which ``fields`` fill the blanks."""
+    """One statement, which raises if it is malformed; or a file's, for which ``fields`` fill the blanks.
+
+    What validation would hold back is refused, and a validation report records that.
+    """
     written = columns_of([fields], "the statement")
     if len(written.keys() & ENDS) != (len(ENDS) if file is None else 0):
         raise InvalidInputError("Give either a source and a target, or --file.")
@@ -56,6 +65,7 @@ def assert_lineage(root: Path, fields: Mapping[str, Any], file: Path | None) -> 
         refusals = _state(Draft(draft), written, at_ns, file is None)[0].refusals
         if file is None:
             refusals.raise_first()
+        blocked = _refuse_blocked(draft, opened.scanned, written, refusals, at_ns, file is None)
         rows = np.flatnonzero(~refusals.refused)
         ids, added = np.full(count, NULL_ID, np.uint64), np.zeros(count, np.bool_)
         limitations: list[Limitation] = []
@@ -66,14 +76,20 @@ def assert_lineage(root: Path, fields: Mapping[str, Any], file: Path | None) -> 
             ids[rows], added[rows] = taken.assertion_ids, taken.added
             imply_table_edges(draft, ids[added], MANUAL, at_ns)
             limitations += _outside(draft, taken)
+        evaluation = validation.evaluate(draft, opened.scanned)
+        shown = {end: masked(_shown(written, end), mask_name) for end in ENDS}
+        edges = pc.binary_join_element_wise(*shown.values(), " -> ")
+        rejected = {rule: edges.take(at).to_pylist() for rule, at in blocked.items()}
+        report = validation.report(draft, evaluation, opened.namespace, at_ns, rejected) if rejected else None
 
     verdicts = pa.array(list(Verdict), TEXT).take(np.where(refusals.refused, 2, np.where(added, 0, 1)))
     columns = {
         "row": np.arange(1, count + 1),
-        **{end: masked(_shown(written, end), mask_name) for end in ENDS},
+        **shown,
         "verdict": verdicts,
         "assertion_id": pa.array(ids, mask=ids == NULL_ID),
         **refusals.columns(),
+        **_outcomes(evaluation, ids),
     }
     refused = int((refusals.refused & ~blank).sum())
     if refused:
@@ -83,8 +99,45 @@ def assert_lineage(root: Path, fields: Mapping[str, Any], file: Path | None) -> 
             )
         )
     context = {"added": int(added.sum()), "already_known": len(rows) - int(added.sum()), "refused": refused}
-    batch = ASSERTED.batch(columns, context, limitations).filter(pa.array(~blank))
+    outcomes = columns["outcome"].filter(~blank).unique().to_pylist()
+    worst = max(outcomes, key=list(ValidationOutcome).index, default=ValidationOutcome.PASS.value)
+    provisional = {"outcome": worst, "document": report and report.name}
+    batch = ASSERTED.batch(columns, context | provisional, limitations).filter(pa.array(~blank))
     return Answer(batch, Outcome.FOUND if refused else Outcome.CLEAR)
+
+
+def _refuse_blocked(
+    ledger: Ledger, scanned: Snapshot, written: Columns, refusals: Refusals, at_ns: int, reinstate: bool
+) -> dict[Rule, Positions]:
+    """Refuse rows until the rest break no blocking rule. Returns the rows that each rule refused."""
+    blocked: dict[Rule, Positions] = {}
+    while len(rows := np.flatnonzero(~refusals.refused)):
+        trial = Draft(ledger)
+        taken, _ = _state(
+            trial, {name: values.take(rows) for name, values in written.items()}, at_ns, reinstate
+        )
+        if not (violations := validation.blocked_by(ledger, trial, scanned)):
+            break
+        for found in violations:
+            broken = rows[np.isin(taken.assertion_ids, found.assertion_ids.astype(np.uint64))]
+            refusals.add(broken, found.rule.name, f"{found.rule.problem} {_CORRECT}")
+            blocked[found.rule] = np.union1d(blocked.get(found.rule, broken), broken)
+    return blocked
+
+
+def _outcomes(evaluation: validation.Evaluation, ids: Ids) -> dict[str, pa.Array]:
+    """The provisional outcome of each statement, by its assertion. One that was refused has NULL_ID."""
+    found = evaluation.violations
+    grid = np.zeros((len(ids), len(found)), np.bool_)
+    for at, each in enumerate(found):
+        grid[:, at] = np.isin(ids, each.assertion_ids.astype(np.uint64))
+    offsets = np.append(0, grid.sum(axis=1).cumsum()).astype(np.int32)
+    rules = pa.array([each.rule.name for each in found], TEXT).take(np.nonzero(grid)[1])
+    failed = (ids == NULL_ID) | np.isin(ids, evaluation.blocked_ids.astype(np.uint64))
+    return {
+        "outcome": pa.array(list(ValidationOutcome), TEXT).take(np.where(failed, 2, grid.any(axis=1))),
+        "warnings": pa.ListArray.from_arrays(offsets, rules, TEXTS),
+    }
 
 
 def statement_columns(
@@ -93,12 +146,25 @@ def statement_columns(
     """Written statements as the ledger takes them, with their ends resolved and their producers checked."""
     columns = typed(written, refusals)
     blank = pa.nulls(len(refusals.refused), TEXT)
-    if "producer" in columns:
-        registered = registered_producers(draft)
-        unregistered(columns["producer"], registered, refusals)
-        places = pc.index_in(columns["producer"], pa.array(list(registered), TEXT))
-        schemas = pa.array(list(registered.values()), TEXT).take(places)
-        columns["producer_schema"] = pc.coalesce(columns.get("producer_schema", blank), schemas)
+    if columns.keys() & {"producer", "producer_schema"}:
+        registered, producers = (
+            registered_producers(draft),
+            columns.get("producer", blank).fill_null(PRODUCER),
+        )
+        unregistered(producers, registered, refusals)
+        stated = columns.get("producer_schema", blank)
+        for name in pc.unique(producers).to_pylist():
+            if (schema := registered.get(name, UNKNOWN)) != UNKNOWN:
+                reason = (
+                    f"{name!r} is registered with the schema {schema!r}. Write that, or declare the new one."
+                )
+                refusals.add(
+                    pc.and_(pc.equal(producers, name), pc.not_equal(stated, schema)), "producer", reason
+                )
+        places = pc.index_in(producers, pa.array(list(registered), TEXT))
+        columns["producer_schema"] = pc.coalesce(
+            stated, pa.array(list(registered.values()), TEXT).take(places)
+        )
     if "rule" in columns and columns["rule"].null_count < len(blank):
         ruled = pc.if_else(columns["rule"].is_valid(), Relation.TRANSFORM.name, blank)
         columns["relation"] = pc.coalesce(columns.get("relation", blank), ruled)
@@ -176,7 +242,10 @@ def supersede(
         refusals = Refusals(1)
         changes, limitations = statement_columns(draft, written, refusals, opened.now_ns)
         refusals.raise_first()
+        before = Draft(draft)
         changed = corrections.supersede(draft, assertion_id, changes, agent, reason, opened.now_ns)
+        for found in validation.blocked_by(before, draft, opened.scanned):
+            raise RuleError(found.rule.name, found.rule.problem, _CORRECT)
         return _answer(draft, changed, agent, limitations)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.history.edge_checks import check_edges
@@ -10,7 +10,8 @@ from pipewhy_arrow.history.ledger import OpenLedger, edit_ledger, read_ledger
 from pipewhy_arrow.ledger.assurance.coverage import Gap, Measure, register
 from pipewhy_arrow.ledger.exchange.documents import issue
 from pipewhy_arrow.ledger.governance.declarations import Row, Subjects, in_force
-from pipewhy_arrow.ledger.governance.in_force import latest_coverage, unused_subjects
+from pipewhy_arrow.ledger.governance.in_force import latest_coverage, rejections, unused_subjects
+from pipewhy_arrow.ledger.identity.misses import repeated_misses
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.projection import project
@@ -18,11 +19,11 @@ from pipewhy_arrow.lineage.graph import LineageGraph
 from pipewhy_arrow.schema.codes import DocumentKind, Explanation, Outcome, ReadState
 from pipewhy_arrow.schema.contract_codes import CheckStatus
 from pipewhy_arrow.schema.errors import NotFoundError
-from pipewhy_arrow.schema.ledger_codes import Attested, GapKind, GapState, Granularity, World
+from pipewhy_arrow.schema.ledger_codes import GapKind, GapState, Granularity, World
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
-from pipewhy_arrow.schema.tables.ledger_governance import ATTESTATIONS, COVERAGE, GAPS, PERIMETERS
+from pipewhy_arrow.schema.tables.ledger_governance import COVERAGE, GAPS, PERIMETERS
 from pipewhy_arrow.schema.tables.lineage_commands import COVERAGE_REPORT
 from pipewhy_arrow.schema.text import counted, listing
 
@@ -47,7 +48,7 @@ def coverage(root: Path, perimeter: str | None = None) -> Answer:
     perimeters = _chosen(ledger, perimeter)
     graph, subjects = project(ledger, opened.namespace, snapshot.lineage_failures), Subjects(ledger)
     measure = Measure(ledger, subjects, snapshot, graph)
-    gaps = [*measure.gaps(), *_divergences(opened, snapshot, graph), *_rejections(ledger)]
+    gaps = [*measure.gaps(), *_divergences(opened, snapshot, graph), *_recorded(opened)]
 
     rows: list[Row] = []
     if perimeters:
@@ -144,16 +145,12 @@ def _divergences(opened: OpenLedger[Ledger], snapshot: Snapshot, graph: LineageG
         yield Gap(GapKind.LINEAGE_UNREAD, failure, "The last scan could not use this lineage.")
 
 
-def _rejections(ledger: Ledger) -> Iterator[Gap]:
-    """A rejection stands until the same role attests again, or that dataset's next steward does."""
-    last: dict[Any, Row] = {}
-    for row in ledger.read(ATTESTATIONS).to_pylist():
-        last[(row["subject"], row["role"]) if row["artifact_id"] is None else row["artifact_id"]] = row
-    rejected = {
-        (row["subject"], row["artifact_id"]) for row in last.values() if row["outcome"] == Attested.REJECTED
-    }
-    for subject, artifact_id in rejected:
+def _recorded(opened: OpenLedger[Ledger]) -> Iterator[Gap]:
+    """What people have said against the lineage, or have looked for in vain."""
+    for subject, artifact_id in rejections(opened.ledger):
         yield Gap(GapKind.ATTESTATION_REJECTED, subject, "Its steward rejected the lineage.", artifact_id)
+    for name, count in repeated_misses(opened.ledger, opened.namespace, opened.now_ns).items():
+        yield Gap(GapKind.UNRESOLVED_LOOKUP, name, f"{count} lookups found no node of this name.")
 
 
 def _limits(perimeters: Sequence[Row], snapshot: Snapshot) -> Iterator[Limitation]:

@@ -9,7 +9,7 @@ from pipewhy_arrow.config.check import to_declaration
 from pipewhy_arrow.config.sections import CONFIG_NAME
 from pipewhy_arrow.history.declarations import declared_row
 from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
-from pipewhy_arrow.ledger.governance.declarations import in_force, revise
+from pipewhy_arrow.ledger.governance.declarations import check_prefixes, in_force, revise
 from pipewhy_arrow.ledger.governance.in_force import unused_subjects
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError, RuleError
@@ -24,7 +24,7 @@ Settings = Mapping[str, str | Sequence[str]]
 
 _NO_SETTINGS: Final = ("declaration_id", "document_id", "position", "withdrawn", *DECLARED.schema.names)
 _NOT_ENFORCED: Final = Limitation(
-    LimitationCode.NOT_ENFORCED, "Roles and classifications are recorded, not enforced."
+    LimitationCode.NOT_ENFORCED, "Roles are taken on trust, and no access is enforced."
 )
 
 
@@ -53,6 +53,7 @@ def declare(root: Path, kind: str | None, name: str | None, settings: Settings, 
         )
         stated = {"declared_in": DeclaredIn.COMMAND, "withdrawn": withdraw}
         revise(opened.ledger, spec, row | stated, opened.now_ns)
+        check_prefixes(opened.ledger, [name] if kind == "namespace" else [])
     return _listing(opened.ledger, [kind])
 
 

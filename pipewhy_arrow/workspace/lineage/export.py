@@ -1,18 +1,23 @@
 """``pipewhy lineage export``: hand a part of the ledger on, and record that."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Final
 
-from pipewhy_arrow.bundles.values import lineage_without_values
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.bundles.values import facets_without_values, lineage_without_values
 from pipewhy_arrow.bundles.withholding import sensitive
+from pipewhy_arrow.formats.openlineage.facets import INTERPRETED
 from pipewhy_arrow.formats.profiles import profile_named
 from pipewhy_arrow.formats.profiles.arrow import payload_batch
 from pipewhy_arrow.history.ledger import edit_ledger
 from pipewhy_arrow.ledger.exchange.emission import Request, emit
 from pipewhy_arrow.ledger.exchange.extract import Extract, extract
+from pipewhy_arrow.ledger.statements import CORRECTED
 from pipewhy_arrow.schema.arguments import named_code, require_type
 from pipewhy_arrow.schema.ledger_codes import Classification
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
@@ -23,7 +28,8 @@ from pipewhy_arrow.schema.times import as_microseconds
 
 _KIND: Final = "lineage_payload"
 _NO_VALUES: Final = Limitation(
-    LimitationCode.NO_VALUES, "Partition values, SQL literals and the values of parameters are left out."
+    LimitationCode.NO_VALUES,
+    "Partition values, SQL literals, the values of parameters and facets known to hold values are left out.",
 )
 
 
@@ -44,10 +50,19 @@ def lineage_export(
     with edit_ledger(root) as opened:
         scope = sorted(set(map(opened.directory().one, names))) if names else []
         prefixes = [source.prefix for source in opened.config.sources if source.prefix]
-        rows = extract(opened.ledger, scope, moment, level, prefixes)
-        no_values = sensitive(opened.ledger, level) | (not values)
-        whole, rows = rows, lineage_without_values(rows, no_values)
+        guarded = sensitive(opened.ledger, level)
+        whole = extract(
+            opened.ledger, scope, moment, level, prefixes, ~guarded if profile == "openlineage" else None
+        )
+        facets = [
+            each
+            for each in whole.facets
+            if each.name not in INTERPRETED and not each.name.startswith("pipewhy_")
+        ]
+        rows = lineage_without_values(whole, guarded | (not values))
+        rows = replace(rows, facets=facets if values else facets_without_values(facets))
         changed = not (rows.nodes.equals(whole.nodes) and rows.assertions.equals(whole.assertions))
+        changed |= len(rows.facets) < len(facets)
         request = Request(scope, moment, level.value)
         heading = emit(opened.ledger, rows, chosen.crosswalk, request, opened.namespace, opened.now_ns)
         metadata = Metadata(
@@ -69,6 +84,16 @@ def _limitations(rows: Extract, heading: dict[str, Any]) -> Iterator[Limitation]
         yield Limitation(
             LimitationCode.SCOPED, f"The lineage goes on beyond the scope, at {counted(beyond, 'node')}."
         )
+    if rows.facets:
+        message = f"{counted(len(rows.facets), 'facet')} of other tools went as written, less any secrets."
+        yield Limitation(LimitationCode.FACETS_RELAYED, message)
+    corrected = pc.is_in(rows.assertions["state"], pa.array([state.name for state in CORRECTED])).true_count
+    if corrected and heading["profile"] != "arrow":
+        message = (
+            f"This profile leaves out {counted(corrected, 'retracted or superseded assertion')}, so a reader "
+            "that merges payloads may still hold such an edge. The arrow profile carries corrections."
+        )
+        yield Limitation(LimitationCode.CORRECTIONS_LEFT_OUT, message)
     lost = counted(len(heading["lost"]), "element")
     yield Limitation(
         LimitationCode.LOSSY, f"The profile leaves out all or part of {lost}; its crosswalk lists them."

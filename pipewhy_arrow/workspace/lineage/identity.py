@@ -2,18 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 
 from pipewhy_arrow.history.ledger import edit_ledger, read_ledger
 from pipewhy_arrow.ledger.identity.conventions import join_columns, join_datasets
 from pipewhy_arrow.ledger.identity.lookup import Identities
+from pipewhy_arrow.ledger.identity.misses import record_miss
 from pipewhy_arrow.ledger.identity.references import record_resolutions, resolve_references
 from pipewhy_arrow.ledger.identity.report import describe_node, identities, unresolved, unstitch
 from pipewhy_arrow.ledger.identity.resolve import NO_NAMESPACE, Resolution
 from pipewhy_arrow.ledger.identity.stitching import holding, stitch
-from pipewhy_arrow.ledger.identity.user_names import column_named, dataset_named, look_up, node_named
+from pipewhy_arrow.ledger.identity.user_names import (
+    DECLARED,
+    column_named,
+    columns_with_id,
+    dataset_named,
+    look_up,
+    look_up_any,
+    node_named,
+)
 from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes, add_bindings, bind
 from pipewhy_arrow.ledger.payload import Reference
@@ -27,9 +36,6 @@ from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.secrets import mask_name
 from pipewhy_arrow.schema.tables.ledger_identity import NODE_DETAILS, STITCHES, UNSTITCHES
 from pipewhy_arrow.schema.text import listing
-
-_DECLARED: Final = "declared"
-"""The issuer of a master ID that a person gave."""
 
 
 def resolve(root: Path, name: str | None, namespace: str | None) -> Answer:
@@ -46,8 +52,10 @@ def resolve(root: Path, name: str | None, namespace: str | None) -> Answer:
     name, namespace = mask_name(name), namespace and mask_name(namespace)
     with edit_ledger(root) as edit:
         draft, known = edit.ledger, Identities(edit.ledger, edit.namespace)
-        reference, match = look_up(known, name, namespace)
-        if match.artifact_id is not None:
+        reference, match = look_up_any(known, name, namespace)
+        if match.artifact_id is None:
+            record_miss(draft, name, namespace, edit.now_ns)
+        else:
             if match.rule is MatchRule.MASTER_ID:
                 record_resolutions(
                     draft, {reference: Resolution(match.artifact_id, "", rule=match.rule)}, edit.now_ns
@@ -172,7 +180,12 @@ def describe(root: Path, node: str, members: Sequence[str], given: Mapping[str, 
             if not is_column and owners - {id_}:
                 message = f"{value!r} already identifies {known.nodes.name(min(owners - {id_}))}."
                 raise RuleError("uniqueness", message, "If the two are the same, stitch them.")
-            add_bindings(draft, [(id_, BindingScheme.MASTER, _DECLARED, "", value)])
+            if is_column and (
+                others := {*columns_with_id(known, value, int(known.nodes.parent_ids[id_]))} - {id_}
+            ):
+                message = f"In this table, {value!r} is the field ID of {known.nodes.name(min(others))}."
+                raise RuleError("uniqueness", message, "If the column was renamed, use `lineage rename`.")
+            add_bindings(draft, [(id_, BindingScheme.MASTER, DECLARED, "", value)])
         row = describe_node(draft, edit.namespace, id_, stated, edit.now_ns)
         return Answer(with_metadata(draft.read(NODE_DETAILS, [row]), "node_details", {}, ()))
 
