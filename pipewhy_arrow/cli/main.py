@@ -9,6 +9,7 @@ import click
 
 from pipewhy_arrow.cli import sharing
 from pipewhy_arrow.cli.diff import diff
+from pipewhy_arrow.cli.explain import explain
 from pipewhy_arrow.cli.incidents import incidents
 from pipewhy_arrow.cli.lineage import lineage
 from pipewhy_arrow.cli.maintenance import gc, serve, verify
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _SECTIONS = {
     "Start": "demo init scan",
-    "Investigate": "why diff check trace impact incidents sql",
+    "Investigate": "why explain diff check trace impact incidents sql",
     "Share": "report export import",
     "Record lineage": "lineage serve",
     "Keep the store": "snapshots verify gc",
@@ -227,5 +228,5 @@ def impact(workspace: Workspace, nodes: tuple[str, ...], **change: Any) -> Answe
     return workspace.impact(*nodes, **change)
 
 
-for command in (diff, incidents, lineage, serve, verify, gc, *sharing.COMMANDS):
+for command in (diff, explain, incidents, lineage, serve, verify, gc, *sharing.COMMANDS):
     main.add_command(command)

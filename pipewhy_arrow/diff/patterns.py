@@ -1,6 +1,7 @@
 """What the changed rows have in common. A pattern is checked on every row that it speaks of."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Final
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.cells import NULL_CELL, hash_cells
 from pipewhy_arrow.diff.row_diff import Edits, RowDiff, Rows, edits_between
 from pipewhy_arrow.diff.samples import Texts, literals, shortened
+from pipewhy_arrow.diff.segments import segments, share
 from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.diff.value_patterns import value_pattern
 from pipewhy_arrow.kernels.mix import Words, mix, weights_from
@@ -17,6 +19,9 @@ from pipewhy_arrow.kernels.multisets import pair_equal
 _CHANCE: Final = 0.01
 """A shared value is named only if rows picked at random would share any one less often than this."""
 _MOST_COLUMNS: Final = 3
+
+Scope = Callable[[Side, Sequence[Rows], Sequence[str]], str | None]
+"""Says where in a table some groups of rows are, by some of its columns."""
 
 
 def moved_columns(diff: RowDiff, names: Iterable[str]) -> frozenset[str]:
@@ -57,23 +62,24 @@ def _sums_without(rows: Rows, names: Sequence[str]) -> list[int]:
     return [int(mix(total - cells * weight).sum()) for cells, weight in weighted]
 
 
-def pattern(diff: RowDiff, texts: Texts, beyond_tolerance: Edits | None = None) -> str | None:
+def pattern(
+    diff: RowDiff, texts: Texts, beyond_tolerance: Edits | None = None, scope: Scope | None = None
+) -> str | None:
     """What the modified rows share or, if there are none, the removed and added ones.
 
     A line that is about only some of the changed rows says which. A single row has no pattern.
     """
+    scope = scope or partial(_scope, texts=texts)
     if beyond_tolerance and beyond_tolerance.old.count and not _same_cells(beyond_tolerance, diff.edits):
-        return _about("beyond the tolerance", _edited(diff, beyond_tolerance, texts))
+        return _about("beyond the tolerance", _edited(diff, beyond_tolerance, texts, scope))
     if diff.modified:
-        line = _edited(diff, diff.edits, texts)
+        line = _edited(diff, diff.edits, texts, scope)
         return _about("modified rows", line) if diff.added or diff.removed else line
     if diff.removed and diff.added:
-        return _replaced(diff, texts)
+        return _replaced(diff, texts, scope)
     if diff.added:
-        scope = _scope(diff.after, [diff.added_rows], diff.columns, texts)
-        copies = _copies(diff)
-        return _joined(copies, scope)
-    return _scope(diff.before, [diff.removed_rows], diff.columns, texts) if diff.removed else None
+        return _joined(_copies(diff), scope(diff.after, [diff.added_rows], diff.columns))
+    return scope(diff.before, [diff.removed_rows], diff.columns) if diff.removed else None
 
 
 def _same_cells(some: Edits, every: Edits) -> bool:
@@ -89,9 +95,9 @@ def _joined(*parts: str | None) -> str | None:
     return ", ".join(filter(None, parts)) or None
 
 
-def _edited(diff: RowDiff, edits: Edits, texts: Texts) -> str | None:
+def _edited(diff: RowDiff, edits: Edits, texts: Texts, scope: Scope) -> str | None:
     others = [name for name in diff.columns if name not in edits.changed]
-    return _joined(_values(edits, texts), _scope(diff.after, [edits.new], others, texts))
+    return _joined(_values(edits, texts), scope(diff.after, [edits.new], others))
 
 
 def _values(edits: Edits, texts: Texts) -> str | None:
@@ -112,7 +118,7 @@ def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _replaced(diff: RowDiff, texts: Texts) -> str | None:
+def _replaced(diff: RowDiff, texts: Texts, scope: Scope) -> str | None:
     """With no key to pair them, a rule still holds if it turns the removed rows into the added ones."""
     old, new = diff.removed_rows, diff.added_rows
     values = None
@@ -120,7 +126,7 @@ def _replaced(diff: RowDiff, texts: Texts) -> str | None:
         others = [name for name in diff.columns if name not in sole]
         left, right = pair_equal(old.hashes(others), new.hashes(others))
         values = _values(edits_between(old.take(left), new.take(right), sole), texts)
-    return _joined(values, _scope(diff.after, [new, old], diff.columns, texts))
+    return _joined(values, scope(diff.after, [new, old], diff.columns))
 
 
 def _copies(diff: RowDiff) -> str | None:
@@ -137,6 +143,14 @@ def _copies(diff: RowDiff) -> str | None:
 
 
 def _scope(table: Side, groups: Sequence[Rows], names: Sequence[str], texts: Texts) -> str | None:
+    """A value that all the rows share or, failing that, the segments that hold most of them."""
+    if (value := shared_value(table, groups, names, texts)) or len(groups) > 1:
+        return value
+    found = segments(groups[0], table, names, texts)
+    return _joined(*(f"{share(each.rows.mean())} in {each.text}" for each in found))
+
+
+def shared_value(table: Side, groups: Sequence[Rows], names: Sequence[str], texts: Texts) -> str | None:
     """The rarest value in ``table`` that all the rows share. The first group's rows are in ``table``."""
     rows = groups[0]
     if rows.count < 2:

@@ -13,6 +13,8 @@ from pipewhy_arrow.schema.metadata import read_metadata
 # By name, so that a command loads only what its own result needs.
 _PROSE: Final = {
     "coverage_report": "commands:coverage_lines",
+    "causes": "explain:causes_lines",
+    "cause_rows": "explain:cause_rows_lines",
     "checked_edges": "lists:check_lines",
     "checked_models": "lists:models_lines",
     "exposure": "lists:impact_lines",

@@ -130,6 +130,27 @@ class Workspace:
         with self._in_use():
             return why(self.root, node, before, after, record, fail_on, _folders(against))
 
+    def explain(
+        self,
+        node: str,
+        *,
+        where: str | None = None,
+        measure: str | None = None,
+        before: int | str | datetime | None = None,
+        after: int | str | datetime | None = None,
+        rows: bool = False,
+    ) -> Answer:
+        """The causes of a number's change, largest first, or with ``rows`` the source rows behind them.
+
+        The number is the sum of a ``dataset.column``, a dataset's row count or a ``measure``, over
+        the rows ``where`` a condition holds. Both are DuckDB's SQL. With no ``before``, the scan in
+        which it moved is searched for.
+        """
+        from pipewhy_arrow.workspace.explain import explain
+
+        with self._in_use():
+            return explain(self.root, node, where, measure, before, after, rows)
+
     def diff(
         self,
         dataset: str,

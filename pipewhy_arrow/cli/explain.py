@@ -1,0 +1,38 @@
+"""``pipewhy explain``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipewhy_arrow.cli.options import answers
+
+if TYPE_CHECKING:
+    from pipewhy_arrow.schema.result import Answer
+    from pipewhy_arrow.workspace.workspace import Workspace
+
+
+@click.command()
+@click.argument("node")
+@click.option("--where", metavar="SQL", help="The rows that the number is about. Default: all.")
+@click.option(
+    "--measure", metavar="SQL", help="The number. Default: a column's sum, or a dataset's row count."
+)
+@click.option("--before", metavar="S", help="Explain every move since this snapshot.")
+@click.option("--after", metavar="S", help="Look at no later snapshot. Default: the last.")
+@click.option("--rows", is_flag=True, help="List the source rows instead of the causes.")
+@answers
+def explain(workspace: Workspace, node: str, **options: Any) -> Answer:
+    """Trace a number to the source rows or the edit that moved it.
+
+    NODE is dataset.column, or a dataset. It finds the scan in which the number moved, and gives each
+    cause with its effect, checked by replay. S is a snapshot's number, its label, or a time.
+
+    \b
+    Examples:
+      pipewhy explain daily_revenue.revenue --where "order_date = '2026-03-03'"
+      pipewhy explain orders --measure "avg(amount)" --before 3 --after 7
+      pipewhy explain customers.lifetime_value --rows --output rows.csv
+    """
+    return workspace.explain(node, **options)

@@ -1,0 +1,181 @@
+"""The rows of one table that changed between two scans, any of which can be put back."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+
+from pipewhy_arrow.capture.layout import take
+from pipewhy_arrow.diff.row_diff import RowDiff, Rows, hash_rows
+from pipewhy_arrow.diff.side import Read, Side, side_of
+from pipewhy_arrow.kernels.ids import Mask
+from pipewhy_arrow.kernels.mix import Indices
+from pipewhy_arrow.kernels.multisets import unmatched
+from pipewhy_arrow.replay.rows import only, united
+from pipewhy_arrow.replay.sandbox import Input
+
+_MOST_CELLS: Final = 40_000_000
+"""Beyond this many cells, rows are not held in memory."""
+
+
+def narrowed(table: Input, needed: Collection[str] | None) -> Input:
+    """The same table, with NULL in the columns that are not needed. The others are read once."""
+    side = table.side
+    names = [name for name in side.schema.names if needed is None or name in needed]
+    nulls = cache(partial(pa.nulls, max(side.sizes)))
+    held = side.row_count * len(names) <= _MOST_CELLS
+
+    def reader(inner: Read, size: int) -> Read:
+        def load() -> pa.RecordBatch:
+            batch = inner(names) if names else None
+            columns = {
+                f.name: batch[f.name]
+                if batch is not None and f.name in names
+                else nulls(f.type).slice(0, size)
+                for f in side.schema
+            }
+            return pa.record_batch(columns)
+
+        whole = cache(load) if held else load
+        return lambda wanted: whole().select(wanted)
+
+    return Input(replace(side, reads=list(map(reader, side.reads, side.sizes))), table.columns)
+
+
+def numbered(table: Input, column: str, numbers: Indices | None) -> Input:
+    """The same table, with a last column that lists each row's number, or is NULL."""
+    side, kind = table.side, pa.list_(pa.int64())
+
+    def read(inner: Read, start: int, size: int, names: Sequence[str]) -> pa.RecordBatch:
+        lists = (
+            pa.nulls(size, kind)
+            if numbers is None
+            else pa.ListArray.from_arrays(np.arange(size + 1), numbers[start : start + size], kind)
+        )
+        return inner(side.schema.names).append_column(column, lists).select(names)
+
+    reads = [partial(read, *each) for each in zip(side.reads, side.starts.tolist(), side.sizes, strict=False)]
+    schema = side.schema.append(pa.field(column, kind))
+    return Input(Side(schema, reads, side.sizes, side.profile), [*table.names, column])
+
+
+def rows_at(side: Side, places: Indices) -> Side:
+    """Some rows of a table, in memory."""
+    return _side(Rows(side.fetch(places, side.schema.names), len(places), side.profile))
+
+
+class Changes:
+    """``diff`` is between the changed rows alone, and numbers them: modified, then removed, then added.
+
+    A row that differs in no ``needed`` column is left out. Where rows cannot be put back one by one,
+    as when a needed column changed its type, ``diff`` is None and the whole table is one change.
+    """
+
+    def __init__(self, old: Input, new: Input, key: Sequence[str], needed: Collection[str] | None) -> None:
+        self.old, self.new, self._now = old, new, narrowed(new, needed)
+        self.needed = [name for name in new.side.schema.names if needed is None or name in needed]
+        self._was = narrowed(old, needed)
+        self.reshaped = self._is_reshaped()
+        self.diff: RowDiff | None = None
+        self.count = 1
+        if self.reshaped:
+            return
+        shared = [name for name in new.side.schema.names if name in old.side.schema.names]
+        self.key = tuple(key) if set(key) <= set(shared) else ()
+        before = replace(old.side, profile=new.side.profile)
+        names = list(dict.fromkeys([*self.key, *self.needed])) if self.key else shared
+        after = narrowed(new, names).side if set(names) - set(self.needed) else self._now.side
+        gone, came = unmatched(hash_rows(before, names, ())[0], hash_rows(after, names, ())[0])
+        if (len(gone) + len(came)) * len(shared) > _MOST_CELLS:
+            return
+        gone, came = np.sort(gone), np.sort(came)
+        rows = [
+            Rows(side.fetch(at, side.schema.names), len(at), side.profile)
+            for side, at in ((before, gone), (new.side, came))
+        ]
+        if not self.key:
+            left, right = map(np.sort, unmatched(*(each.hashes(self.needed) for each in rows)))
+            rows, came = [rows[0].take(left), rows[1].take(right)], came.take(right)
+        self.diff = diff = RowDiff(_side(rows[0]), _side(rows[1]), self.key)
+        self.count = diff.modified + diff.removed + diff.added
+        self._steady = _less(self._now.side, came)
+
+    def _is_reshaped(self) -> bool:
+        old, new = self.old.side, self.new.side
+        if not set(old.schema.names) <= set(new.schema.names) or not set(self.needed) <= set(
+            old.schema.names
+        ):
+            return True
+        if any(old.type_of(name) != new.type_of(name) for name in self.needed):
+            return True
+        try:
+            return self._schema is None
+        except pa.ArrowException:
+            return True
+
+    @cached_property
+    def _schema(self) -> pa.Schema:
+        """Types that hold the values of both sides."""
+        schemas = [self.new.side.schema, only(self.old.side, self.needed).schema]
+        return pa.unify_schemas(schemas, promote_options="permissive")
+
+    def table(self, back: Mask, tag: str | None = None) -> Input:
+        """The table as it is, with these changes put back. A ``tag`` column gives each change's number."""
+        if self.diff is None:
+            return self._was if back.any() else self._now
+        if not back.any() and tag is None:
+            return self._now
+        parts = [Input(replace(self._steady, schema=self._schema), self.new.columns)]
+        numbers: list[Indices | None] = [None]
+        for rows, at in (self.old_rows(np.flatnonzero(back)), self.new_rows(np.flatnonzero(~back))):
+            columns = {
+                f.name: rows.columns[f.name] if f.name in self.needed else pa.nulls(rows.count, f.type)
+                for f in self._schema
+            }
+            parts.append(Input(side_of(pa.table(columns))))
+            numbers.append(at)
+        if tag:
+            parts = [numbered(part, tag, at) for part, at in zip(parts, numbers, strict=True)]
+        return Input(united(*(part.side for part in parts)), parts[0].columns)
+
+    def old_rows(self, changes: Indices) -> tuple[Rows, Indices]:
+        """What some changes replaced or removed, and which of them did."""
+        assert self.diff
+        having = changes[changes < self.diff.old.count]
+        return _taken(self.diff.old, having), having
+
+    def new_rows(self, changes: Indices) -> tuple[Rows, Indices]:
+        """What some changes wrote or added, and which of them did."""
+        diff = self.diff
+        assert diff
+        having = changes[(changes < diff.modified) | (changes >= diff.old.count)]
+        return _taken(diff.new, having - diff.removed * (having >= diff.modified)), having
+
+    def diff_of(self, changes: Indices) -> RowDiff:
+        return RowDiff(_side(self.old_rows(changes)[0]), _side(self.new_rows(changes)[0]), self.key)
+
+
+def _taken(rows: Rows, places: Indices) -> Rows:
+    indices = pa.array(places, pa.int64())
+    return Rows({name: take(each, indices) for name, each in rows.columns.items()}, len(places), rows.profile)
+
+
+def _side(rows: Rows) -> Side:
+    return replace(side_of(pa.table(rows.columns)), profile=rows.profile)
+
+
+def _less(side: Side, rows: Indices) -> Side:
+    """Each run reads it again, so a batch that lost rows is made once."""
+    rest = side.less(rows)
+    if side.row_count * len(side.schema) > 4 * _MOST_CELLS:
+        return rest
+
+    def once(read: Read) -> Read:
+        whole = cache(lambda: read(side.schema.names))
+        return lambda names: whole().select(names)
+
+    pairs = zip(side.reads, rest.reads, strict=True)
+    return replace(rest, reads=[new if new is old else once(new) for old, new in pairs])
