@@ -16,6 +16,7 @@ from pipewhy_arrow.findings.classifier import Classifier
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.history import backlog
+from pipewhy_arrow.history.baselines import Baselines
 from pipewhy_arrow.history.evidence import StoredEvidence
 from pipewhy_arrow.history.pair import ScanPair, load_pair
 from pipewhy_arrow.history.scans import Selector, gap_notes, scans_named
@@ -81,6 +82,7 @@ class _Inquiry:
         with pair.store.read() as reader:
             self._log, self._parsed = reader.incident_log(), reader.parse_cache()
             self._marks = backlog.read_marks(reader)
+        self._baselines = Baselines(pair)
         self._classifiers: dict[tuple[int, int], Classifier] = {}
         self._states = states = self._states_of(pair)
         self._replay = Replay(session.sandbox, states.evidence.parser, session.replayer(pair, states))
@@ -204,10 +206,10 @@ class _Inquiry:
         judged = classifier.judge(artifact_id).get(artifact_id)
         verdict = judged and judged.verdict
         is_news = verdict and (verdict.role in ALARMING or Explanation.RESTORED in verdict.explanations)
-        found = np.full(changes.count, bool(is_news))
-        if (diff := changes.diff) and diff.key and diff.old.count and not diff.newly_duplicated:
-            found[diff.old.count :] = False
-        return found
+        judgement = classifier.pair.evidence.baselines[artifact_id] if is_news else None
+        if changes.diff and judgement and judgement.anomalies and judgement.rows:
+            return changes.among(judgement.rows.breaking)
+        return np.full(changes.count, bool(is_news))
 
     def _makeup(self, first: Scan | None) -> list[Explained]:
         value = self._timeline.value(self._last)
@@ -235,7 +237,9 @@ class _Inquiry:
         def verdict(*which: int) -> Any:
             return self._replay.replayer.verdict(*which)
 
-        return StoredEvidence(pair, self._config, self._log, self._parsed, verdict).states(pair)
+        return StoredEvidence(pair, self._config, self._log, self._parsed, verdict, self._baselines).states(
+            pair
+        )
 
     def _classifier(self, before: Scan, after: Scan) -> Classifier:
         """Every pair is under one ledger, so that a dataset keeps its ID."""

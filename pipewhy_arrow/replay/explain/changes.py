@@ -13,7 +13,7 @@ from pipewhy_arrow.diff.row_diff import RowDiff, Rows, hash_rows
 from pipewhy_arrow.diff.side import Read, Side, side_of
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.mix import Indices
-from pipewhy_arrow.kernels.multisets import unmatched
+from pipewhy_arrow.kernels.multisets import pair_equal, unmatched
 from pipewhy_arrow.replay.rows import only, united
 from pipewhy_arrow.replay.sandbox import Input
 
@@ -153,6 +153,16 @@ class Changes:
         assert diff
         having = changes[(changes < diff.modified) | (changes >= diff.old.count)]
         return _taken(diff.new, having - diff.removed * (having >= diff.modified)), having
+
+    def among(self, other: RowDiff) -> Mask:
+        """Which changes another diff of the same two tables has too."""
+        assert self.diff
+        names = [name for name in other.columns if name in self.diff.columns]
+        every, found = np.arange(self.count), np.zeros(self.count, np.bool_)
+        for (rows, numbers), theirs in ((self.old_rows(every), other.old), (self.new_rows(every), other.new)):
+            if rows.count and theirs.count:
+                found[numbers.take(pair_equal(rows.hashes(names), theirs.hashes(names))[0])] = True
+        return found
 
     def diff_of(self, changes: Indices) -> RowDiff:
         return RowDiff(_side(self.old_rows(changes)[0]), _side(self.new_rows(changes)[0]), self.key)
