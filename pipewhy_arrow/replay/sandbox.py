@@ -14,9 +14,8 @@ from typing import Any, Final, Self
 import duckdb
 import pyarrow as pa
 
-from pipewhy_arrow.capture.numbers import ANY_SCALE, digits_in_use
-from pipewhy_arrow.capture.types import replace_leaves
 from pipewhy_arrow.diff.side import Side, side_of
+from pipewhy_arrow.history.row_views import make_place, select_from
 from pipewhy_arrow.logic.program import Program, file_view
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.codes import ReplayReason
@@ -45,9 +44,6 @@ _WRITES: Final = {
     "ALTER",
     "MULTI",
 }
-_HUGEINT: Final = pa.decimal256(39, 0)
-_EXACT_PLACES: Final = 9
-"""A number with more is taken for a quotient. As a decimal, it would leave no room to be multiplied."""
 _WIDE_ROWS: Final = 50_000
 """From this size on, a table is read without the columns that the SQL cannot need."""
 
@@ -163,35 +159,13 @@ class Sandbox:
         if known and known[:2] == (table, wanted):
             return
         _make_place(database, parts[:-1])
-        source, schema = f"pipewhy_input_{next(self._numbers)}", table.side.schema
-        kept = [column for column in wanted if column in schema.names] or schema.names[:1]
-        connection.register(source, _Readable(table.side, kept))
-        columns = ", ".join(_selected(column, schema) for column in wanted)
+        source = f"pipewhy_input_{next(self._numbers)}"
+        query = select_from(connection, source, table.side, wanted)
         kind = "TABLE" if name == program.target else "VIEW"
-        connection.execute(f"CREATE OR REPLACE {kind} {full} AS SELECT {columns} FROM {source}")
+        connection.execute(f"CREATE OR REPLACE {kind} {full} AS {query}")
         if known:
             connection.unregister(known[2])
         database.bound[full.casefold()] = table, wanted, source
-
-
-class _Readable:
-    """Some columns of a table, which DuckDB can scan any number of times, in types that it has."""
-
-    def __init__(self, side: Side, names: Sequence[str]) -> None:
-        self._side, self._names = side, names
-        self._schema = pa.schema((name, _type_for_duckdb(side, name)) for name in names)
-
-    def __arrow_c_schema__(self) -> object:
-        return self._schema.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return pa.RecordBatchReader.from_batches(self._schema, self._batches()).__arrow_c_stream__()
-
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        for read in self._side.reads:
-            batch = read(self._names)
-            same = batch.schema.equals(self._schema)
-            yield batch if same else batch.select(self._names).cast(self._schema, safe=False)
 
 
 def _has_twins(program: Program, inputs: Inputs) -> bool:
@@ -201,39 +175,10 @@ def _has_twins(program: Program, inputs: Inputs) -> bool:
     return any(len({name.casefold() for name in names}) < len(names) for names in groups)
 
 
-def _type_for_duckdb(side: Side, name: str) -> pa.DataType:
-    if (kind := side.schema.field(name).type) != ANY_SCALE:
-        return replace_leaves(kind, _known)
-    whole, places = map(
-        max, zip(*side.each([name], lambda batch, _: digits_in_use(batch[name])), strict=True)
-    )
-    return pa.decimal128(38, places) if places <= _EXACT_PLACES and whole + places <= 38 else pa.float64()
-
-
-def _known(kind: pa.DataType) -> pa.DataType:
-    if pa.types.is_decimal(kind):
-        fits = 0 <= kind.scale <= kind.precision <= 38 or kind == _HUGEINT
-        return pa.decimal128(min(kind.precision, 38), kind.scale) if fits else pa.float64()
-    return pa.float32() if pa.types.is_float16(kind) else kind
-
-
-def _selected(column: str, schema: pa.Schema) -> str:
-    name = quote_name(column)
-    if column not in schema.names:
-        return f"NULL AS {name}"
-    return f"{name}::HUGEINT AS {name}" if schema.field(column).type == _HUGEINT else name
-
-
 def _make_place(database: _Database, place: tuple[str, ...]) -> None:
-    """The schema of a name, and its catalog."""
-    for length in range(1, len(place) + 1):
-        key = (str(len(place)), *(part.casefold() for part in place[:length]))
-        if key not in database.places:
-            name = ".".join(map(quote_name, place[:length]))
-            is_catalog = length < len(place)
-            statement = "ATTACH IF NOT EXISTS ':memory:' AS" if is_catalog else "CREATE SCHEMA IF NOT EXISTS"
-            database.connection.execute(f"{statement} {name}")
-            database.places.add(key)
+    if place not in database.places:
+        make_place(database.connection, place)
+        database.places.add(place)
 
 
 def _is_one_query(connection: duckdb.DuckDBPyConnection, query: str) -> bool:

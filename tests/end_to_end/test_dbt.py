@@ -46,7 +46,7 @@ def test_a_rebuild_is_quiet_and_a_direct_write_is_unexplained(dbt, project):
     assert why(project) == (0, {})
     with duckdb.connect(project / "warehouse/shop.duckdb") as warehouse:
         warehouse.execute("UPDATE orders SET amount = 0 WHERE id = 1")
-    exposed = dict.fromkeys(["customers", "order_counts", "finance_dashboard"], "EXPOSED")
+    exposed = dict.fromkeys(["order_counts", "finance_dashboard"], "EXPOSED") | {"customers": "EXPOSED STALE"}
     assert why(project) == (1, {"orders": "ENTRY_POINT UNEXPLAINED", **exposed})
 
 
@@ -104,7 +104,7 @@ def test_why_names_the_models_that_failed_or_were_skipped(dbt, project):
     edit(project / "seeds/raw_payments.csv", "2,2,250", "2,2,25000")
     edit(project / "models/orders.sql", "sum(amount)", "sum(no_such_column)")
     dbt(project, "build", succeeds=False)
-    assert why(project)[1]["orders"] == "EXPOSED"
+    assert why(project)[1]["orders"] == "EXPOSED STALE"
     rows = rows_of(pipewhy(project, "why", "--format", "json"))
     details = {row["short_name"]: row["detail"] for row in rows if "dbt run" in (row["detail"] or "")}
     skipped = dict.fromkeys(["customers", "order_counts"], "skipped in the last dbt run")

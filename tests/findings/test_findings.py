@@ -71,7 +71,7 @@ def test_an_input_that_changed_and_changed_back_is_not_the_same_input(tmp_path):
     pipeline = scanned_shop(tmp_path)
     live(pipeline, {"sql": "UPDATE raw SET amount = amount + 1"})
     live(pipeline, {"sql": "UPDATE raw SET amount = amount - 1", "build": []})
-    assert pipeline.roles(before=1) == {"totals": "POSSIBLE_ENTRY_POINT DELAYED"}
+    assert pipeline.roles(before=1) == {"totals": "DOWNSTREAM DELAYED"}
 
 
 def test_a_column_keeps_to_the_entry_points_that_reach_it(tmp_path):
@@ -123,7 +123,7 @@ def test_a_late_rebuild_joins_the_incident_and_an_open_one_can_fail_a_quiet_day(
     assert (first["short_name"], first["explanations"], first["incident_id"]) == ("totals", ["DELAYED"], 1)
     assert [pipeline.run("why", *more).exit_code for more in ([], ["--fail-on", "open"])] == [0, 1]
     pipeline.run("incidents", "resolve", 1)
-    assert pipeline.roles() == {"totals": "POSSIBLE_ENTRY_POINT DELAYED"}
+    assert pipeline.roles() == {"totals": "DOWNSTREAM DELAYED"}
 
 
 def test_a_partial_scan_compares_each_dataset_with_its_own_last_read(tmp_path):
@@ -140,7 +140,14 @@ def test_a_range_names_the_incidents_that_its_ends_do_not_show(tmp_path):
     for sql in ("INSERT INTO raw VALUES (9, 0, 1), (10, 0, 1)", "DELETE FROM raw WHERE id = 10"):
         live(pipeline, {"sql": sql})
         pipeline.workspace.why()
-    assert "recorded incident 1" in " ".join(pipeline.run("why", "--before", 1).stdout.split())
+    assert pipeline.roles(before=1)["raw"] == "ENTRY_POINT SOURCE_CHANGED"
+    for step in (
+        {"sql": "UPDATE counts SET n = 0", "build": []},
+        {"sql": "INSERT INTO raw VALUES (11, 0, 1)"},
+    ):
+        live(pipeline, step)
+        pipeline.workspace.why()
+    assert "recorded incident 2" in " ".join(pipeline.run("why", "--before", 3).stdout.split())
 
 
 def test_a_column_made_from_an_ignored_one_says_so(tmp_path):

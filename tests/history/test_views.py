@@ -56,6 +56,7 @@ def test_every_view_has_the_rows_of_its_python_result(tmp_path):
     (tmp_path / "ledger").mkdir()
     governed, checked = shop(tmp_path / "ledger"), abc(tmp_path / "checks")
     governed.scan()
+    governed.workspace.check(models=True)
     for area in (governance, assertions, identity, assurance, exchange):
         area.produce(governed)
     governed.workspace.lineage_unstitch(0)

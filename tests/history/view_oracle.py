@@ -13,6 +13,7 @@ from pipewhy_arrow.schema.tables.bundles import ARCHIVE_TABLES, RESULT_VIEWS
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.lineage import EDGES
+from pipewhy_arrow.store.reader import REPLAYED
 
 ASSERTED = ("assertion_id", "source_id", "target_id", "edge_id", "mode", "relation", "position")
 ASSERTED += tuple(f"{end}_{part}" for end in ("source", "target") for part in ("namespace", "name", "column"))
@@ -75,6 +76,11 @@ def expected_views(reader):
         row
         for number, (digest, _) in reader.snapshot_files().items()
         for row in plain(ARTIFACT_OBSERVATIONS, reader.files.read_batch(digest), snapshot=number)
+    ]
+    views["replays"] = [
+        {"snapshot": int(scan), "artifact_id": row["artifact_id"], "status": row["status"]}
+        for scan, digest in reader.live_files(REPLAYED).items()
+        for row in reader.files.read_batch(digest).to_pylist()
     ]
     nodes = Nodes(ledger)
     seen = [row for row in views["fingerprints"] if row["state"] not in ("NOT_SELECTED", "ABSENT")]

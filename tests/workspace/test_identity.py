@@ -99,7 +99,7 @@ def test_a_table_renamed_back_and_one_left_behind(pipeline):
     pipeline.execute("CREATE TABLE tallies AS FROM counts")
     pipeline.write(counts="", tallies="SELECT count(*) AS n FROM staged")
     declare_around_scan(pipeline, "after", "counts", "tallies")
-    assert pipeline.roles() == {}
+    assert pipeline.roles() == {"tallies": "EXPECTED HARMLESS_EDIT"}
     pipeline.execute("DROP TABLE counts")
     pipeline.scan()
     pipeline.workspace.why()

@@ -1,0 +1,74 @@
+"""Retained rows as DuckDB views, which read the store a batch at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+import duckdb
+import pyarrow as pa
+
+from pipewhy_arrow.capture.numbers import ANY_SCALE, digits_in_use
+from pipewhy_arrow.capture.types import replace_leaves
+from pipewhy_arrow.diff.side import Side
+from pipewhy_arrow.schema.text import quote_name
+
+_HUGEINT: Final = pa.decimal256(39, 0)
+_EXACT_PLACES: Final = 9
+"""A number with more is taken for a quotient. As a decimal, it would leave no room to be multiplied."""
+
+
+def select_from(connection: duckdb.DuckDBPyConnection, source: str, side: Side, names: Sequence[str]) -> str:
+    """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL."""
+    kept = [name for name in names if name in side.schema.names] or side.schema.names[:1]
+    connection.register(source, _Readable(side, kept))
+    return f"SELECT {', '.join(_selected(name, side.schema) for name in names)} FROM {source}"
+
+
+def make_place(connection: duckdb.DuckDBPyConnection, place: Sequence[str]) -> None:
+    """Create a schema, or a catalog in memory and a schema in it."""
+    if place[1:]:
+        connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {quote_name(place[0])}")
+    if place:
+        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(map(quote_name, place))}")
+
+
+class _Readable:
+    """Some columns of a table, which DuckDB can scan any number of times, in types that it has."""
+
+    def __init__(self, side: Side, names: Sequence[str]) -> None:
+        self._side, self._names = side, names
+        self._schema = pa.schema((name, _type_for_duckdb(side, name)) for name in names)
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self._schema, self._batches()).__arrow_c_stream__()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        for read in self._side.reads:
+            batch = read(self._names)
+            same = batch.schema.equals(self._schema)
+            yield batch if same else batch.select(self._names).cast(self._schema, safe=False)
+
+
+def _type_for_duckdb(side: Side, name: str) -> pa.DataType:
+    if (kind := side.schema.field(name).type) != ANY_SCALE:
+        return replace_leaves(kind, _known)
+    whole, places = map(
+        max, zip(*side.each([name], lambda batch, _: digits_in_use(batch[name])), strict=True)
+    )
+    return pa.decimal128(38, places) if places <= _EXACT_PLACES and whole + places <= 38 else pa.float64()
+
+
+def _known(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_decimal(kind):
+        fits = 0 <= kind.scale <= kind.precision <= 38 or kind == _HUGEINT
+        return pa.decimal128(min(kind.precision, 38), kind.scale) if fits else pa.float64()
+    return pa.float32() if pa.types.is_float16(kind) else kind
+
+
+def _selected(column: str, schema: pa.Schema) -> str:
+    name = quote_name(column)
+    if column not in schema.names:
+        return f"NULL AS {name}"
+    return f"{name}::HUGEINT AS {name}" if schema.field(column).type == _HUGEINT else name
