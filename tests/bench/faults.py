@@ -1,6 +1,6 @@
-"""How often ``why`` names an injected fault, and nothing else, in random DuckDB pipelines.
+"""How often ``why`` names an injected fault, and nothing else, in random DuckDB pipelines that grow.
 
-python -m tests.bench.faults [--trials N] [--kind NAME] [--seed N [--keep DIR]]
+python -m tests.bench.faults [--first N] [--trials N] [--kind NAME] [--jobs N] [--seed N [N ...] [--keep DIR]]
 """
 
 import argparse
@@ -11,9 +11,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from tests.faults.scoring import figures, report
-from tests.faults.trials import KINDS, kind_of, run_trial
+from tests.faults.trials import KINDS, SHARED, kind_of, run_trial
 
-# Some faults change no data, and at least 30 of each kind should.
 TRIALS = 40 * len(KINDS)
 
 
@@ -29,23 +28,27 @@ def in_scratch(seed):
 def main(arguments=()):
     """Print the figures, and return whether every target was met."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=TRIALS, help="run the seeds below this number")
-    parser.add_argument("--kind", choices=[kind.name for kind in KINDS], help="only those of this kind")
-    parser.add_argument("--seed", type=int, help="run this trial alone")
-    parser.add_argument("--keep", type=Path, help="with --seed, a new folder to leave its workspace in")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--trials", type=int, default=TRIALS, help="how many seeds")
+    parser.add_argument(
+        "--kind", choices=sorted({kind.name for kind in KINDS}), help="only those of this kind"
+    )
+    parser.add_argument("--jobs", type=int, default=2, help="how many processes")
+    parser.add_argument("--seed", type=int, nargs="+", help="run these trials alone")
+    parser.add_argument("--keep", type=Path, help="with --seed, a new folder to leave their workspaces in")
     options = parser.parse_args(arguments)
     if options.keep and (options.seed is None or options.keep.exists()):
         parser.error("--keep needs --seed, and a folder that does not exist yet")
 
+    seeds = options.seed or range(options.first, options.first + options.trials)
+    seeds = [seed for seed in seeds if options.kind in (None, kind_of(seed).name)]
     if options.keep:
-        options.keep.mkdir(parents=True)
-        trials = [run_trial(options.seed, options.keep)]
-    elif options.seed is not None:
-        trials = [in_scratch(options.seed)]
+        trials = [run_trial(seed, options.keep / str(seed)) for seed in seeds]
+    elif options.jobs == 1:
+        trials = list(map(in_scratch, seeds))
     else:
-        seeds = [seed for seed in range(options.trials) if options.kind in (None, kind_of(seed).name)]
-        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-            trials = list(pool.map(in_scratch, seeds))
+        with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+            trials = list(pool.map(in_scratch, seeds, chunksize=SHARED))
     print(report(trials), flush=True)
     return all(met for _, met in figures(trials))
 

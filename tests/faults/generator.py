@@ -1,12 +1,13 @@
-"""Random pipelines of 10 to 40 models.
+"""Random pipelines of 15 to 30 models.
 
-Every model is a function of its inputs' rows, whatever their order, but for the last bits of float
-sums. So no float is a key or a filter, and no window breaks ties by chance.
+Most models are functions of their inputs' rows, but for the last bits of float sums, so no float is a key
+or a filter. Each pipeline also has some that are incremental, that break ties by chance, and that read the
+clock.
 """
 
 from dataclasses import replace
 
-from tests.faults.tables import ROWS, Column, Edit, Table
+from tests.faults.tables import NEWER, ROWS, Column, Edit, Table
 
 REFS = 24
 MAX_ROWS = 2000
@@ -25,22 +26,25 @@ FIELDS = {
 def generate(rng):
     """Sources that are read, then models in build order. Each shape occurs; the last closes a diamond."""
     tables = sources(rng)
-    count = rng.randint(10, 40)
-    shapes = rng.sample(SHAPES, len(SHAPES)) + rng.choices(SHAPES, k=count - len(SHAPES) - 1)
-    view = rng.randrange(count - 1)
+    count = rng.randint(15, 30)
+    shapes = rng.sample(PLAIN, len(PLAIN)) + rng.choices(PLAIN + SPECIAL, k=count - len(PLAIN + SPECIAL) - 1)
+    for shape in SPECIAL:
+        shapes.insert(rng.randint(4, len(shapes)), shape)
+    view = rng.choice([number for number, shape in enumerate(shapes) if shape in PLAIN])
     for number, shape in enumerate(shapes):
         usable = [table for table in tables if table.of("ref") and table.size <= MAX_ROWS]
         if number < 4:
             parent = tables[-1] if number else tables[0]
         else:
-            parent = rng.choice(usable[-5:] if rng.random() < 0.5 else usable)
+            fit = [table for table in usable if NEEDS.get(shape, bool)(table)]
+            parent = rng.choice(fit[-5:] if rng.random() < 0.5 else fit)
         others = [table for table in usable if table is not parent]
         waiting = [table for table in others if not table.query and table.name not in read(tables)]
         other = rng.choice([table for table in waiting if table.name in ALWAYS] or waiting or others)
         model = shape(rng, f"m{number:02}_{shape.__name__}", parent, other)
         while number < 4 and not model.of("ref"):
             model = shape(rng, model.name, parent, other)
-        model.view = number == view or rng.random() < 0.2
+        model.view = shape in PLAIN and (number == view or rng.random() < 0.2)
         tables.append(model)
     models = [table for table in tables if table.query and table.of("ref")]
     forks = [(a, b) for a in models for b in models if a is not b and a.ancestors & b.ancestors]
@@ -66,7 +70,9 @@ def sources(rng):
                 rng.randint(60, 300),
                 unique="id" if has_key else None,
                 constrained=has_key and rng.random() < 0.5,
-                growing=number < 2 or rng.random() < 0.5,
+                growing=number < 3 or rng.random() < 0.5,
+                churning=number == 2,
+                steady=number != 2,
             )
         )
     rng.shuffle(tables)
@@ -95,7 +101,19 @@ def some(rng, table):
     return [carried(table, column) for column in table.columns if column in needed or rng.random() < share]
 
 
-def model(name, columns, body, parents, keys=frozenset(), *, head="", mistakes=(), size=None, unique=None):
+def model(
+    name,
+    columns,
+    body,
+    parents,
+    keys=frozenset(),
+    *,
+    head="",
+    mistakes=(),
+    size=None,
+    unique=None,
+    steady=True,
+):
     """``keys`` are the join, filter and group keys. ``mistakes`` are replacements that change the rows."""
 
     def select(items):
@@ -104,6 +122,7 @@ def model(name, columns, body, parents, keys=frozenset(), *, head="", mistakes=(
 
     table = Table(name, columns, size or parents[0].size, query=select(columns), parents=parents)
     table.unique = unique if unique in table.everything else None
+    table.steady = steady and all(parent.steady for parent in parents)
     table.row_reads = keys | rows_of(*parents)
     table.edits = [Edit(table.query.replace(old, new, 1), table.everything) for old, new in mistakes]
     for column in table.of("int", "float", "text"):
@@ -177,7 +196,17 @@ def join(rng, name, left, right, how):
     ]
     keys = reads(left, own) | reads(right, theirs)
     columns = some(rng, left) + extra
-    return model(name, columns, body, (left, right), keys, head=head, mistakes=mistakes, unique=left.unique)
+    return model(
+        name,
+        columns,
+        body,
+        (left, right),
+        keys,
+        head=head,
+        mistakes=mistakes,
+        unique=left.unique,
+        steady=not head and not right.query,
+    )
 
 
 def inner_join(rng, name, parent, other):
@@ -219,6 +248,7 @@ def aggregate(rng, name, parent, _):
         mistakes=[(body, f"{body}\nHAVING count(*) > 4")],
         size=min(parent.size, REFS * len(groups) ** 3),
         unique=groups[0].name if len(groups) == 1 else None,
+        steady=False,
     )
 
 
@@ -232,7 +262,7 @@ def window(rng, name, parent, _):
         Column(f"rank_{name[1:3]}", "int", f"rank(){over}", reads(parent, group, order)),
         Column(f"running_{name[1:3]}", value.kind, running, reads(parent, group, order, value)),
     ]
-    table = model(name, columns, f"FROM {parent.name} AS a", (parent,), unique=parent.unique)
+    table = model(name, columns, f"FROM {parent.name} AS a", (parent,), unique=parent.unique, steady=False)
     table.edits.append(Edit(table.query.replace(over, f"{over[:-1]} DESC)", 1), {columns[-2].name}))
     return table
 
@@ -257,4 +287,117 @@ def union(rng, name, parent, other):
     return table
 
 
-SHAPES = [project, filtered, inner_join, left_join, aggregate, window, union]
+def with_day(rng, parent):
+    columns = [column for column in some(rng, parent) if column.name not in ("day", parent.unique)]
+    return [*(carried(parent, c) for c in parent.columns if c.name in ("day", parent.unique)), *columns]
+
+
+def incremental(rng, name, parent, _):
+    """It appends new days, or merges the last two by key, or replaces the totals of the last one."""
+    (day,) = parent.of("date")
+    how = rng.choice(["append", "totals", *["merge"] * bool(parent.unique)])
+    columns, body = [*with_day(rng, parent), derived(rng, name, parent)], f"FROM {parent.name} AS a {NEWER}"
+    if how == "totals":
+        summed = rng.choice(parent.of("int", "float"))
+        columns = [
+            carried(parent, day),
+            Column(f"n_{name[1:3]}", "int", "count(*)"),
+            Column(f"sum_{name[1:3]}", summed.kind, total(summed, f"a.{summed.name}"), reads(parent, summed)),
+        ]
+        body += "\nGROUP BY a.day"
+    key = {"append": None, "merge": parent.unique, "totals": "day"}[how]
+    mistakes = [
+        (f"FROM {parent.name} ", f"FROM (SELECT * FROM {parent.name} WHERE {parent.of('ref')[0].name} > 5) ")
+    ]
+    table = model(name, columns, body, (parent,), reads(parent, day), mistakes=mistakes, unique=key)
+    test = {"append": "a.day", "merge": "a.day + 2", "totals": "a.day + 1"}[how]
+    table.newer = f"WHERE {test} > (SELECT coalesce(max(day), DATE '2000-01-01') FROM {{this}})"
+    return table
+
+
+def tied(table):
+    table.tied, table.steady = True, False
+    return table
+
+
+def tied_rows(rng, name, parent, _):
+    """One row of each group, or the first rows of all, by an order that has ties."""
+    group, order = rng.choice(parent.of("ref")), rng.choice(parent.of("int"))
+    by = f"ORDER BY a.{order.name} % 3"
+    ending = rng.choice(
+        [f"QUALIFY row_number() OVER (PARTITION BY a.{group.name} {by}) = 1", f"{by} LIMIT 15"]
+    )
+    body, keys = f"FROM {parent.name} AS a\n{ending}", reads(parent, group, order)
+    return tied(
+        model(name, some(rng, parent), body, (parent,), keys, mistakes=[(by, f"{by} DESC")], size=REFS)
+    )
+
+
+def tied_cells(rng, name, parent, _):
+    """Rows numbered by an order that has ties, or aggregates with no order."""
+    group, value = rng.choice(parent.of("ref")), rng.choice(parent.of("int"))
+    body, read = f"FROM {parent.name} AS a", reads(parent, group, value)
+    if rng.random() < 0.4:
+        number = f"row_number() OVER (PARTITION BY a.{group.name} ORDER BY a.{value.name} % 3)"
+        columns = [*some(rng, parent), Column(f"place_{name[1:3]}", "int", number, read)]
+        return tied(model(name, columns, body, (parent,), unique=parent.unique))
+    columns = [
+        carried(parent, group),
+        Column(f"n_{name[1:3]}", "int", "count(*)"),
+        Column(f"any_{name[1:3]}", "int", f"any_value(a.{value.name})", read),
+        Column(f"all_{name[1:3]}", "text", f"string_agg(a.{value.name}::TEXT, ',')", read),
+    ]
+    body += f"\nGROUP BY a.{group.name}"
+    mistakes = [(body, f"{body}\nHAVING count(*) > 4")]
+    return tied(
+        model(
+            name,
+            columns,
+            body,
+            (parent,),
+            reads(parent, group),
+            mistakes=mistakes,
+            size=REFS,
+            unique=group.name,
+        )
+    )
+
+
+def clock_cells(rng, name, parent, _):
+    """The time of the build, and the age of each row."""
+    columns = [
+        *some(rng, parent),
+        Column(f"built_{name[1:3]}", "time", "now()"),
+        Column(f"age_{name[1:3]}", "int", "current_date - a.day", reads(parent, *parent.of("date"))),
+    ]
+    return model(name, columns, f"FROM {parent.name} AS a", (parent,), unique=parent.unique, steady=False)
+
+
+def clock_rows(rng, name, parent, _):
+    """The rows of the last few days."""
+    since = rng.choice(["current_date - 5", "now() - INTERVAL 5 DAY"])
+    body, keys = f"FROM {parent.name} AS a\nWHERE a.day >= {since}", reads(parent, *parent.of("date"))
+    mistakes = [(since, since.replace("5", days)) for days in "28"]
+    return model(
+        name,
+        with_day(rng, parent),
+        body,
+        (parent,),
+        keys,
+        mistakes=mistakes,
+        unique=parent.unique,
+        steady=False,
+    )
+
+
+def dated(table):
+    return bool(table.of("date"))
+
+
+PLAIN = [project, filtered, inner_join, left_join, aggregate, window, union]
+SPECIAL = [incremental, incremental, tied_rows, tied_cells, clock_cells, clock_rows]
+NEEDS = {
+    incremental: lambda table: dated(table) and table.steady,
+    clock_cells: dated,
+    clock_rows: dated,
+}

@@ -1,20 +1,28 @@
-"""Trials against what was injected."""
+"""Trials against the oracle's truth."""
 
 from collections import Counter
 
 TARGETS = {
-    "single": ("Exactly the right entry point, of single faults that change data", 98),
-    "growth": ("Exactly the right entry point, of source faults under daily growth", 95),
-    "pair": ("Both entry points, of pairs on unrelated columns", 90),
+    "single": ("Exactly the right entry point, of single faults that change data", 99),
+    "path": ("Exactly both entry points, of pairs on one path", 95),
+    "pair": ("Exactly both entry points, of pairs on unrelated columns", 95),
 }
 
 
+def fallen_behind(trial):
+    """Incremental models below a fault that are said to have missed rows, and have. That is no error."""
+    return {
+        table for table in trial.truth.behind if trial.findings.get(table) == ("ENTRY_POINT", "ROWS_MISSED")
+    }
+
+
 def named(trial, roles=("ENTRY_POINT", "POSSIBLE_ENTRY_POINT")):
-    return {table for table, (role, *_) in trial.findings.items() if role in roles}
+    return {table for table, (role, *_) in trial.findings.items() if role in roles} - fallen_behind(trial)
 
 
 def innocents(trial):
-    return named(trial) - set(trial.injected)
+    """A table whose fault changed no data is innocent too."""
+    return named(trial) - trial.truth.entries
 
 
 def false_alarm(trial):
@@ -23,18 +31,17 @@ def false_alarm(trial):
 
 
 def scored(trial):
-    return trial.kind.group in TARGETS and all(trial.injected.values())
+    return trial.kind.group in TARGETS and all(trial.truth.effective)
 
 
 def exact(trial):
-    return named(trial) == named(trial, ["ENTRY_POINT"]) == set(trial.injected) and trial.exit_code == 1
+    return named(trial) == named(trial, ["ENTRY_POINT"]) == trial.truth.entries and trial.exit_code == 1
 
 
 def endings(trial):
     """What went wrong, a line for each table. A possible entry point is a miss."""
     lines = [("innocent", table) for table in sorted(innocents(trial))]
-    if scored(trial):
-        lines += [("missed", table) for table in sorted(set(trial.injected) - named(trial, ["ENTRY_POINT"]))]
+    lines += [("missed", table) for table in sorted(trial.truth.entries - named(trial, ["ENTRY_POINT"]))]
     ended = [(f"{what} as {' '.join(trial.findings.get(table, ['absent']))}", table) for what, table in lines]
     if not ended and (false_alarm(trial) or (scored(trial) and not exact(trial))):
         return [(f"exit code {trial.exit_code}", "why")]
@@ -61,10 +68,16 @@ def report(trials):
     lines = [f"{'kind':26}{'trials':>8}{'changed':>9}{'exact':>7}{'innocent':>10}"]
     for name in dict.fromkeys(trial.kind.name for trial in trials):
         own = [trial for trial in trials if trial.kind.name == name]
-        changed = [trial for trial in own if trial.injected and all(trial.injected.values())]
+        changed = list(filter(scored, own))
         blamed = sum(bool(innocents(trial)) for trial in own)
         lines.append(f"{name:26}{len(own):8}{len(changed):9}{sum(map(exact, changed)):7}{blamed:10}")
     lines += ["", *(f"{line}: {'met' if met else 'MISSED'}" for line, met in figures(trials))]
+    behind = sum(bool(fallen_behind(trial)) for trial in trials)
+    unverified = sum(bool(named(trial, ["UNVERIFIED"])) for trial in trials)
+    lines += [
+        f"Trials that also name an incremental model which missed a fault's rows: {behind}",
+        f"Trials that leave a table unverified: {unverified}",
+    ]
     if misses := [trial for trial in trials if endings(trial)]:
         totals = Counter(ending for trial in misses for ending, _ in endings(trial))
         lines += ["", "How the misses ended, in tables:"]

@@ -5,11 +5,13 @@ from functools import cached_property
 
 ROWS = "*"
 """Stands among a table's columns for which rows it has."""
+NEWER = "{newer}"
+"""Where an incremental model's query takes the filter that keeps to new rows."""
 
 
 @dataclass
 class Column:
-    """``kind`` is id, ref (a join key), text, int, float or date. ``reads`` holds (table, column) pairs."""
+    """``kind`` is id, ref (a join key), text, int, float, date or time. ``reads`` has (table, column)s."""
 
     name: str
     kind: str
@@ -35,11 +37,19 @@ class Table:
     unique: str | None = None
     constrained: bool = False
     growing: bool = False
+    churning: bool = False
+    """A source whose old rows are updated every day."""
+    steady: bool = True
+    """Whether a normal day leaves its rows of earlier days as they are."""
     query: str = ""
     view: bool = False
     parents: tuple = ()
     row_reads: frozenset = frozenset()
     edits: list = field(default_factory=list)
+    tied: bool = False
+    """Whether the order of its input's rows decides some of its own."""
+    newer: str = ""
+    """An incremental model's filter, with ``{this}`` for its own name. ``unique`` is what it merges on."""
 
     def of(self, *kinds):
         return [column for column in self.columns if column.kind in kinds]
@@ -56,9 +66,19 @@ class Table:
     def ancestors(self):
         return {name for parent in self.parents for name in (parent.name, *parent.ancestors)}
 
-    def statement(self, query=None):
+    def script(self, query):
+        """The statements that build it from a version of its query."""
+        name, key = self.name, self.unique
+        if not self.newer:
+            return f"CREATE OR REPLACE {'VIEW' if self.view else 'TABLE'} {name} AS\n{query};\n"
+        new = query.replace(NEWER, self.newer.format(this=name))
+        first = f"CREATE TABLE IF NOT EXISTS {name} AS\n{query.replace(NEWER, '')};\n"
+        if not key:
+            return f"{first}INSERT INTO {name}\n{new};\n"
         return (
-            f"CREATE OR REPLACE {'VIEW' if self.view else 'TABLE'} {self.name} AS\n{query or self.query};\n"
+            f"{first}CREATE OR REPLACE TEMP TABLE new_{name} AS\n{new};\n"
+            f"DELETE FROM {name} WHERE {key} IN (SELECT {key} FROM new_{name});\n"
+            f"INSERT INTO {name} SELECT * FROM new_{name};\n"
         )
 
 
