@@ -10,15 +10,16 @@ from itertools import islice
 from typing import Final
 
 import numpy as np
+import pyarrow as pa
 
 from pipewhy_arrow.diff.row_diff import RowDiff
-from pipewhy_arrow.diff.side import Side
+from pipewhy_arrow.diff.side import Side, side_of
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.replay import stateful
 from pipewhy_arrow.replay.outcomes import Outcome, Outcomes
-from pipewhy_arrow.replay.rows import only
+from pipewhy_arrow.replay.rows import RowSets, as_table, named_like, only, typed_alike, united, with_types
 from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
 from pipewhy_arrow.replay.scans import Model, Scan
 from pipewhy_arrow.replay.trial import Difference, Target, Trial
@@ -33,6 +34,9 @@ _MOST_RUNS: Final = 3
 _MOST_STATES: Final = 3
 """How many earlier states of its inputs are tried, for a table that may not have been rebuilt."""
 _LAST_ARRIVALS: Final = 8
+_MOST_STEPS_UP: Final = 4
+"""Through how many views a write to a table is followed."""
+_MOST_NESTED: Final = 20
 _LIMITS: Final = (ReplayReason.TIMED_OUT, ReplayReason.OUT_OF_MEMORY)
 
 Bound = Mapping[int, Input]
@@ -50,6 +54,17 @@ class Check:
     order: str | None = None
     """The expression whose ties make some cells depend on the order of rows."""
     faults: Mapping[Explanation, Difference] = field(default_factory=dict)
+    if_rebuilt: Difference | None = None
+    """How it differs from a build of today. Its fault is the least difference from any state."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Unwritten:
+    """An input before the table ``written`` was written to. Ties and the clock leave it not ``exact``."""
+
+    rows: Input
+    written: int
+    exact: bool
 
 
 class Checker:
@@ -60,6 +75,8 @@ class Checker:
     ) -> None:
         self._sandbox, self._parser, self.outcomes, self._scan = sandbox, parser, outcomes, scan
         self._checks: dict[tuple[int, int], Check] = {}
+        self._waiting: set[int] = set()
+        """The models whose check waits for that of an input."""
 
     def check(self, scan: Scan, artifact_id: int) -> Check:
         if (scan.number, artifact_id) not in self._checks:
@@ -99,6 +116,8 @@ class Checker:
         if was is None:
             if full and (found := full.difference()).none:
                 return found
+            if not full and (first := self._first_run(scan, model, target, bound)) and first.none:
+                return first
             raise NotReplayableError(ReplayReason.NO_EARLIER_ROWS)
         step = self._stepped(scan, model, target, was, bound)
         if step and step.none:
@@ -109,6 +128,25 @@ class Checker:
         if not (step or refreshed):
             raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
         return stateful.beyond_any_run(target.sets, step, refreshed, was.side, self._key(model, target))
+
+    def effect_of_edit(self, scan: Scan, old: Model, check: Check, bound: Bound) -> Difference:
+        """How a table differs from what its old SQL gives. ``check`` is its check under the new SQL.
+
+        The new SQL's rows stand in for a table that is from other inputs, or from a time that is not
+        known. Both then run on the same rows at the same moment, so the clock excuses no edit.
+        """
+        new = scan.model(old.artifact_id, check.logic_ids)
+        was, now = (each.program.at(scan.time) for each in (old, new))
+        comparable = not (old.stateful or new.stateful or was.is_volatile or now.is_volatile)
+        if not (comparable and (old.program.uses_clock or check.status is ReplayStatus.STALE)):
+            return self.difference(scan, old, bound)
+        stored = self._target(scan, new)
+        rows = named_like(self._rows(scan, new, now, None), [*stored.columns, *stored.ignored])
+        rows = rows.without(stored.ignored)
+        target = replace(stored, columns=rows.schema.names, row_count=rows.row_count, load=lambda: rows)
+        return self._trial(
+            scan, old, was, replace(target, fingerprint=None, volatile=False), bound
+        ).difference()
 
     def reads(self, scan: Scan, model: Model) -> set[int]:
         """The other datasets that a version of a model names."""
@@ -166,12 +204,25 @@ class Checker:
             )
         if stale := self._unchanged_since(scan, id_):
             return stale
+        on_stored, written = found, None
+        for unwritten in self._states_before_writes(scan, model):
+            with suppress(NotReplayableError):
+                other = self.difference(scan, model, {each: one.rows for each, one in unwritten.items()})
+                if other.none:
+                    return Check(ReplayStatus.STALE, model.logic_ids, model.version)
+                inexact = [each.written for each in unwritten.values() if not each.exact]
+                if inexact and _comes_as_close(scan.sets(id_), other, on_stored):
+                    written = NotReplayableError(ReplayReason.INPUT_WRITTEN, scan.name(inexact[0]))
+                found = other if other.size < found.size and not other.doubt else found
+        checked = replace(checked, if_rebuilt=found)
         for earlier, bound in self._earlier_states(scan, model, found):
             with suppress(NotReplayableError):
                 if (other := self.difference(scan, earlier, bound)).none:
+                    if bound and self._was_read_whole(scan, model, on_stored):
+                        break
                     return Check(ReplayStatus.STALE, earlier.logic_ids, earlier.version)
                 found = other if other.size < found.size and not other.doubt else found
-        if doubt := _in_doubt(scan, model) or (found.doubt and NotReplayableError(found.doubt)):
+        if doubt := _in_doubt(scan, model) or written or (found.doubt and NotReplayableError(found.doubt)):
             raise doubt
         return replace(
             checked, status=ReplayStatus.NOT_REPRODUCED, faults={Explanation.NOT_REPRODUCED: found}
@@ -224,6 +275,67 @@ class Checker:
     def _scans_since(self, scan: Scan, artifact_id: int, first: int) -> Iterator[Scan]:
         while (previous := self.previous(scan, artifact_id)) and previous.number >= first:
             yield (scan := previous)
+
+    # Inputs that were written to after the build
+
+    def _states_before_writes(self, scan: Scan, model: Model) -> list[dict[int, _Unwritten]]:
+        """A model may be from inputs that no scan saw: as they were built, and before a write by hand."""
+        if len(self._waiting) >= _MOST_NESTED:
+            return []
+        self._waiting.add(model.artifact_id)
+        try:
+            found = self._unwritten_inputs(scan, model, _MOST_STEPS_UP)
+        finally:
+            self._waiting.discard(model.artifact_id)
+        alone = [{each: found[each]} for each in found if 1 < len(found) <= _MOST_STATES]
+        return [found, *alone] if found else []
+
+    def _unwritten_inputs(self, scan: Scan, model: Model, steps: int) -> dict[int, _Unwritten]:
+        found = {}
+        for id_ in sorted(self.reads(scan, model) - self._waiting):
+            with suppress(NotReplayableError):
+                if unwritten := self._unwritten(scan, id_, steps):
+                    found[id_] = unwritten
+        return found
+
+    def _unwritten(self, scan: Scan, id_: int, steps: int) -> _Unwritten | None:
+        record, previous = scan.snapshot.record(id_), self.previous(scan, id_)
+        if record.is_source or not scan.has(id_) or (previous and previous.content(id_) == scan.content(id_)):
+            return None
+        model, check = scan.model(id_), self.check(scan, id_)
+        if fault := check.if_rebuilt:
+            rows = _undone(scan.sets(id_), scan.input(id_), fault, lambda: self.rebuilt(scan, model, {}))
+            ties = not model.stateful and self._trial(
+                scan, model, model.program, self._target(scan, model), None
+            )
+            return _Unwritten(
+                rows, id_, not (model.program.is_volatile or check.order or (ties and ties.tied()))
+            )
+        if check.status is ReplayStatus.STALE and not model.stateful and check.logic_ids == model.logic_ids:
+            # Deleting its newest rows makes a table look as if it were built before they came.
+            return _Unwritten(self.rebuilt(scan, model, {}), id_, exact=True)
+        # A view shows a write at once, although what reads the view was built before it.
+        if check.status is not ReplayStatus.REPRODUCED or model.stateful or not steps:
+            return None
+        if not (above := self._unwritten_inputs(scan, model, steps - 1)):
+            return None
+        rows = self.rebuilt(scan, model, {each: one.rows for each, one in above.items()})
+        vaguest = min(above.values(), key=lambda each: each.exact)
+        return _Unwritten(
+            rows, vaguest.written, vaguest.exact and not (model.program.is_volatile or check.order)
+        )
+
+    def _was_read_whole(self, scan: Scan, model: Model, fault: Difference) -> bool:
+        """Whether another model was built from rows that this one lacks, and so must have lost."""
+        id_ = model.artifact_id
+        for reader in (each for each in scan.snapshot.records if id_ in scan.reads(each) and scan.has(each)):
+            with suppress(NotReplayableError):
+                if self.difference(scan, below := scan.model(reader), {}).none:
+                    continue
+                whole = _undone(scan.sets(id_), scan.input(id_), fault, lambda: self.rebuilt(scan, model, {}))
+                if self.difference(scan, below, {id_: whole}).none:
+                    return True
+        return False
 
     # Running
 
@@ -297,6 +409,13 @@ class Checker:
             was = Input(self._rows(scan, model, program, own))
         return best
 
+    def _first_run(self, scan: Scan, model: Model, target: Target, bound: Bound | None) -> Difference | None:
+        """What it gives on an empty table. A match shows that replay can run it, from the first scan."""
+        own = scan.input(model.artifact_id)
+        with suppress(NotReplayableError):
+            return self._stepped(scan, model, target, Input(own.side.emptied(), own.columns), bound)
+        return None
+
     def _missed(self, scan: Scan, model: Model) -> Difference | None:
         """Rows that have just arrived, which a full refresh would take and the table lacks."""
         id_, previous = model.artifact_id, self.previous(scan, model.artifact_id) if model.full else None
@@ -354,6 +473,43 @@ def _in_doubt(scan: Scan, model: Model) -> NotReplayableError | None:
         if any(model.program.may_read(name) and name not in own for name in scan.ignored(input_id)):
             return NotReplayableError(ReplayReason.IGNORED_COLUMN, scan.name(input_id))
     return None
+
+
+def _undone(sets: RowSets, stored: Input, fault: Difference, rebuilt: Callable[[], Input]) -> Input:
+    """A table without its difference. Its other rows stay as they are, with their ties and times."""
+    side = stored.side
+    if fault.only_given or fault.only_stored or not (fault.missing and fault.extra):
+        return rebuilt()
+    missing, extra = (typed_alike(each, side, casts=True)[0] for each in (fault.missing, fault.extra))
+    if len(missing.schema) < len(side.schema):
+        whole = typed_alike(
+            only(named_like(rebuilt().side, side.schema.names), side.schema.names), side, True
+        )[0]
+        missing = _with_constants(sets.common(whole, missing), side.without(missing.schema.names))
+    if set(missing.schema.names) != set(side.schema.names):
+        return rebuilt()
+    missing = with_types(missing, {each.name: each.type for each in side.schema})
+    return Input(united(sets.minus(side, extra), missing), stored.columns)
+
+
+def _with_constants(rows: Side, stored: Side) -> Side:
+    """A column of ``stored`` with one value, such as the time of its build, gets that value in ``rows``."""
+    table, known = as_table(rows), as_table(stored)
+    for name in set(known.column_names).intersection(table.column_names):
+        if pa.types.is_temporal(known[name].type) and len(values := known[name].unique()) == 1:
+            table = table.set_column(table.column_names.index(name), name, pa.repeat(values[0], len(table)))
+    return side_of(table)
+
+
+def _comes_as_close(sets: RowSets, one: Difference, other: Difference) -> bool:
+    """Whether ``one`` is another difference, and leaves no more of the table unaccounted for."""
+    if not (one.missing and one.extra and other.missing and other.extra and other.stored):
+        return False
+    if not other.stored.row_count:
+        return False  # Nothing excuses an emptied table.
+    if sets.equal(one.missing, other.missing) and sets.equal(one.extra, other.extra):
+        return False
+    return one.rows <= other.rows or 0 < other.extra.row_count >= one.extra.row_count
 
 
 def _without_arrivals(previous: Scan, scan: Scan, artifact_id: int) -> Input:

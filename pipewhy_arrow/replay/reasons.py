@@ -15,6 +15,7 @@ _WORDS: Final = {
     ReplayReason.CYCLE: "it is in a cycle",
     ReplayReason.INPUT_NOT_READ: "the scan did not read {}",
     ReplayReason.INPUT_NOT_IN_LINEAGE: "its SQL reads a table that its lineage lacks",
+    ReplayReason.INPUT_WRITTEN: "it may be from before a write to {}, whose earlier rows are not known",
     ReplayReason.ROWS_NOT_RETAINED: "the rows of {} are not retained",
     ReplayReason.IGNORED_COLUMN: "it may read an ignored column of {}",
     ReplayReason.NO_EARLIER_ROWS: "it builds on its own rows, and no earlier scan has them",

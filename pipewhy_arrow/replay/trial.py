@@ -53,7 +53,7 @@ class Target:
     columns: Sequence[str]
     """The columns that were kept, in order."""
     row_count: int
-    fingerprint: int
+    fingerprint: int | None
     profile: str
     load: Callable[[], Side]
     times: Sequence[datetime]
@@ -116,7 +116,7 @@ class Trial:
     def difference(self, *, probe: bool = False) -> Difference:
         """With ``probe``, ties are looked for even if the rows are the same."""
         given = None
-        if not self._target.volatile:
+        if self._target.fingerprint is not None and not self._target.volatile:
             matches, given = self._by_fingerprint()
             if matches:
                 return Difference(order=self._probed(given) if probe and given else None)
@@ -139,6 +139,10 @@ class Trial:
         return (
             replace(found, doubt=ReplayReason.ROUNDING) if found.rows and self._is_rounding(found) else found
         )
+
+    def tied(self) -> bool:
+        """Whether these inputs, in another order, give other rows."""
+        return self._program.may_tie and self._probed(self._run()) is not None
 
     # Running
 

@@ -118,7 +118,7 @@ class Replayer:
         if recast := _recast(before, after, artifact_id, retyped_columns(*edit)):
             blames = [Blame(Explanation.LOGIC_CHANGED, recast, None), *blames]
         try:
-            blame = self._of_edit(before, after, after.model(artifact_id, old_ids))
+            blame = self._of_edit(before, after, after.model(artifact_id, old_ids), check)
         except NotReplayableError:
             return replace(found, blames=blames, edit_tested=False)
         return replace(found, blames=[*filter(None, [blame]), *blames])
@@ -200,14 +200,15 @@ class Replayer:
         change = compare_logic(old, new, self._parser, (before.time, after.time))
         return None if change in (LogicChange.UNCHANGED, LogicChange.DATED) else (old, new)
 
-    def _of_edit(self, before: Scan, after: Scan, old: Model) -> Blame | None:
+    def _of_edit(self, before: Scan, after: Scan, old: Model, check: Check) -> Blame | None:
         """Run the old SQL on today's inputs. What differs from the table is the edit's doing."""
         try:
-            found = self.checker.difference(after, old, {})
+            found = self.checker.effect_of_edit(after, old, check, {})
         except NotReplayableError as error:
             if error.reason not in (ReplayReason.FAILED, ReplayReason.INPUT_NOT_READ):
                 raise
-            found = self.checker.difference(after, old, dict(self._as_they_were_built(before, after, old, 3)))
+            bound = dict(self._as_they_were_built(before, after, old, 3))
+            found = self.checker.effect_of_edit(after, old, check, bound)
         if found.doubt:
             raise NotReplayableError(found.doubt)
         # A new column harms nothing that was there.

@@ -1,0 +1,64 @@
+"""A write by hand after the build does not put the blame on models that were built before it."""
+
+import pytest
+
+from tests.replay.growing import DAILY, STAGED, Growing
+
+BLAMED = "ENTRY_POINT NOT_REPRODUCED"
+WRITES = (
+    "UPDATE staged SET amount = 9999 WHERE id = (SELECT min(id) FROM staged)",
+    "DELETE FROM staged WHERE id = 103",
+    "INSERT INTO staged SELECT * FROM staged LIMIT 2",
+    "DELETE FROM staged",
+)
+COPY = "SELECT * FROM staged"
+APPENDS = (
+    "CREATE TABLE IF NOT EXISTS staged AS SELECT * FROM raw; "
+    "INSERT INTO staged SELECT * FROM raw WHERE id > (SELECT coalesce(max(id), 0) FROM staged)"
+)
+PIPELINES = {
+    "table": {"staged": STAGED, "below": DAILY},
+    "through a view": {
+        "staged": STAGED,
+        "v": f"CREATE OR REPLACE VIEW v AS {COPY}",
+        "below": "SELECT * FROM v",
+    },
+    "incremental": {"staged": APPENDS, "below": DAILY},
+    "clock": {"staged": "SELECT *, now() AS built_at FROM raw", "below": COPY},
+}
+
+
+@pytest.mark.parametrize("models", PIPELINES.values(), ids=PIPELINES)
+def test_only_the_table_that_was_written_to_is_blamed(tmp_path, models):
+    shop = Growing(tmp_path, **models)
+    for write in WRITES:
+        assert shop.day(write).alarms() == {"staged": BLAMED}, write
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_a_table_that_lost_its_newest_row_is_not_stale_if_another_was_built_from_that_row(tmp_path, name):
+    shop = Growing(tmp_path, **PIPELINES[name]).day("DELETE FROM staged WHERE id = 308")
+    assert shop.alarms() == ({} if name == "through a view" else {"staged": BLAMED})
+
+
+def test_a_second_write_below_it_is_found_with_just_its_own_rows(tmp_path):
+    shop = Growing(tmp_path).day(f"{WRITES[0]}; UPDATE daily SET n = 0 WHERE day = '2026-03-02'")
+    assert shop.alarms() == {"staged": BLAMED, "daily": BLAMED}
+    assert shop.findings()["daily"]["samples"] == ["day=2026-03-02  n 9 -> 0"]
+
+
+def test_a_refactor_below_it_is_still_harmless(tmp_path):
+    shop = Growing(tmp_path).day(WRITES[0], daily=DAILY.replace("count(*)", "count(id)"))
+    assert shop.alarms() == {"staged": BLAMED}
+
+
+def test_the_clock_does_not_excuse_an_edit_of_its_column(tmp_path):
+    sql = "SELECT id, now() AS built_at, current_date - day AS age FROM raw"
+    shop = Growing(tmp_path, m=sql)
+    assert shop.day(m=sql.replace("current_date - day", "date_diff('day', day, current_date)")).alarms() == {}
+    edited = shop.day(m=sql.replace("- day", "- day + 1")).findings()["m"]
+    assert (edited["role"], edited["explanations"][0], edited["columns"]) == (
+        "ENTRY_POINT",
+        "LOGIC_CHANGED",
+        ["age"],
+    )
