@@ -5,5 +5,6 @@ Commands, ``scan``, ``history`` and ``bundles`` call it.
 - ``sections``: ``Config``, with every key and its default.
 - ``file``: find and parse the file. ``check``: check each key. ``values``: durations and ``partition_by``.
 - ``dataset_settings``: the settings that apply to one dataset.
-- ``sources``: open the sources that it names. ``variables``: ``${VARS}``, and hiding their values.
+- ``sources``: open the sources that it names. ``dbt_source``: one that follows a dbt project.
+- ``variables``: ``${VARS}``, and hiding their values.
 """

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Final
@@ -18,7 +18,7 @@ from pipewhy_arrow.sources.dataset import (
     is_wanted,
     may_hold_wanted,
 )
-from pipewhy_arrow.sources.listing import open_source
+from pipewhy_arrow.sources.listing import local_path, open_source
 
 LastTypes = Callable[[str], Mapping[str, str]]
 """The type of each column that a dataset had at its last read, by its full name."""
@@ -34,6 +34,7 @@ def source_options(section: SourceSection, last_types: LastTypes) -> SourceOptio
         timeout=section.timeout,
         driver=section.driver,
         endpoint=section.endpoint and expand(section.endpoint),
+        catalog=section.catalog,
         options={name: expand(value) for name, value in section.options.items()},
         text=TextOptions(**{each.name: getattr(section, each.name) for each in fields(TextOptions)}),
         last_types=lambda name: last_types(f"{section.prefix}.{name}" if section.prefix else name),
@@ -88,18 +89,42 @@ def list_sources(
             f"{CONFIG_NAME} has no sources.", 'Add one: [[sources]], then uri = "warehouse.duckdb".'
         )
     uris = [expand(section.uri) for section in sections]
+    catalogs = {
+        section.catalog: str(local_path(uri))
+        for section, uri in zip(sections, uris, strict=True)
+        if section.catalog and "://" not in uri and not section.driver
+    }
     with ExitStack() as stack:
         sources = []
         for section, uri in zip(sections, uris, strict=True):
-            try:
-                datasets = stack.enter_context(open_source(uri, root, source_options(section, last_types)))
-                sources.append(_listed(section, datasets))
-            except ReadError as error:
-                sources.append(ListedSource(section, error=conceal(str(error), section.uri)))
+            others = {name: path for name, path in catalogs.items() if name != section.catalog}
+            sources.append(_opened(stack, section, uri, root, last_types, others))
         if given:
             sources.append(ListedSource(SourceSection(GIVEN_URI), given))
         _refuse_clashes(sources)
         yield sources
+
+
+def _opened(
+    stack: ExitStack,
+    section: SourceSection,
+    uri: str,
+    root: Path,
+    last_types: LastTypes,
+    attach: Mapping[str, str],
+) -> ListedSource:
+    options, followed = replace(source_options(section, last_types), attach=attach), None
+    if section.dbt_project is not None:
+        from pipewhy_arrow.config.dbt_source import dbt_source
+
+        followed = dbt_source(section, uri, root)
+        section, uri = followed.section, followed.uri
+        options = replace(options, include=section.include, options=followed.options or options.options)
+    try:
+        return _listed(section, stack.enter_context(open_source(uri, root, options)))
+    except ReadError as error:
+        message = followed.concealed(str(error)) if followed else str(error)
+        return ListedSource(section, error=conceal(message, section.uri))
 
 
 def _listed(section: SourceSection, datasets: Sequence[SourceDataset]) -> ListedSource:

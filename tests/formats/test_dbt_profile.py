@@ -50,8 +50,15 @@ def test_profiles_are_looked_for_in_dbts_order(project, tmp_path, monkeypatch):
 def test_the_environment_chooses_the_target(project, monkeypatch):
     (project / "profiles.yml").write_text(PROFILES, "utf-8")
     monkeypatch.setenv("DBT_TARGET", "prod")
-    with pytest.raises(FormatError, match="postgres adapter"):
-        target(project)
+    assert target(project) == DbtTarget("prod", (), (), "postgres")
+
+
+def test_the_environment_wins_over_a_dotenv_file(project):
+    (project / ".env").write_text("# Ours\nexport UNSET='real'\nSTAGE=dev\nDBT_ENV_SECRET_Y=hunter2\n")
+    written = "{{ env_var('UNSET', 'dev') }}_{{ env_var('STAGE') }}.db"
+    assert target(project, written).files == (DuckdbFile(project / "real_qa.db", "real_${STAGE}.db"),)
+    found = target(project, "{{ env_var('DBT_ENV_SECRET_Y') }}_{{ env_var('STAGE') }}.db")
+    assert (found.files, "made from a secret" in found.problems[0]) == ((), True)
 
 
 def test_the_manifest_follows_target_path(project, monkeypatch):

@@ -98,13 +98,43 @@ def test_a_nested_dbt_project_keeps_its_variables(root, monkeypatch, absolute):
     assert scanned(root) == ["x9.main.t"]
 
 
-def test_a_dbt_project_on_another_database_says_so(root):
-    write_project(root, "type: postgres, password: hunter2")
+@pytest.mark.parametrize(
+    ("output", "uri", "driver", "next_step"),
+    [
+        (
+            "type: postgres, host: db, port: 5433, dbname: a b",
+            "postgresql://db:5433/a%20b",
+            None,
+            "dbt build",
+        ),
+        ("""type: postgres, host: "{{ env_var('H') }}", database: d""", "postgresql:///d", None, "dbt build"),
+        ("type: snowflake", "${SNOWFLAKE_URI}", "adbc_driver_snowflake", "complete"),
+        ("type: trino", "${TRINO_URI}", "trino", "complete"),
+    ],
+)
+def test_a_dbt_project_on_a_server_gets_its_source(root, output, uri, driver, next_step):
+    write_project(root, f"{output}, password: hunter2")
     make(root, "seeds/a.csv", "models/a.sql")
     result = init(root)
-    assert codes(result) == ["DBT_DATABASE_UNKNOWN", "NO_SOURCES", "ROWS_RETAINED"]
-    assert load_config(root).lineage.sql == ()
-    assert "hunter2" not in (root / "pipewhy.toml").read_text() + str(result.metadata)
+    (source,) = load_config(root).sources
+    assert (source.uri, source.driver, source.dbt_project) == (uri, driver, ".")
+    assert codes(result) == ["ROWS_RETAINED"]
+    assert result.metadata.context["before_scan"].startswith(next_step)
+    assert "hunter2" not in (root / "pipewhy.toml").read_text() + str(result.batch) + str(result.metadata)
+
+
+def test_external_locations_are_found_before_dbt_has_run(root):
+    write_project(root, "type: duckdb, path: w.duckdb")
+    make(root, "w.duckdb", "data/rates.csv", "lake/events/day=1/a.csv", "data/other.csv", "models/a.sql")
+    (root / "models/s.yml").write_text("""sources:
+  - name: ext
+    meta: {external_location: "data/{identifier}.csv"}
+    tables:
+      - {name: fx, identifier: rates}
+      - {name: events, config: {external_location: "read_csv('lake/{name}/*/*.csv', header = true)"}}
+  - {name: raw, tables: [{name: t}]}""")
+    init(root)
+    assert scanned(root) == ["events", "rates", "w.main.t"]
 
 
 def test_sql_files_are_lineage(root):

@@ -4,5 +4,6 @@
 - ``manifest``: the models and their edges. ``materialization`` and ``logic``: each one's code, macros and
   config.
 - ``keys``: the keys that tests and contracts declare.
-- ``profile``: where the project keeps its manifest and its DuckDB files.
+- ``hooks``: which tables its hooks write.
+- ``profile``: where the project keeps its manifest and its data. ``inventory``: the tables and files it uses.
 """

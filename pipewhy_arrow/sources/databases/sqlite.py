@@ -145,7 +145,7 @@ def open_sqlite(written: str, options: SourceOptions) -> Iterator[list[SourceDat
         connection.text_factory = bytes
         datasets = []
         for table, definition in relations:
-            name = f"{as_text(path.stem)}.main.{table}"
+            name = f"{options.catalog or as_text(path.stem)}.main.{table}"
             notes, traits = list[Limitation](), dict[str, Trait]()
             datasets.append(
                 SourceDataset(

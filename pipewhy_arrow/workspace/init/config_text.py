@@ -23,7 +23,7 @@ from pipewhy_arrow.ledger.payload import Reference
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.report.text import for_terminal
 from pipewhy_arrow.schema.errors import FormatError, PipeWhyError
-from pipewhy_arrow.sources.dataset import SourceDataset
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions
 from pipewhy_arrow.sources.files.data_file import split_name
 from pipewhy_arrow.sources.listing import open_source
 from pipewhy_arrow.workspace.init.search import Found, Item
@@ -55,8 +55,16 @@ float_tolerance = 1e-9
 """
 
 _SOURCES: Final = """\
-# What to scan: a DuckDB file, or a file, folder or glob of Parquet, Arrow or CSV.
+# What to scan: a database, or a file, folder or glob of Parquet, Arrow or CSV.
 # In a folder, each file and each subfolder is one dataset. ${VARS} come from the environment."""
+
+_SCOPE: Final = (
+    "Each scan reads the schemas that the dbt project builds in, and its sources. `include` overrides that."
+)
+_ABOUT: Final = {
+    "postgres": (_SCOPE, "The user and the password come from dbt's profile each time."),
+    "adbc": (_SCOPE, "To complete: install this ADBC driver, and put its connection URI in the variable."),
+}
 
 _EXAMPLE_SOURCE: Final = """\
 # [[sources]]
@@ -109,9 +117,11 @@ def suggest(root: Path, found: Found) -> list[Suggestion]:
     suggestions = []
     with ExitStack() as stack:
         listed: dict[str, SourceDataset] = {}
-        for source in found.sources:
+        # No server is contacted before the user has seen the config.
+        for source in (each for each in found.sources if each.kind not in _ABOUT and "://" not in each.uri):
+            options = SourceOptions(catalog=source.settings.get("catalog"))
             with suppress(PipeWhyError, OSError):
-                datasets = stack.enter_context(open_source(expand(source.uri), root))
+                datasets = stack.enter_context(open_source(expand(source.uri), root, options))
                 listed |= {".".join(filter(None, [source.prefix, each.name])): each for each in datasets}
         index = NameIndex(list(listed))
         for name in islice(_source_tables(listed, models), MOST_TABLES):
@@ -218,7 +228,9 @@ def _source(item: Item) -> str:
         f"prefix = {_quoted(item.prefix)}  # tells its tables from another source's\n" if item.prefix else ""
     )
     why = _comment("The [ ] make this a glob: the folder's files are one dataset.") if item.parts else ""
-    return f"[[sources]]\n{why}uri = {_quoted(item.uri)}\n{prefix}"
+    why += "".join(map(_comment, _ABOUT.get(item.kind, ())))
+    settings = "".join(f"{key} = {_quoted(value)}\n" for key, value in item.settings.items())
+    return f"[[sources]]\n{why}uri = {_quoted(item.uri)}\n{prefix}{settings}"
 
 
 def _paths(found: Found, kind: str, example: str) -> str:

@@ -13,7 +13,7 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Result
 from pipewhy_arrow.schema.tables.workspace import INIT
 from pipewhy_arrow.workspace.init.config_text import config_text, suggest
-from pipewhy_arrow.workspace.init.search import NOT_BUILT, Found, search
+from pipewhy_arrow.workspace.init.search import NOT_BUILT, TO_COMPLETE, Found, search
 
 _DBT_PROJECT: Final = "dbt_project.yml"
 _ROWS_RETAINED: Final = Limitation(
@@ -84,4 +84,6 @@ def _project_above(root: Path) -> Path | None:
 def _before_scan(found: Found) -> str | None:
     if not found.sources:
         return f"fill in [[sources]] in {CONFIG_NAME}"
+    if any(TO_COMPLETE in item.note for item in found.items):
+        return f"complete [[sources]] in {CONFIG_NAME}"
     return "dbt build" if any(NOT_BUILT in item.note for item in found.items) else None

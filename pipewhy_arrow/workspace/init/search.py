@@ -7,10 +7,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal
+from urllib.parse import quote
 
 from pipewhy_arrow.config.variables import expand
 from pipewhy_arrow.diff.cell_text import distinct_names
-from pipewhy_arrow.formats.dbt.profile import DbtProject, DuckdbFile, read_project, read_target
+from pipewhy_arrow.formats.dbt.inventory import external_paths
+from pipewhy_arrow.formats.dbt.profile import DbtProject, DbtTarget, DuckdbFile, read_project, read_target
+from pipewhy_arrow.formats.references import reference
+from pipewhy_arrow.ledger.names import has_wildcard
+from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.errors import ConfigError, FormatError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
@@ -27,21 +32,34 @@ from pipewhy_arrow.workspace.init.folders import (
 )
 
 NOT_BUILT: Final = "not there yet: run dbt before you scan"
+TO_COMPLETE: Final = "install its ADBC driver, and set"
+
+_DRIVERS: Final = {
+    "snowflake": "adbc_driver_snowflake",
+    "bigquery": "adbc_driver_bigquery",
+    "sqlserver": "mssql",
+    "synapse": "mssql",
+    "fabric": "mssql",
+    "mariadb": "mysql",
+}
+"""The ADBC driver of each dbt adapter whose name is not the driver's."""
 
 
 @dataclass
 class Item:
     """A source or a piece of lineage. ``names`` are a source's datasets, or its catalog.
 
-    With ``parts``, the uri is a glob that makes one dataset of a folder's files.
+    With ``parts``, the uri is a glob that makes one dataset of a folder's files. ``settings`` are a
+    source's other keys.
     """
 
-    kind: Literal["duckdb", "sqlite", "folder", "file", "dbt", "sql"]
+    kind: Literal["duckdb", "sqlite", "postgres", "adbc", "folder", "file", "dbt", "sql"]
     uri: str
     note: str = ""
     names: tuple[str, ...] = ()
     prefix: str | None = None
     parts: bool = False
+    settings: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -64,6 +82,8 @@ def search(root: Path, path: Path) -> Found:
         projects = _add_dbt(found, root, top)
         if not found.sources:
             _add_folders(found, root, top, projects)
+        for project in projects:
+            _add_external(found, root, project)
     elif path.is_file():
         found.items.append(_file(root, path.parent.resolve() / path.name))
     elif path != root:
@@ -114,14 +134,51 @@ def _add_dbt(found: Found, root: Path, top: Path) -> list[DbtProject]:
         found.problems += [
             Limitation(LimitationCode.DBT_DATABASE_UNKNOWN, problem) for problem in target.problems
         ]
-        for file in target.files:
-            item = _dbt_database(root, folder, target.name, file)
+        items = [_dbt_database(root, folder, target, file) for file in target.files]
+        if target.adapter == "sqlite":
+            continue  # The search of its folders finds the files.
+        for item in items if target.adapter == "duckdb" else [_dbt_server(root, project, target)]:
             if all(source.uri != item.uri for source in found.sources):
                 found.items.append(item)
+            elif "dbt_project" in item.settings:
+                message = (
+                    f"The dbt project in {_uri(root, folder)} shares its database with another. "
+                    "To read its tables too, list the schemas of both under that source's include."
+                )
+                found.problems.append(Limitation(LimitationCode.DBT_DATABASE_UNKNOWN, message))
     return projects
 
 
-def _dbt_database(root: Path, project: Path, target: str, file: DuckdbFile) -> Item:
+def _dbt_server(root: Path, project: DbtProject, target: DbtTarget) -> Item:
+    """Nothing of the login is written. What the profile takes from variables is left to it too."""
+    settings, note = {"dbt_project": _uri(root, project.folder)}, f"from the dbt target {target.name!r}"
+    if target.adapter != "postgres":
+        word = re.sub(r"[^a-z0-9]+", "_", target.adapter.lower())
+        variable, driver = f"{word.upper()}_URI", _DRIVERS.get(word, word)
+        note = f"{note}: {TO_COMPLETE} {variable}"
+        return Item("adbc", f"${{{variable}}}", note, settings={"driver": driver, **settings})
+    host, port, database = (target.server.get(name, "") for name in ("host", "port", "dbname"))
+    server = f"{host}{f':{port}' if port.isdecimal() else ''}" if re.fullmatch(r"[\w.-]+", host) else ""
+    uri = f"postgresql://{server}/{quote(database, safe='', errors='replace')}"
+    return Item("postgres", uri, note, settings=settings | {"dbt_target": target.name})
+
+
+def _add_external(found: Found, root: Path, project: DbtProject) -> None:
+    """The files that a dbt-duckdb project's sources stand for, unless a source has them already."""
+    for written in external_paths(project):
+        if "://" in written and not written.startswith("s3://"):
+            message = f"A dbt source is at a {written.partition(':')[0]}:// URL, which PipeWhy does not read."
+            found.problems.append(Limitation(LimitationCode.DBT_DATABASE_UNKNOWN, message))
+            continue
+        name = reference(Name(path=written), project.folder)
+        uri = _uri(root, name.location) if name.location else name.name
+        places = {_uri(root, place) for place in name.location.parents[:-1]} if name.location else set()
+        if not any(re.sub(r"\[(\w)]", r"\1", source.uri) in (uri, *places) for source in found.sources):
+            kind: Literal["folder", "file"] = "folder" if has_wildcard(uri) else "file"
+            found.items.append(Item(kind, uri, "the external_location of a dbt source", (name.name,)))
+
+
+def _dbt_database(root: Path, project: Path, target: DbtTarget, file: DuckdbFile) -> Item:
     if file.template is None:
         uri = _uri(root, file.path)
     elif (
@@ -130,12 +187,13 @@ def _dbt_database(root: Path, project: Path, target: str, file: DuckdbFile) -> I
         uri = file.template
     else:
         uri = f"{_uri(root, project)}/{file.template}"
-    notes = [f"from the dbt target {target!r}"]
-    if file.alias not in (None, file.path.stem):
-        notes.append(f"dbt attaches it as {file.alias!r}, but its tables are named after the file")
-    if not file.path.is_file():
-        notes.append(NOT_BUILT)
-    return Item("duckdb", uri, "; ".join(notes), (file.path.stem,))
+    notes = [f"from the dbt target {target.name!r}", *([] if file.path.is_file() else [NOT_BUILT])]
+    # DuckDB names a catalog after what comes before the first dot.
+    catalog = file.alias or file.path.name.lstrip(".").partition(".")[0]
+    settings = {"catalog": catalog} if file.alias or len(target.files) > 1 else {}
+    return Item(
+        "sqlite" if file.is_sqlite else "duckdb", uri, "; ".join(notes), (catalog,), settings=settings
+    )
 
 
 def _add_folders(found: Found, root: Path, top: Path, projects: list[DbtProject]) -> None:
