@@ -144,9 +144,8 @@ class Checker:
         rows = named_like(self._rows(scan, new, now, None), [*stored.columns, *stored.ignored])
         rows = rows.without(stored.ignored)
         target = replace(stored, columns=rows.schema.names, row_count=rows.row_count, load=lambda: rows)
-        return self._trial(
-            scan, old, was, replace(target, fingerprint=None, volatile=False), bound
-        ).difference()
+        target = replace(target, fingerprint=None, volatile=False, volatile_columns=None)
+        return self._trial(scan, old, was, target, bound).difference()
 
     def reads(self, scan: Scan, model: Model) -> set[int]:
         """The other datasets that a version of a model names."""
