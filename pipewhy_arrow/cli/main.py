@@ -14,6 +14,7 @@ from pipewhy_arrow.cli.incidents import incidents
 from pipewhy_arrow.cli.lineage import lineage
 from pipewhy_arrow.cli.maintenance import gc, serve, verify
 from pipewhy_arrow.cli.options import answers, workspace_option
+from pipewhy_arrow.cli.preview import preview
 from pipewhy_arrow.cli.root import Root
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 _SECTIONS = {
     "Start": "demo init scan",
-    "Investigate": "why explain diff check trace impact incidents sql",
+    "Investigate": "why explain diff preview check trace impact incidents sql",
     "Share": "report export import",
     "Record lineage": "lineage serve",
     "Keep the store": "snapshots verify gc",
@@ -228,5 +229,5 @@ def impact(workspace: Workspace, nodes: tuple[str, ...], **change: Any) -> Answe
     return workspace.impact(*nodes, **change)
 
 
-for command in (diff, explain, incidents, lineage, serve, verify, gc, *sharing.COMMANDS):
+for command in (preview, diff, explain, incidents, lineage, serve, verify, gc, *sharing.COMMANDS):
     main.add_command(command)

@@ -20,6 +20,7 @@ _WORDS: Final = {
     ReplayReason.IGNORED_COLUMN: "it may read an ignored column of {}",
     ReplayReason.NO_EARLIER_ROWS: "it builds on its own rows, and no earlier scan has them",
     ReplayReason.STRATEGY_UNKNOWN: "how it merges new rows into its own is not known",
+    ReplayReason.NO_FULL_REFRESH: "it builds on its own rows, and its SQL on a full refresh is not known",
     ReplayReason.FAILED: "its SQL failed in DuckDB{}",
     ReplayReason.REFUSED: "its SQL needs a file, the network, an extension or a setting",
     ReplayReason.TIMED_OUT: "its SQL ran past the timeout under [replay]",

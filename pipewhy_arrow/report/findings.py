@@ -7,14 +7,20 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.report.findings_entry import Note
-from pipewhy_arrow.report.findings_outline import outline
+from pipewhy_arrow.report.findings_outline import Outline, outline
+from pipewhy_arrow.report.preview import preview_outline
 from pipewhy_arrow.report.text import Page, for_markdown, for_terminal
+from pipewhy_arrow.schema.metadata import read_metadata
 
 _LEAD: Final = "  {:<20}  "
 
 
+def _outline(batch: pa.RecordBatch) -> Outline:
+    return (preview_outline if "preview" in read_metadata(batch.schema).context else outline)(batch)
+
+
 def findings_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
-    answer = outline(batch)
+    answer = _outline(batch)
     # An answer with no entry point is a few lines, and needs no gaps.
     gap = [""] if answer.entries else []
     yield from [page.styled(answer.headline, "bold"), *gap]
@@ -38,7 +44,7 @@ def _note(note: Note, indent: str, page: Page) -> list[str]:
 
 def findings_markdown(batch: pa.RecordBatch) -> Iterator[str]:
     """The lines of a comment that says what the terminal's answer says."""
-    answer = outline(batch)
+    answer = _outline(batch)
     yield f"### {for_markdown(answer.headline)}"
     for entry in answer.entries:
         yield from ["", " · ".join([f"**{for_markdown(entry.name)}**", *map(for_markdown, entry.facts)])]

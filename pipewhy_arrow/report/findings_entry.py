@@ -35,7 +35,7 @@ class Entry:
 
 def entry(row: Row, context: Mapping[str, Any]) -> Entry:
     possible = row["role"] == Role.POSSIBLE_ENTRY_POINT
-    detail = _cut(row["detail"] or "") if row.get("team") else row["detail"] or ""
+    detail = cut(row["detail"] or "") if row.get("team") else row["detail"] or ""
     facts = [f"{'(possible) ' * possible}{detail}", _rows(row)]
     if row["incident_id"] is not None:
         facts.append(incident(row, context))
@@ -65,7 +65,7 @@ def incident(row: Row, context: Mapping[str, Any]) -> str:
 
 def of_team(name: str, row: Row) -> str:
     """A name from another team's bundle never stands alone, since we may have a dataset of that name."""
-    return f"{_cut(name)} of {row['team']}" if row.get("team") else name
+    return f"{cut(name)} of {row['team']}" if row.get("team") else name
 
 
 def label(row: Row) -> str:
@@ -111,9 +111,9 @@ def _notes(row: Row, step_title: str) -> Iterator[Note]:
     if row["partitions"]:
         yield Note("partitions", listing(row["partitions"], _MOST_NAMES))
     if row["pattern"]:
-        yield Note("pattern", _cut(row["pattern"]))
+        yield Note("pattern", cut(row["pattern"]))
     if samples := row["samples"][: 1 if row["logic_diff"] else _MOST_SAMPLES]:
-        yield Note("first rows", lines=[_cut(sample) for sample in samples])
+        yield Note("first rows", lines=[cut(sample) for sample in samples])
     if row["key"] and row["key_origin"] == "inferred":
         yield Note("key", f"{', '.join(row['key'])} (inferred)")
     if row["logic_diff"]:
@@ -128,7 +128,7 @@ def edit_excerpt(diff: str) -> list[str]:
     """The diff without its headers. A long one keeps the first removed and the first added lines."""
     lines = diff.rstrip("\n").expandtabs(4).split("\n")
     first_hunk = next((index for index, line in enumerate(lines) if line.startswith("@@")), 0)
-    lines = [_cut(line) for line in lines[first_hunk:] if not line.startswith("@@")]
+    lines = [cut(line) for line in lines[first_hunk:] if not line.startswith("@@")]
     if len(lines) <= _MOST_DIFF_LINES:
         return lines
     removed, added = ([at for at, line in enumerate(lines) if line.startswith(sign)] for sign in "-+")
@@ -139,5 +139,5 @@ def edit_excerpt(diff: str) -> list[str]:
     return [*(lines[at] for at in sorted(shown)), *more]
 
 
-def _cut(line: str) -> str:
+def cut(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else line[: _LONGEST_LINE - 3] + "..."

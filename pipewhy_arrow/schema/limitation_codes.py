@@ -158,6 +158,22 @@ class LimitationCode(StrEnum):
     ROWS_NOT_NARROWED = "ROWS_NOT_NARROWED"
     """The listed rows hold all that reach the number, and may hold others."""
 
+    # Previewing a change
+    FULL_REFRESH = "FULL_REFRESH"
+    """An incremental model was compared as a full refresh on both sides."""
+    NOT_PREVIEWED = "NOT_PREVIEWED"
+    """A model could not be run or read, so whether it would change is not known."""
+    OTHER_TARGET = "OTHER_TARGET"
+    """A schema or a manifest is of another dbt target, such as dev, and was kept apart from production."""
+    PREVIEW_MIXED = "PREVIEW_MIXED"
+    """A built table could not be replayed, so inputs that differ may have made some of its change."""
+    PREVIEW_OF_ONE_SCAN = "PREVIEW_OF_ONE_SCAN"
+    """A preview holds for the data that it ran on, and not for all data."""
+    PREVIEW_OUTDATED = "PREVIEW_OUTDATED"
+    """The manifest, or a built table, may be older than the working copy."""
+    TIES_LEFT_OUT = "TIES_LEFT_OUT"
+    """Cells that depend on the order of rows do not count as changes."""
+
     # Row differences
     ABSENT = "ABSENT"
     """One side of the comparison has no such dataset."""

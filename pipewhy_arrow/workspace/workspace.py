@@ -171,6 +171,18 @@ class Workspace:
         with self._in_use():
             return diff(self.root, dataset, other, before, after, key, theirs)
 
+    def preview(
+        self, *, manifest: Folder | None = None, built: bool = False, source: str | None = None
+    ) -> Answer:
+        """The findings that the working copy's models would cause, against the last scan.
+
+        With ``built``, the tables that the manifest names are read, from the database ``source`` if given.
+        """
+        from pipewhy_arrow.workspace.preview import preview
+
+        with self._in_use():
+            return preview(self.root, None if manifest is None else Path(manifest), built, source)
+
     def serve(
         self,
         host: str = "127.0.0.1",

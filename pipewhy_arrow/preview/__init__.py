@@ -1,0 +1,10 @@
+"""Work out what a change to the models would do to the data of the last scan. Nothing is recorded.
+
+``pipewhy preview`` calls it.
+
+- ``proposal``: the working copy's models, paired with those of the scan.
+- ``effects``: what the proposal does to each dataset, from upstream down. ``runs`` runs the old and the
+  new SQL, and ``noise`` takes out what ties, chance and floats would add to their difference.
+- ``built``: the same, for a proposal that has been built somewhere else.
+- ``answer``: hands the two states to the classifier, and gives the ``findings``.
+"""

@@ -1,0 +1,128 @@
+"""What a proposal does to one dataset, summed up so that its rows need not be kept."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from enum import StrEnum
+from functools import partial
+from typing import Final
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings
+from pipewhy_arrow.capture.fingerprint import fingerprint
+from pipewhy_arrow.capture.layout import decoded
+from pipewhy_arrow.capture.stream import TableStream
+from pipewhy_arrow.diff.cell_text import is_number
+from pipewhy_arrow.diff.changes import RowChanges
+from pipewhy_arrow.diff.side import Read, Side
+from pipewhy_arrow.preview.runs import Compared
+from pipewhy_arrow.replay.rows import shared
+
+_SAMPLES: Final = 3
+
+
+class Kind(StrEnum):
+    """What becomes of a dataset. docs/preview.md has the meaning of each."""
+
+    CHANGED = "CHANGED"
+    WIDENED = "WIDENED"
+    SAME = "SAME"
+    NEW = "NEW"
+    DELETED = "DELETED"
+    FAILS = "FAILS"
+    SKIPPED = "SKIPPED"
+    UNKNOWN = "UNKNOWN"
+    EXPOSED = "EXPOSED"
+    OTHER_INPUT = "OTHER_INPUT"
+
+
+@dataclass(frozen=True)
+class Sum:
+    """A column's sum on both sides, as exact text."""
+
+    column: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Effect:
+    kind: Kind
+    detail: str | None = None
+    """Why it fails or is not known, or what else there is to say."""
+    by_edit: bool = False
+    """Whether its own edit changes data, and not only those above it."""
+    replayed: bool = True
+    mixed: bool = False
+    """Whether inputs that differ may have made some of the change."""
+    old: CapturedTable | None = None
+    """None where the scan's own fingerprints stand."""
+    new: CapturedTable | None = None
+    changes: RowChanges | None = None
+    sums: Sequence[Sum] = ()
+    added: Sequence[str] = ()
+    dropped: Sequence[str] = ()
+    retyped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    order: str | None = None
+    renamed_to: int | None = None
+
+
+def captured(side: Side, key: Sequence[str] = ()) -> CapturedTable:
+    def part(read: Read) -> Iterator[pa.RecordBatch]:
+        yield read(side.schema.names).select(side.schema.names)
+
+    stream = TableStream(side.schema, [partial(part, read) for read in side.reads], side.row_count)
+    return fingerprint(stream, CaptureSettings(tuple(key), profile=side.profile))
+
+
+def effect_of(found: Compared, *, described: bool) -> Effect:
+    """With ``described``, it has a pattern and samples of the rows that differ."""
+    if not (found.harms or found.added):
+        return Effect(Kind.SAME, order=found.order)
+    changes = found.changes
+    pattern, samples = (
+        (changes.pattern(), changes.samples(_SAMPLES)) if described and found.rows_differ else (None, [])
+    )
+    return Effect(
+        Kind.CHANGED if found.harms else Kind.WIDENED,
+        old=captured(found.old, changes.key),
+        new=captured(found.new, changes.key),
+        changes=replace(
+            changes, moved=None, reloaded=bool, pattern=lambda: pattern, samples=lambda n: samples[:n]
+        ),
+        sums=list(_moved_sums(found)),
+        added=found.added,
+        dropped=found.dropped,
+        retyped=found.retyped,
+        order=found.order,
+    )
+
+
+def _moved_sums(found: Compared) -> Iterator[Sum]:
+    """The sum of a key or of an ID means nothing."""
+    changes = found.changes
+    moved = (
+        shared(found.old, found.new) if changes.added or changes.removed else changes.modified_columns or ()
+    )
+    for name in filter(moved.__contains__, shared(found.old, found.new)):
+        is_id = name in changes.key or name.casefold().rpartition("_")[2] in ("id", "key")
+        if is_id or not all(is_number(side.schema.field(name).type) for side in (found.old, found.new)):
+            continue
+        before, after = _total(found.old, name), _total(found.new, name)
+        if before != after and before.is_finite() and after.is_finite():
+            yield Sum(name, f"{before:f}", f"{after:f}")
+
+
+def _total(side: Side, name: str) -> Decimal:
+    kind = side.schema.field(name).type
+    if pa.types.is_floating(kind):
+        parts = side.each([name], lambda batch, _: pc.sum(decoded(batch[name]), min_count=0).as_py())
+        # The digits beyond these depend on the order of the rows.
+        return Decimal(f"{math.fsum(parts) if all(map(math.isfinite, parts)) else math.nan:.12g}")
+    wide = pa.decimal256(76, getattr(kind, "scale", 0))
+    sums = side.each([name], lambda batch, _: pc.sum(decoded(batch[name]).cast(wide), min_count=0).as_py())
+    total: Decimal = pc.sum(pa.array(sums, wide)).as_py()
+    return Decimal(f"{total:f}".rstrip("0").rstrip(".")) if wide.scale > 9 and total else total

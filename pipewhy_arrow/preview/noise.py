@@ -1,0 +1,71 @@
+"""Take out of a model's new rows what only ties, chance or the last bits of a float made different.
+
+The models below then read the same values on both sides, so noise is dealt with once, where it arises.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pipewhy_arrow.capture.types import canonical_type
+from pipewhy_arrow.diff.row_diff import hash_rows
+from pipewhy_arrow.diff.side import Side, side_of
+from pipewhy_arrow.diff.tolerance import has_floats
+from pipewhy_arrow.kernels.mix import Indices
+from pipewhy_arrow.kernels.multisets import pair_equal, without
+from pipewhy_arrow.replay.rows import RowSets, as_table, only, shared
+
+
+def settled(
+    sets: RowSets, old: Side, new: Side, real: tuple[Side, Side], key: Sequence[str], excused: Collection[str]
+) -> Side:
+    """``new``, as like ``old`` as it can be. ``real`` are the rows that really went and came.
+
+    Those lack the ``excused`` columns, whose values mean nothing.
+    """
+    lost, gained = real
+    kept, rest = sets.minus(old, lost), sets.minus(new, gained)
+    fresh = sets.minus(new, rest)
+    alike = [name for name in shared(old, new) if old.type_of(name) == new.type_of(name)]
+    checked = [name for name in alike if name not in excused]
+    exact = [name for name in checked if not has_floats(canonical_type(new.schema.field(name).type))]
+    if len(alike) == len(new.schema):
+        steady = as_table(only(kept, alike)).select(new.schema.names)
+    elif kept.row_count == rest.row_count:
+        steady = _borrowing(rest, kept, alike, [checked, key, exact, None])
+    else:
+        return new
+    changed = _borrowing(fresh, old, [name for name in alike if name in excused], [key])
+    return side_of(pa.concat_tables([steady.cast(changed.schema), changed]))
+
+
+def _borrowing(
+    own: Side, other: Side, names: Sequence[str], pairings: Sequence[Sequence[str] | None]
+) -> pa.Table:
+    """``own``, with these columns from the rows of ``other`` that it can be paired with.
+
+    Each pairing is some columns that must be equal, and takes the rows left by those before it. None
+    pairs them in order.
+    """
+    table = as_table(own)
+    if not names or not own.row_count:
+        return table
+    picks = np.arange(own.row_count)
+    left: Indices = picks.copy()
+    right: Indices = np.arange(other.row_count)
+    for columns in pairings:
+        if columns is None:
+            here = there = np.arange(min(len(left), len(right)))
+        elif columns:
+            mine, theirs = (hash_rows(side, columns, ())[0] for side in (own, other))
+            here, there = pair_equal(mine.take(left), theirs.take(right))
+        else:
+            continue
+        picks[left.take(here)] = own.row_count + right.take(there)
+        left, right = without(left, here), without(right, there)
+    lent = as_table(only(other, names))
+    for name in names:
+        both = pa.chunked_array([*table[name].chunks, *lent[name].cast(table[name].type).chunks])
+        table = table.set_column(table.schema.get_field_index(name), name, both.take(picks))
+    return table

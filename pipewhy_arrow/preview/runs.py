@@ -1,0 +1,233 @@
+"""Run the old and the new SQL of one model, and compare their rows.
+
+Both run in one engine, with the clock stopped at the time of the scan, so neither can make a difference.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Final
+
+from pipewhy_arrow.diff.changes import RowChanges, changes_of
+from pipewhy_arrow.diff.row_diff import RowDiff
+from pipewhy_arrow.diff.side import Side
+from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.program import Program
+from pipewhy_arrow.preview.noise import settled
+from pipewhy_arrow.replay.checks import Checker
+from pipewhy_arrow.replay.rows import RowSets, named_like, only, reordered, shared, typed_alike
+from pipewhy_arrow.replay.sandbox import Input
+from pipewhy_arrow.replay.scans import Model, Scan
+from pipewhy_arrow.replay.variation import unexcused
+from pipewhy_arrow.schema.codes import ReplayReason
+from pipewhy_arrow.schema.errors import NotReplayableError
+
+_SHUFFLES: Final = 3
+_RENDERED: Final = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One version of a model, on a full build. ``bound`` are the inputs that are not as the scan has them."""
+
+    checker: Checker
+    parser: Parser
+    scan: Scan
+    model: Model
+    bound: Mapping[int, Input]
+    stored: Side | None
+    """The scan's table, whose columns give those of the result their names."""
+
+    @cached_property
+    def program(self) -> Program:
+        program = self.model.full or self.model.program
+        return program.at(self.scan.time) if program.uses_clock else program
+
+    @property
+    def rows(self) -> Side:
+        return self._first[1]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether any engine, at any time, would give these very rows."""
+        program = self.model.program
+        return not (
+            self.model.stateful or program.is_volatile or program.may_tie or self.model.logic.volatile
+        )
+
+    @property
+    def tied_expressions(self) -> str:
+        return self.program.tied_expressions(self.parser)
+
+    def chance_columns(self) -> set[str]:
+        """Those that differ from run to run. Raises if chance decides which rows there are."""
+        found: set[str] = set()
+        sets = RowSets()
+        for _ in range(2 if self.program.is_volatile else 0):
+            again = self._run(self._ordered)
+            found.update(sets.differing_columns(self.rows, again))
+            if len(found) == len(again.schema) or not sets.equal(self.rows.without(found), again):
+                raise NotReplayableError(ReplayReason.CLOCK_OR_CHANCE)
+        return found
+
+    def variants(self, sets: RowSets, excused: Collection[str]) -> tuple[list[Side], list[Side]]:
+        """Other results that ties allow, and their extremes. None at all if the data has no ties."""
+        if not self.program.may_tie:
+            return [], []
+        bounds = [*self._bound(0), *self._bound(-1)]
+        samples = [self._shuffled(0)]
+        if all(sets.equal(self.rows.without(excused), each) for each in (*samples, *bounds)):
+            return [], []
+        return [*samples, *map(self._shuffled, range(1, _SHUFFLES + 1))], bounds
+
+    @property
+    def _ordered(self) -> Program:
+        return self._first[0]
+
+    @cached_property
+    def _first(self) -> tuple[Program, Side]:
+        """Ties are broken by value wherever that can be done, so that both sides pick alike."""
+        if self.program.may_tie:
+            ordered = self.program.edited(lambda sql: (self.parser.ties(sql).by_value or [sql])[0])
+            with suppress(NotReplayableError):
+                if ordered != self.program:
+                    return ordered, self._run(ordered)
+        return self.program, self._run(self.program)
+
+    def _bound(self, end: int) -> list[Side]:
+        other = self._ordered.edited(lambda sql: (self.parser.ties(sql).bounds or [sql])[end])
+        with suppress(NotReplayableError):
+            return [self._run(other)] if other != self._ordered else []
+        return []
+
+    def _shuffled(self, seed: int) -> Side:
+        reads = self.checker.reads(self.scan, self._as_model(self.program))
+        inputs = {id_: self.bound.get(id_) or self.scan.input(id_) for id_ in reads}
+        return self._run(
+            self._ordered,
+            {id_: replace(each, side=reordered(each.side, seed)) for id_, each in inputs.items()},
+        )
+
+    def _as_model(self, program: Program) -> Model:
+        return replace(self.model, program=program, full=None)
+
+    def _run(self, program: Program, bound: Mapping[int, Input] | None = None) -> Side:
+        rows = self.checker.rebuilt(self.scan, self._as_model(program), bound or self.bound).side
+        if self.stored is None:
+            return rows
+        ignored = self.scan.ignored(self.model.artifact_id)
+        return named_like(rows, [*self.stored.schema.names, *ignored])
+
+
+def at_the_same_run(new: Model, old: Model) -> Model:
+    """Put back the time and the ID that dbt wrote into the old SQL, where it wrote today's into the new."""
+    if not (new.logic.volatile and old.logic.volatile):
+        return new
+
+    def rendered(model: Model) -> dict[int, list[str]]:
+        by_length: dict[int, list[str]] = {}
+        for text in dict.fromkeys(_RENDERED.findall((model.full or model.program).query)):
+            by_length.setdefault(len(text), []).extend([] if text in model.logic.code else [text])
+        return by_length
+
+    was, swaps = rendered(old), dict[str, str]()
+    for length, texts in rendered(new).items():
+        swaps |= zip(texts, was[length], strict=True) if len(was.get(length, ())) == len(texts) > 0 else ()
+    program = (new.full or new.program).edited(
+        lambda sql: _RENDERED.sub(lambda found: swaps.get(found[0], found[0]), sql)
+    )
+    return replace(new, program=program, full=program if new.full else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    """Two versions of a table. ``new`` is free of noise, and ``changes`` are on their shared columns."""
+
+    old: Side
+    new: Side
+    changes: RowChanges
+    order: str | None = None
+    """The expression whose ties were kept out of the changes."""
+
+    @property
+    def added(self) -> list[str]:
+        return [name for name in self.new.schema.names if name not in self.old.schema.names]
+
+    @property
+    def dropped(self) -> list[str]:
+        return [name for name in self.old.schema.names if name not in self.new.schema.names]
+
+    @property
+    def retyped(self) -> dict[str, tuple[str, str]]:
+        types = {
+            name: (self.old.type_of(name), self.new.type_of(name)) for name in shared(self.old, self.new)
+        }
+        return {name: pair for name, pair in types.items() if pair[0] != pair[1] and "null" not in pair}
+
+    @property
+    def rows_differ(self) -> bool:
+        return bool(self.changes.added or self.changes.removed or self.changes.modified)
+
+    @property
+    def harms(self) -> bool:
+        """Whether any data that was there is now otherwise. A new column alone is no harm."""
+        return self.rows_differ or bool(self.dropped or self.retyped)
+
+
+@dataclass(frozen=True)
+class Comparer:
+    """How one dataset's versions are compared."""
+
+    sets: RowSets
+    profile: str
+    key: Sequence[str]
+    ignored: Collection[str]
+
+    def runs(self, old: Run | Side, new: Run) -> Compared:
+        """``old`` may be the scan's own rows, where they are known to be what the old SQL gives."""
+        rows = old.rows if isinstance(old, Run) else old
+        chance: set[str] = set()
+        if isinstance(old, Run) and old.program.is_volatile and new.program.is_volatile:
+            chance = new.chance_columns() & old.chance_columns()
+        found = self.rows(rows, new.rows, chance)
+        samples, bounds = new.variants(self.sets, chance) if found.rows_differ else ([], [])
+        if not samples:
+            return found
+        was, now = self._checked(rows, new.rows, chance)
+        lost, gained = self.sets.leftovers(was, now)
+        variants = ([only(each, now.schema.names) for each in group] for group in (samples, bounds))
+        left = unexcused(self.sets, now, gained, lost, *variants)
+        real, excused = (left.extra, left.missing), [*chance, *self.ignored]
+        quiet = settled(self.sets, rows, new.rows, real, self._key(was), excused)
+        return replace(self.rows(rows, quiet, chance), order=new.tied_expressions)
+
+    def rows(self, old: Side, new: Side, excused: Collection[str] = ()) -> Compared:
+        """The values of the ``excused`` columns mean nothing."""
+        was, now = self._checked(old, new, excused)
+        diff = RowDiff(was, now, self._key(was))
+        changes = changes_of(diff, self.sets.tolerance_for(now), least_scale=1, exact=False)
+        float_noise = changes.lost < diff.removed + diff.modified
+        if float_noise or set(excused).intersection(shared(old, new)):
+            real = self.sets.leftovers(was, now)
+            new = settled(self.sets, old, new, real, self._key(was), [*excused, *self.ignored])
+        return Compared(self._shown(old), self._shown(new), changes)
+
+    def agree(self, given: Side, table: Side, *, casts: bool) -> bool:
+        """Whether a table that an engine built has the rows that replay gives."""
+        given, table = self._shown(named_like(given, table.schema.names)), self._shown(table)
+        same_columns = set(given.schema.names) == set(table.schema.names)
+        return same_columns and self.sets.equal(*typed_alike(given, table, casts))
+
+    def _shown(self, side: Side) -> Side:
+        return replace(side.without(self.ignored), profile=self.profile)
+
+    def _checked(self, old: Side, new: Side, excused: Collection[str]) -> tuple[Side, Side]:
+        names = set(shared(old, new)).difference(excused)
+        return self._shown(only(old, names)), self._shown(only(new, names))
+
+    def _key(self, side: Side) -> Sequence[str]:
+        return self.key if set(self.key) <= set(side.schema.names) else ()
