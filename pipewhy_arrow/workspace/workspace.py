@@ -262,7 +262,7 @@ class Workspace:
         """List what is downstream of any of the nodes, and whether it changed at the last scan.
 
         With ``drop``, ``rename`` or ``retype``, the node is one column, each row says what that
-        change would mean, and an impact statement is issued.
+        change would mean, and an impact statement is issued. ``drop`` also takes a table.
         """
         from pipewhy_arrow.workspace.impact import impact
 
