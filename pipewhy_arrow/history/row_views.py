@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.numbers import ANY_SCALE, digits_in_use
 from pipewhy_arrow.capture.types import replace_leaves
-from pipewhy_arrow.diff.side import Side
+from pipewhy_arrow.diff.side import Side, side_of
 from pipewhy_arrow.schema.text import quote_name
 
+_SIZED_ROWS: Final = 500
+_NOTHING: Final = "pipewhy_nothing"
 _HUGEINT: Final = pa.decimal256(39, 0)
 _EXACT_PLACES: Final = 9
 """A number with more is taken for a quotient. As a decimal, it would leave no room to be multiplied."""
@@ -20,7 +22,14 @@ def select_from(connection: duckdb.DuckDBPyConnection, source: str, side: Side, 
     """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL."""
     kept = [name for name in names if name in side.schema.names] or side.schema.names[:1]
     connection.register(source, _Readable(side, kept))
-    return f"SELECT {', '.join(_selected(name, side.schema) for name in names)} FROM {source}"
+    query = f"SELECT {', '.join(_selected(name, side.schema) for name in names)} FROM {source}"
+    if side.row_count < _SIZED_ROWS:
+        return query
+    # DuckDB takes a stream for one row, and would build its joins on the largest table. This branch
+    # gives no rows and costs nothing, but the planner counts them, and takes their values for distinct.
+    connection.register(_NOTHING, _Readable(side_of(pa.table({"n": pa.nulls(0, pa.int8())})), ["n"]))
+    nulls = ", ".join(["CASE WHEN range < 0 THEN NULL END"] * len(names))
+    return f"{query} UNION ALL SELECT {nulls} FROM range({side.row_count}), {_NOTHING}"
 
 
 def make_place(connection: duckdb.DuckDBPyConnection, place: Sequence[str]) -> None:
