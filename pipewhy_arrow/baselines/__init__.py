@@ -7,5 +7,6 @@
 - ``judge``: the verdict on a load. It asks ``routine`` about the kinds of change, ``usual`` about the
   amounts and values, and ``schedule`` about time.
 - ``routine.split``: a change's rows, as those that break the routine and the rest.
+- ``summary``: what is usual, for ``baseline``.
 - ``wording``: an anomaly or a usual range, in words.
 """

@@ -90,6 +90,29 @@ def _surprise(share: float, rows: float, usual: float) -> float:
     return rows * sum(seen * math.log(seen / expected) for seen, expected in pairs if seen > 0)
 
 
+def judged_by(past: Past, column: int, statistic: Statistic, modified: bool = False) -> Series:
+    """The loads that give a figure its usual range. ``modified`` says that today edits the column."""
+    usual, shown = past.sound(column, statistic), past.shown(column, statistic)
+    cuts = past.cuts.take(usual.places)
+    seen = past.cuts.take(shown.places) == 0
+    guessed = statistic is _S.ROWS_ADDED or (cuts == WHOLE_TABLE).any()
+    if guessed and len(cuts) and cuts.all() and seen.sum() >= LEAST_LOADS:
+        # The table was only a guess at its loads, and every load since has disagreed with it.
+        usual = shown[seen]
+    elif statistic in OF_ADDED_ROWS and (modified or len(past.shown(column, _S.MODIFIED))):
+        # Old rows have moved on since they were added.
+        usual = usual[cuts == 0]
+    elif (cuts == 0).sum() >= LEAST_LOADS:
+        usual = usual[cuts != WHOLE_TABLE]
+    return (usual[usual.values > 0] if statistic in COUNTS else usual)[-WINDOW:]
+
+
+def about_the_mean(hours: Floats) -> tuple[float, Floats]:
+    """The mean on the clock face, and how far each hour is from it."""
+    centre = float(np.angle(np.exp(2j * np.pi * hours / 24).mean()) / (2 * np.pi) * 24)
+    return centre, (hours - centre + 12) % 24 - 12
+
+
 class Tests:
     """The statistical tests of one load. ``chance`` is the dataset's share of the budget."""
 
@@ -115,25 +138,6 @@ class Tests:
             if found:
                 yield found
 
-    def series(self, column: int, statistic: Statistic) -> Series:
-        """The loads that a figure is judged by."""
-        past = self._past
-        usual, shown = past.sound(column, statistic), past.shown(column, statistic)
-        cuts = past.cuts.take(usual.places)
-        seen = past.cuts.take(shown.places) == 0
-        guessed = statistic is _S.ROWS_ADDED or (cuts == WHOLE_TABLE).any()
-        if guessed and cuts.all() and seen.sum() >= LEAST_LOADS:
-            # The table was only a guess at its loads, and every load since has disagreed with it.
-            usual = shown[seen]
-        elif statistic in OF_ADDED_ROWS and (
-            column in self._modified or len(past.shown(column, _S.MODIFIED))
-        ):
-            # Old rows have moved on since they were added.
-            usual = usual[cuts == 0]
-        elif (cuts == 0).sum() >= LEAST_LOADS:
-            usual = usual[cuts != WHOLE_TABLE]
-        return (usual[usual.values > 0] if statistic in COUNTS else usual)[-WINDOW:]
-
     def _anomaly(self, figure: Figure, usual: Series, low: float, high: float) -> Anomaly:
         return Anomaly(figure, float(low), float(high), len(usual), int(self._past.cuts[usual.places[-1]]))
 
@@ -141,7 +145,7 @@ class Tests:
         statistic = figure.statistic
         if not (statistic in SHARES or statistic in FACTORS or statistic in (*HOURS, _S.DATE)):
             return None
-        usual = self.series(figure.column, statistic)
+        usual = judged_by(self._past, figure.column, statistic, figure.column in self._modified)
         if len(usual) < (1 if statistic in OF_ADDED_ROWS else LEAST_LOADS + (statistic in _OF_MODELS)):
             return None
         if statistic in HOURS:
@@ -228,8 +232,8 @@ class Tests:
         # A load of part of a day has the hours of that part.
         if len(usual) < LEAST_LOADS or schedule.gap < 0.75 or not least or 0.25 < most % 1 < 0.75:
             return None
-        centre = np.angle(np.exp(2j * np.pi * usual.values / 24).mean()) / (2 * np.pi) * 24
-        hours, hour = (usual.values - centre + 12) % 24 - 12, (figure.value - centre + 12) % 24 - 12
+        centre, hours = about_the_mean(usual.values)
+        hour = (figure.value - centre + 12) % 24 - 12
         if hours.min() - _LEAST_HOURS <= hour <= hours.max() + _LEAST_HOURS:
             return None
         spread = float(np.median(usual.spreads))
@@ -275,7 +279,7 @@ class Tests:
             return None
         if statistic is _S.ROWS_MODIFIED and self._modified:
             return None
-        usual = self.series(figure.column, statistic)
+        usual = judged_by(self._past, figure.column, statistic, figure.column in self._modified)
         if len(usual) < LEAST_LOADS or abs(count - np.median(usual.values)) < _LEAST_ROWS:
             return None
         schedule = self._schedule()

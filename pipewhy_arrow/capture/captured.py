@@ -1,7 +1,7 @@
 """How a table is captured, the fingerprints that result, and how those of its parts add up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Final, TypeVar
 
 import numpy as np
@@ -67,6 +67,10 @@ class CapturedColumn:
     fingerprint: int
     ordered_fingerprint: int | None
     keyed_fingerprint: int | None
+    nulls: int | None = field(default=None, compare=False)
+    """None if the table was captured elsewhere."""
+    sums: tuple[float, ...] | None = field(default=None, compare=False)
+    """Its ``Sums``, if they were asked for."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ def merge_tables(tables: Sequence[CapturedTable]) -> CapturedTable:
     True
     """
     _check_parts(tables)
-    columns = tuple(_added(same) for same in zip(*(table.columns for table in tables), strict=True))
+    columns = tuple(_added_column(same) for same in zip(*(table.columns for table in tables), strict=True))
     partitions = [table.partitions for table in tables if table.partitions]
     for_edges = [table.for_edges for table in tables if table.for_edges]
     return replace(
@@ -156,6 +160,16 @@ def _added(parts: Sequence[_Summed]) -> _Summed:
     return replace(first, **sums)
 
 
+def _added_column(parts: Sequence[CapturedColumn]) -> CapturedColumn:
+    nulls = [part.nulls for part in parts if part.nulls is not None]
+    sums = [part.sums for part in parts if part.sums is not None]
+    return replace(
+        _added(parts),
+        nulls=sum(nulls) if len(nulls) == len(parts) else None,
+        sums=tuple(map(sum, zip(*sums, strict=True))) if len(sums) == len(parts) else None,
+    )
+
+
 def _merged_partitions(parts: Sequence[CapturedPartitions]) -> CapturedPartitions:
     every = pa.concat_arrays([part.names for part in parts])
     names = every.unique().sort()
@@ -166,7 +180,7 @@ def _merged_partitions(parts: Sequence[CapturedPartitions]) -> CapturedPartition
         )
     slots = pc.index_in(every, names).to_numpy()
     sums = {}
-    for name in (field.name for field in fields(CapturedPartitions)):
+    for name in (each.name for each in fields(CapturedPartitions)):
         if isinstance(getattr(parts[0], name), np.ndarray):
             sums[name] = np.zeros(len(names), np.uint64)
             np.add.at(sums[name], slots, np.concatenate([getattr(part, name) for part in parts]))

@@ -33,12 +33,14 @@ def fingerprint(
     settings: CaptureSettings = CaptureSettings(),  # noqa: B008 (it is frozen)
     on_batch: Callable[[pa.RecordBatch], None] | None = None,
     on_hashed: Sequence[Callable[[HashedRows], None]] = (),
+    sum_values: bool = False,
 ) -> CapturedTable:
     """Read a whole table and sum its hashes, on all cores, holding about one batch per thread.
 
     ``on_batch`` gets every batch, with unique names and without the ignored columns. Calls come
     from any thread, but one at a time, and in row order in ordered mode. Each of ``on_hashed``
-    gets the same rows with their hashes, from several threads at once.
+    gets the same rows with their hashes, from several threads at once. ``sum_values`` gives each
+    column its ``Sums``.
 
     Settings that do not fit the table raise ``NotFoundError`` or ``InvalidInputError`` before any
     read. Too many partitions raise ``InvalidInputError``, and a failed read ``ReadError``.
@@ -72,7 +74,7 @@ def fingerprint(
 
     # A row's position is known only once all the rows before it have been read.
     groups = [stream.parts] if settings.mode == Mode.ORDERED else [[part] for part in stream.parts]
-    totals = Totals(names, settings)
+    totals = Totals(names, settings, sum_values)
     # Under the logical profile 7 equals 7.0, so a sketch holds an integer key's hash, not the integer.
     is_integer = settings.profile == STRICT and [canonical[name] for name in settings.key] == ["integer"]
     integer_key = settings.key[0] if is_integer else None

@@ -56,6 +56,9 @@ class DatasetRecord(msgspec.Struct, frozen=True):
     key_ids: tuple[int, ...] = ()
     key_origin: str | None = None
     sketch_key: str | None = None
+    counted_ids: tuple[int, ...] = ()
+    null_counts: tuple[int, ...] = ()
+    value_sums: tuple[float, ...] = ()
 
     # What its columns showed beyond their types
     day_first_ids: tuple[int, ...] = ()

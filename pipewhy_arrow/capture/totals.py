@@ -14,6 +14,7 @@ from pipewhy_arrow.capture.cells import hash_cells, hash_stacked_records, hash_t
 from pipewhy_arrow.capture.layout import integers
 from pipewhy_arrow.capture.partitions import PartitionTotals, split_batch
 from pipewhy_arrow.capture.profiles import STRICT, type_under
+from pipewhy_arrow.capture.sums import WIDTH, sums_of
 from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Words, weights_from
 from pipewhy_arrow.schema.codes import Mode
 
@@ -43,8 +44,9 @@ class Totals:
     ``names`` are the columns of each batch, and ``settings`` spell names as they do.
     """
 
-    def __init__(self, names: Sequence[str], settings: CaptureSettings) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], settings: CaptureSettings, sum_values: bool = False) -> None:
+        self._names, self._nulls = names, np.zeros(len(names), np.int64)
+        self._values = np.zeros((len(names), WIDTH)) if sum_values else None
         self._lines = {name: line for line, name in enumerate(names)}
         self._settings = settings
         self._ordered = settings.mode == Mode.ORDERED
@@ -98,7 +100,14 @@ class Totals:
         tally([-1], rows[None])
         terms = [rows] if positions is None else [rows, rows * positions]
         split = split_batch(partitioning, batch, kept, terms) if partitioning else None
+        arrays = batch.columns
+        nulls = np.array([array.null_count for array in arrays], np.int64)
+        values = [sums_of(array) for array in arrays] if self._values is not None else None
         with self._lock:
+            self._nulls += nulls
+            if self._values is not None and values:
+                # In multiples of a power of two they add up exactly, in whatever order threads come.
+                self._values += np.round(np.array(values) * 4096) / 4096
             self._row_count += batch.num_rows
             self._sums += sums
             if self._partitions and split:
@@ -130,6 +139,10 @@ class Totals:
             fingerprint=sums[_PLAIN] if sums else 0,
             ordered_fingerprint=sums[_ORDERED] if sums and self._ordered else None,
             keyed_fingerprint=sums[_KEYED] if sums and self._settings.key else None,
+            nulls=int(self._nulls[self._lines[name]]) if sums else None,
+            sums=tuple(self._values[self._lines[name]].tolist())
+            if sums and self._values is not None
+            else None,
         )
 
 

@@ -115,7 +115,15 @@ def _records(snapshot: Snapshot, counterparts: Ids, mapped: Ids, winners: set[in
         to, home = int(mapped[id_]), int(counterparts[id_])
         lists = {
             name: tuple(int(mapped[column]) for column in getattr(record, name))
-            for name in ("key_ids", "unresolved_ids", "volatile_ids", "exact_ids", "padded_ids", "json_ids")
+            for name in (
+                "key_ids",
+                "unresolved_ids",
+                "volatile_ids",
+                "counted_ids",
+                "exact_ids",
+                "padded_ids",
+                "json_ids",
+            )
         }
         in_lineage = record.in_lineage and to == home
         records.setdefault(

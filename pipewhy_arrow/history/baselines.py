@@ -12,7 +12,7 @@ from pipewhy_arrow.baselines.loads import ROWS, WINDOW, Anomaly, Figure, Load, P
 from pipewhy_arrow.baselines.routine import AMONG, breaks
 from pipewhy_arrow.baselines.schedule import Timeline, moments
 from pipewhy_arrow.findings.pair import StatePair
-from pipewhy_arrow.history.measures import change_in, is_fed_from_outside, of_change, of_model
+from pipewhy_arrow.history.measures import change_in, is_fed_from_outside, of_change, of_model, table_before
 from pipewhy_arrow.history.pair import ScanPair
 from pipewhy_arrow.history.statistics import StoredLoads
 from pipewhy_arrow.incidents.log import IncidentLog
@@ -83,7 +83,7 @@ class PairJudge:
         while last and len(waiting) < WINDOW:
             if last in stored and (stored[last].has(Statistic.ROWS) or not in_full):
                 break
-            if (pair := self.pair if last == self._scan else self.earlier(last)) is None:
+            if (pair := self.earlier(last)) is None:
                 break
             waiting.append(replace(self, pair=pair, consecutive=True))
             last = pair.was(artifact_id).changed_in
@@ -92,6 +92,14 @@ class PairJudge:
                 each._changed(artifact_id, each._past(artifact_id), in_full, keep=True)
                 each.pair.forget_rows(artifact_id)
         return self._past(artifact_id, with_this)
+
+    def past_so_far(self, artifact_id: int) -> Past:
+        """With no replay to ask, a model is measured as it last was."""
+        last = self._stored(artifact_id, self._scan + 1)[-1:]
+        in_full = is_fed_from_outside(self.pair, artifact_id) or any(
+            each.has(Statistic.ROWS) for each in last
+        )
+        return self.past(artifact_id, in_full, with_this=True)
 
     def timeline(self) -> Timeline:
         return Timeline(self.baselines.moments, self.baselines.first_nominal <= self._scan, self._rounds)
@@ -105,11 +113,13 @@ class PairJudge:
         change = change_in(pair, artifact_id) if in_full else None
         figures = [Figure(ROWS, Statistic.CHANGED, 1)]
         figures += of_change(pair, artifact_id, change) if in_full else ()
-        figures += () if source else of_model(pair, artifact_id)
+        figures += () if source else of_model(pair, artifact_id, in_full)
         load, cut = Load.of(figures, self._scan), []
         if change and source and keep and load.get(Statistic.ROWS_ADDED) and not past.has_values:
             cut = change.past_loads(self._scan)
-            past = Past([*cut, *past.loads])
+        elif in_full and source and keep and not change and not past.has_values:
+            cut = table_before(pair, artifact_id)
+        past = Past([*cut, *past.loads]) if cut else past
         learned = source or len(past.shown(ROWS, Statistic.ROWS)) >= _MODEL_LOADS
         if load.has(Statistic.EDITED) or (in_full and not learned):
             anomalies = []

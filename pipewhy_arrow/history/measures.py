@@ -1,15 +1,23 @@
 """The figures of one dataset's change between two states, from whatever was kept of it."""
 
+import math
 from collections.abc import Iterator
+from typing import Final
 
 import numpy as np
 
 from pipewhy_arrow.baselines.change import Change
-from pipewhy_arrow.baselines.loads import ROWS, Figure
+from pipewhy_arrow.baselines.loads import ROWS, WHOLE_TABLE, Figure, Floats, Load
+from pipewhy_arrow.capture.sums import WIDTH, Sums
 from pipewhy_arrow.findings.growth import old_partitions_changed
 from pipewhy_arrow.findings.pair import StatePair
+from pipewhy_arrow.findings.state import State
 from pipewhy_arrow.schema.codes import NodeKind, Reason, Status
 from pipewhy_arrow.schema.tables.baselines import Statistic
+
+_LEAST_GAIN: Final = 8
+_LARGEST_LOG: Final = 89
+"""That of the largest single float."""
 
 
 def is_fed_from_outside(pair: StatePair, artifact_id: int) -> bool:
@@ -44,6 +52,11 @@ def of_change(pair: StatePair, artifact_id: int, change: Change | None) -> Itera
     rows = None if reshaped else pair.rows(artifact_id)
     yield Figure(ROWS, Statistic.ROWS_ADDED, added := rows.added if rows else max(gained, 0), added)
     yield Figure(ROWS, Statistic.ROWS_REMOVED, removed := rows.removed if rows else max(-gained, 0), removed)
+    if gained > 0 and not removed:
+        before = _column_sums(pair.before, artifact_id)
+        for column, sums in _column_sums(pair.after, artifact_id).items():
+            if column in before and column not in retyped:
+                yield from _of_sums(pair, column, gained, sums - before[column])
     if rows:
         yield Figure(ROWS, Statistic.ROWS_MODIFIED, rows.modified, rows.modified)
         if rows.loaded_twice and (count := rows.newly_duplicated):
@@ -56,8 +69,17 @@ def of_change(pair: StatePair, artifact_id: int, change: Change | None) -> Itera
         yield Figure(ROWS, Statistic.OLD_PARTITIONS, old_partitions_changed(pair, artifact_id))
 
 
-def of_model(pair: StatePair, artifact_id: int) -> Iterator[Figure]:
-    """The two signals of a model, and what tells when they apply."""
+def table_before(pair: StatePair, artifact_id: int) -> list[Load]:
+    """What stands in for history where only sums were kept."""
+    rows, columns = int(pair.rows_before[artifact_id]), _column_sums(pair.before, artifact_id)
+    figures = [
+        each for column, sums in columns.items() if rows for each in _of_sums(pair, column, rows, sums)
+    ]
+    return [Load.of(figures, pair.after.snapshot.number, WHOLE_TABLE)] if figures else []
+
+
+def of_model(pair: StatePair, artifact_id: int, in_full: bool) -> Iterator[Figure]:
+    """The two signals of a model, and what tells when they apply. Measured ``in_full``, it has its NULLs."""
     was, now = pair.was(artifact_id), pair.now(artifact_id)
     inputs = pair.inputs(artifact_id)
     inputs = inputs[inputs != artifact_id]
@@ -71,6 +93,49 @@ def of_model(pair: StatePair, artifact_id: int) -> Iterator[Figure]:
         largest = inputs[after.take(inputs).argmax()]
         if (arrived := int(after[largest] - before[largest])) > 0:
             yield Figure(ROWS, Statistic.ROWS_PER_ROW, max(gained, 0.5) / arrived, arrived)
+    earlier, total = _column_sums(pair.before, artifact_id), int(after[artifact_id])
+    if in_full or not total:
+        return
+    for column, sums in _column_sums(pair.after, artifact_id).items():
+        if gained >= _LEAST_GAIN and column in earlier:
+            share = min(max((sums[0] - earlier[column][0]) / gained, 0), 1)
+            yield Figure(column, Statistic.NULLS_GAINED, share, gained)
+        else:
+            yield Figure(column, Statistic.NULLS_IN_TABLE, sums[0] / total, total)
+
+
+def _column_sums(state: State | None, artifact_id: int) -> dict[int, Floats]:
+    """By column, its NULLs and then its ``Sums``, which are NaN where the scan did not sum values."""
+    record = state.snapshot.record(artifact_id) if state else None
+    if record is None or not record.counted_ids:
+        return {}
+    sums = np.full((len(record.counted_ids), 1 + WIDTH), np.nan)
+    sums[:, 0] = record.null_counts
+    if record.value_sums:
+        sums[:, 1:] = np.reshape(record.value_sums, (-1, WIDTH))
+    return dict(zip(record.counted_ids, sums, strict=True))
+
+
+def _of_sums(pair: StatePair, column: int, rows: int, totals: Floats) -> Iterator[Figure]:
+    """Modified rows move the sums too, so what could not be true of new rows alone is left out."""
+    nulls, sums = totals[0], Sums(*totals[1:].tolist())
+    yield Figure(column, Statistic.NULLS, min(max(nulls / rows, 0), 1), rows)
+    filled = sums.measured - sums.zeros
+    is_key = pair.now(int(pair.owners[column])).key_ids == (column,)
+    if is_key or not (0 <= filled <= sums.measured > 0 and 0 <= sums.negatives <= filled):
+        return
+    seen = pair.comparison.after
+    is_text = seen.batch["data_type"][seen.rows(np.array([column], np.uint64))[0]].as_py() == "text"
+    yield Figure(
+        column, Statistic.BLANKS if is_text else Statistic.ZEROS, sums.zeros / sums.measured, sums.measured
+    )
+    if not is_text:
+        yield Figure(column, Statistic.NEGATIVES, sums.negatives / sums.measured, sums.measured)
+    if filled and abs(mean := sums.logs / filled) < _LARGEST_LOG:
+        spread = math.sqrt(max(sums.squared_logs / filled - mean**2, 0))
+        yield Figure(
+            column, Statistic.LENGTH if is_text else Statistic.MAGNITUDE, math.exp(mean), filled, spread
+        )
 
 
 def _untyped(pair: StatePair, columns: np.ndarray) -> set[int]:

@@ -24,6 +24,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.projection import project
 from pipewhy_arrow.schema.declare import TableSpec
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.tables.baselines import STATISTICS
 from pipewhy_arrow.schema.tables.bundles import RESULT_VIEWS
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS
 from pipewhy_arrow.schema.tables.findings import REPLAYS
@@ -33,6 +34,7 @@ from pipewhy_arrow.sources import duckdb_engine
 from pipewhy_arrow.store.files import Files
 from pipewhy_arrow.store.reader import REPLAYED, Reader, dropped_keys, pages_of
 from pipewhy_arrow.store.registries import REGISTRY_TABLES
+from pipewhy_arrow.store.statistics import statistics_files
 
 _PACKAGE: Final = Path(__file__).parents[1]
 # A wheel has the folder inside the package, and a checkout has it beside.
@@ -77,6 +79,9 @@ def stored_tables(reader: Reader, damage: list[Limitation] | None = None) -> Ite
     yield lazy(
         REPLAYS, SCAN_KEYS, [([digest], [int(scan)]) for scan, digest in reader.live_files(REPLAYED).items()]
     )
+
+    measured = statistics_files(reader).items()
+    yield lazy(STATISTICS, SCAN_KEYS, [([digest], [scan]) for scan, digest in measured])
 
     result = reader.latest_result()
     of_result = [result and getattr(result, key.name) for key in RESULT_KEYS]

@@ -1,5 +1,6 @@
 """What the written forms of ``why`` say, chosen to fit one screen. Nothing here is escaped yet."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,9 @@ from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.text import counted, listing
 
 _MOST_ENTRIES: Final = 3
+_MOST_EXACT: Final = 8
+_EXACT: Final = 1
+_EDITS: Final = frozenset({Explanation.LOGIC_CHANGED, Explanation.RENDERING_CHANGED})
 _MOST_NOTE_LINES: Final = 8
 _MOST_ERRORS: Final = 2
 _MOST_CROSSINGS: Final = 3
@@ -53,15 +57,20 @@ def outline(batch: pa.RecordBatch) -> Outline:
     metadata = read_metadata(batch.schema)
     context, limitations = metadata.context, list(metadata.limitations)
     rows = batch.to_pylist()
-    alarming = [row for row in rows if row["role"] in _NOUNS]
+    ranked = sorted(rows, key=_rank)
+    alarming = [row for row in ranked if row["role"] in _NOUNS]
     others = [row for row in rows if row["role"] not in _NOUNS and not row.get("team")]
     found = any(map(context["roles"].get, _NOUNS))
 
     around = []
-    if folded := alarming[_MOST_ENTRIES:]:
+    # An edit or a broken routine gets a line of its own, unless there are too many to fit.
+    exact = sum(_rank(row) <= _EXACT for row in alarming)
+    shown = max(_MOST_ENTRIES, exact) if exact <= _MOST_EXACT else _MOST_ENTRIES
+    if folded := alarming[shown:]:
         around.append(
             Note(f"and {len(folded):,} more", _fitted([of_team(label(row), row) for row in folded]))
         )
+    around += _still_open(rows, context)
     around += _crossings(rows, context)
     if context["before_snapshot"] is not None:
         around += _groups(others, found)
@@ -74,10 +83,42 @@ def outline(batch: pa.RecordBatch) -> Outline:
     if not found:
         limitations = [each for each in limitations if each.code != LimitationCode.ORDER_UNKNOWN]
         limitations = [each for each in limitations if each.code not in _STANDING] or limitations
-    entries = _entries(alarming[:_MOST_ENTRIES], context, crowded=bool(folded))
-    return Outline(
-        _headline(context), entries, around, _command(_ours_to_see(rows, context), context), limitations
-    )
+    entries = _entries(alarming[:shown], context, crowded=len(alarming) > _MOST_ENTRIES)
+    headline = _headline(context) + _repeats(alarming)
+    return Outline(headline, entries, around, _command(_ours_to_see(ranked, context), context), limitations)
+
+
+def _rank(row: Row) -> int:
+    """An edit comes first, then any other exact finding, then what is only unusual or missing."""
+    by_history = row["basis"] == Basis.HISTORY and Explanation.SOURCE_CHANGED not in row["explanations"]
+    if row["role"] not in _NOUNS:
+        return _EXACT + 3
+    if not _EDITS.isdisjoint(row["explanations"]):
+        return _EXACT - 1 if row["role"] == Role.ENTRY_POINT else _EXACT
+    return _EXACT + by_history if row["role"] == Role.ENTRY_POINT else _EXACT + 2
+
+
+def _repeats(alarming: Sequence[Row]) -> str:
+    for title in ("duplicates", "repeated key"):
+        pattern = re.compile(f"(^|; ){title}: ")
+        if names := [
+            of_team(row["short_name"], row) for row in alarming if pattern.search(row["detail"] or "")
+        ]:
+            return f": {title} in {listing(names, 2)}"
+    return ""
+
+
+def _still_open(rows: Sequence[Row], context: Mapping[str, Any]) -> Iterator[Note]:
+    incidents = context.get("still_open", ())
+    names = {_identity(row): row["short_name"] for row in rows} if incidents else {}
+    said = [
+        f"incident {each['incident_id']}"
+        + (f" in {name}" if (name := names.get((None, each["artifact_id"]))) else "")
+        + (" (restored)" if each["restored"] else f" (scan {each['snapshot']})")
+        for each in incidents
+    ]
+    if said and "open_incidents" not in context:
+        yield Note("still open", _fitted(said))
 
 
 def _headline(context: Mapping[str, Any]) -> str:
@@ -122,12 +163,21 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         replayed = all(row["basis"] == Basis.REPLAY for row in downstream)
         yield Note("changed downstream", _path(downstream) + " (reproduced)" * replayed)
     exposed, expected = having(Role.EXPOSED), having(Role.EXPECTED)
+    routine = [row for row in expected if Explanation.ROUTINE in row["explanations"]]
+    if routine and found:
+        # The models that follow from routine changes are only counted.
+        below = [row for row in expected if row["explanations"] == [Explanation.UPSTREAM_CHANGED]]
+        models = f"; {counted(len(below), 'model')} below" if below else ""
+        yield Note("routine", listing([row["short_name"] for row in routine], 3) + models)
+        said = {row["artifact_id"] for row in (*routine, *below)}
+        expected = [row for row in expected if row["artifact_id"] not in said]
     groups = {
         "exposed, unchanged": [row for row in exposed if row["status"] not in _UNDECIDED],
         "not observed": [row for row in exposed if row["status"] in _UNDECIDED],
         # A quiet day's headline counts these, and only a repair is news.
         "changed as expected": [row for row in expected if found or "RESTORED" in row["explanations"]],
         "harmless edit": [row for row in rows if Explanation.HARMLESS_EDIT in row["explanations"]],
+        "new columns": [row for row in routine if Explanation.SCHEMA_CHANGED in row["explanations"]],
         "not rebuilt": [row for row in having(Role.NONE) if Explanation.STALE in row["explanations"]],
         "new": [row for row in rows if row["status"] == Status.ADDED.name],
     }
@@ -222,7 +272,8 @@ def _command(alarming: Sequence[Row], context: Mapping[str, Any]) -> str | None:
     row = alarming[0]
     counted_rows = any(row[f"rows_{kind}"] is not None for kind in ("added", "removed", "modified"))
     # Where rows could not even be counted, `diff` has none to show.
-    command = "diff" if counted_rows and row["status"] != Status.REMOVED.name else "impact"
+    no_rows = row["status"] == Status.REMOVED.name or Explanation.NOT_REFRESHED in row["explanations"]
+    command = "diff" if counted_rows and not no_rows else "impact"
     options, other = [], other_scan(row, context)
     if command == "diff" and (
         other or not (context.get("consecutive", True) and context.get("latest", True))

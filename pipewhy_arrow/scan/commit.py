@@ -50,11 +50,17 @@ from pipewhy_arrow.store.artifacts import ROWS, SKETCH
 from pipewhy_arrow.store.files import Staging
 from pipewhy_arrow.store.retained import content_key
 from pipewhy_arrow.store.scan_cache import slot_of
+from pipewhy_arrow.store.statistics import keep_nominal_time
 from pipewhy_arrow.store.store import Store
 
 
 def commit(
-    store: Store, staging: Staging, plan: Plan, readings: Sequence[Reading], label: str | None
+    store: Store,
+    staging: Staging,
+    plan: Plan,
+    readings: Sequence[Reading],
+    label: str | None,
+    nominal_time: int | None = None,
 ) -> tuple[Snapshot, Draft]:
     """Store the next snapshot, and return it with its ledger."""
     finished_at_ns = time.time_ns()
@@ -67,6 +73,8 @@ def commit(
             snapshot, draft = _build(store, plan, latest, readings, label, finished_at_ns)
         writer.add_ledger(draft, finished_at_ns)
         writer.add_snapshot(snapshot)
+        if nominal_time is not None:
+            keep_nominal_time(writer, snapshot.number, nominal_time)
         for reading in readings:
             for staged in reading.artifacts.values():
                 writer.add_artifact(staged)
@@ -268,7 +276,13 @@ def _kept(reading: Reading, column_ids: Ids) -> dict[str, Any]:
     assert table is not None
     names, traits = [column.name for column in table.columns], reading.task.dataset.traits
     without_rows = Retention.SKETCH if SKETCH in reading.artifacts else Retention.FINGERPRINT
+    counted = {
+        id_: c for id_, c in zip(column_ids.tolist(), table.columns, strict=True) if c.nulls is not None
+    }
     return {
+        "counted_ids": tuple(counted),
+        "null_counts": tuple(column.nulls for column in counted.values()),
+        "value_sums": tuple(each for column in counted.values() for each in column.sums or ()),
         "version": reading.task.dataset.version,
         "retention": Retention.ROWS if ROWS in reading.artifacts else without_rows,
         "content_key": content_key(table),

@@ -158,7 +158,7 @@ class FileSummer:
                 keys.append(key_words(hashed) if hashed.integer_key else hashed.keys)
 
         try:
-            table = fingerprint(stream, self.settings, on_batch, [on_hashed])
+            table = fingerprint(stream, self.settings, on_batch, [on_hashed], bool(sketcher) and not keep)
         except PipeWhyError:
             keeper.discard()
             raise

@@ -222,7 +222,9 @@ class _DatasetReader:
 
             listeners = [each.add for each in (keeper if keep else None, sketcher, finder) if each]
             try:
-                table = fingerprint(stream, capture, on_batch, listeners)
+                table = fingerprint(
+                    stream, capture, on_batch, listeners, sum_values=bool(sketcher) and not keep
+                )
             except PipeWhyError:
                 keeper.discard()
                 raise

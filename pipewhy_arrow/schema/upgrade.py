@@ -11,6 +11,7 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.schema.declare import TableSpec
+from pipewhy_arrow.schema.tables.baselines import NOMINAL_TIMES, STATISTICS
 from pipewhy_arrow.schema.tables.bundles import ARCHIVE_TABLES, BUNDLE_TABLES
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS
 from pipewhy_arrow.schema.tables.findings import REPLAYS
@@ -18,7 +19,7 @@ from pipewhy_arrow.schema.tables.incidents import REGISTRY_EPISODES, REGISTRY_EV
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 
 STORED_TABLES: Final = (
-    REPLAYS,
+    *(REPLAYS, STATISTICS, NOMINAL_TIMES),
     *LEDGER_TABLES,
     *(ARTIFACT_OBSERVATIONS, SNAPSHOT_DATASETS),
     *(REGISTRY_EPISODES, REGISTRY_EVENTS, REGISTRY_KEYS),

@@ -30,6 +30,8 @@ class Damaged:
     contents: set[str]
     owners: set[str]
     slots: set[str]
+    statistics: set[tuple[str, str]]
+    """The owner and the name of each table."""
 
 
 def suspect_files(store: Store) -> set[str]:
@@ -56,6 +58,7 @@ def find_damaged(reader: Reader, suspects: Collection[str]) -> Damaged:
         owners(*PARTS),
         owners(StorePart.RESULT, StorePart.IMPORT),
         slots | owners(StorePart.CACHE),
+        {(use.owner, use.kind) for use in used if use.part is StorePart.STATISTICS and use.digest in damaged},
     )
 
 

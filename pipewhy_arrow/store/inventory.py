@@ -14,6 +14,7 @@ from pipewhy_arrow.store.artifacts import ROWS, SKETCH, keys_held_by, kind_of
 from pipewhy_arrow.store.reader import IMPORTED, REPLAYED, RESULT, Reader
 from pipewhy_arrow.store.reserve import reserved_bytes
 from pipewhy_arrow.store.scan_cache import SLOT_PREFIX
+from pipewhy_arrow.store.statistics import MEASURED, NOMINAL
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ def uses(reader: Reader) -> Iterator[Use]:
 def _part_of(owner: str) -> StorePart:
     if owner == RESULT:
         return StorePart.RESULT
+    if owner in (MEASURED, NOMINAL):
+        return StorePart.STATISTICS
     if owner.startswith(IMPORTED):
         return StorePart.IMPORT
     # The rest is what an archive holds: the incidents, the registries and the list of lost scans.

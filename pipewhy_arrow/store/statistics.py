@@ -3,6 +3,7 @@
 They name no snapshot's file and no rows, so they outlive both under ``gc``.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
@@ -42,10 +43,11 @@ def keep_nominal_time(writer: "Writer", scan: int, microseconds: int) -> None:
     )
 
 
-def drop_old_statistics(writer: "Writer") -> None:
-    """Those of deleted scans that no baseline looks back to."""
+def drop_statistics(writer: "Writer", damaged: Collection[tuple[str, str]] = ()) -> None:
+    """Those that are damaged, and those of deleted scans that no baseline looks back to."""
     kept = {entry.number for entry in writer.entries()}
     old = [n for n in statistics_files(writer) if n not in kept and n <= max(kept, default=0) - MOST_SCANS]
     writer.catalog.executemany(
-        "DELETE FROM live_tables WHERE owner = ? AND kind = ?", [[MEASURED, str(scan)] for scan in old]
+        "DELETE FROM live_tables WHERE owner = ? AND kind = ?",
+        [*damaged, *((MEASURED, str(scan)) for scan in old)],
     )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Final
@@ -11,7 +12,7 @@ from pipewhy_arrow.config.sections import GcSection
 from pipewhy_arrow.config.values import nanoseconds
 from pipewhy_arrow.history.retention import Fate, Limit, Policy, prune, prune_damaged
 from pipewhy_arrow.schema.codes import Outcome
-from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError
+from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError, NotFoundError, StoreError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
@@ -19,6 +20,7 @@ from pipewhy_arrow.schema.tables.workspace import COLLECTED
 from pipewhy_arrow.schema.text import counted
 from pipewhy_arrow.store.damaged import find_damaged, suspect_files
 from pipewhy_arrow.store.garbage import Collected, Rewrite, collect, foresee
+from pipewhy_arrow.store.statistics import drop_statistics
 from pipewhy_arrow.store.store import Store
 from pipewhy_arrow.store.writer import Writer
 
@@ -67,6 +69,8 @@ def gc(
     )
     store = Store(root)
     suspects = suspect_files(store) if drop_damaged else set()
+    if policy != Policy() and not dry_run:
+        _measure(store, root)
     fates: list[Fate] = []
     rows: list[dict[str, Any]] = []
 
@@ -76,9 +80,13 @@ def gc(
         if drop_damaged:
             damaged = find_damaged(writer, suspects)
             fates.extend(prune_damaged(writer, damaged))
-            others = len(damaged.contents) + len(damaged.owners) + len(damaged.slots)
+            drop_statistics(writer, damaged.statistics)
+            others = (
+                len(damaged.statistics) + len(damaged.contents) + len(damaged.owners) + len(damaged.slots)
+            )
             rows.append({"step": "other damaged items dropped", "count": others})
         fates.extend(prune(writer, policy, time.time_ns()))
+        drop_statistics(writer)
 
     done = (foresee if dry_run else collect)(store, apply)
     # Joining or rewriting small files can take a few bytes more than it frees.
@@ -97,6 +105,16 @@ def gc(
     batch = COLLECTED.from_rows([{"reasons": []} | row for row in rows], context, limitations)
     is_complete = done.alone and done.no_room_for.isdisjoint([Rewrite.ERASED, Rewrite.ROWS])
     return Answer(batch, Outcome.CLEAR if is_complete else Outcome.INCONCLUSIVE)
+
+
+def _measure(store: Store, root: Path) -> None:
+    """Statistics outlive the rows, so those that no ``why`` has measured are measured first."""
+    from pipewhy_arrow.history.measuring import Measurer
+
+    with suppress(NotFoundError, StoreError), store.in_use():
+        measurer = Measurer(store, load_config(root))
+        measurer.measure_all()
+        measurer.keep()
 
 
 def _runs(fates: Sequence[Fate]) -> Iterator[dict[str, Any]]:

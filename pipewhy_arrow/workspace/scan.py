@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,11 @@ from pipewhy_arrow.scan.given_tables import given_datasets
 from pipewhy_arrow.scan.plan import plan_scan
 from pipewhy_arrow.scan.read import ScanProgress, read_datasets
 from pipewhy_arrow.schema.codes import Outcome, ReadState, Retention
+from pipewhy_arrow.schema.errors import InvalidInputError
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.secrets import mask_message
 from pipewhy_arrow.schema.tables.workspace import SCAN
+from pipewhy_arrow.schema.times import as_microseconds
 from pipewhy_arrow.store.reserve import keep_reserve
 from pipewhy_arrow.store.store import Store
 
@@ -32,19 +35,34 @@ def scan(
     on_progress: OnProgress | None = None,
     select: Sequence[str] = (),
     tables: Mapping[str, object] | None = None,
+    nominal_time: str | date | None = None,
 ) -> Answer:
     """Take a snapshot of the datasets that ``select`` takes, or of all."""
     check_label(label)
     label = label and mask_message(label)
+    stands_for = None if nominal_time is None else _microseconds(nominal_time)
     given = [] if tables is None else given_datasets(tables)
     config, store = load_config(root), Store(root)
     with ExitStack() as stack:
         with plan_scan(store, config, select, given) as plan:
             staging = stack.enter_context(store.staging())
             readings = read_datasets(plan, store.files, staging, on_progress)
-        snapshot, ledger = commit(store, staging, plan, readings, label)
+        snapshot, ledger = commit(store, staging, plan, readings, label, stands_for)
     keep_reserve(store.catalog_path)
     return _summary(snapshot, ledger, sum(task.settings is None for task in plan.tasks))
+
+
+def _microseconds(moment: str | date) -> int:
+    """Only the time between scans and the weekday matter, so a time with no zone is taken for UTC."""
+    try:
+        parsed = datetime.fromisoformat(
+            moment.isoformat() if isinstance(moment, date) else moment.strip().upper()
+        )
+    except (ValueError, AttributeError):
+        raise InvalidInputError(
+            f"The nominal time cannot be {moment!r}.", "Write it as 2026-01-31, or as 2026-01-31T09:00:00Z."
+        ) from None
+    return as_microseconds("The nominal time", parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
 
 
 def _summary(snapshot: Snapshot, ledger: Ledger, unselected: int) -> Answer:

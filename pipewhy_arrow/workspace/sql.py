@@ -1,16 +1,17 @@
 """``pipewhy sql``: query the store, or bundles and archives, through their views."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
 import duckdb
 import pyarrow as pa
 
-from pipewhy_arrow.history.lazy_tables import LazyTable
+from pipewhy_arrow.history.lazy_tables import SCAN_KEYS, LazyTable, Piece
 from pipewhy_arrow.history.views import (
     INCIDENT_QUERIES,
     SCAN_TABLES,
@@ -28,6 +29,7 @@ from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
 from pipewhy_arrow.schema.result import Answer
+from pipewhy_arrow.schema.tables.baselines import STATISTICS
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.store.reader import Reader
 from pipewhy_arrow.store.store import Store
@@ -135,6 +137,8 @@ def _of_workspace(
     damage: list[Limitation] = []
     with Store(root).read() as reader:
         stored = dict(stored_tables(reader, None if query is None else damage))
+        if query and ("statistics" in query or "anomalies" in query) and reader.entries():
+            stored["stored_statistics"] = LazyTable(STATISTICS, SCAN_KEYS, partial(_statistics, root))
         lazy = {name: table for name, table in stored.items() if isinstance(table, LazyTable)}
         context, limitations = _latest_result(reader)
         theirs, their_limitations = _add_imported(connection, reader) if imported else ([], [])
@@ -152,6 +156,15 @@ def _of_workspace(
     if ready:
         create_queries(connection, names)
     return _Views(names, [*lazy.values(), *theirs], context, limitations + their_limitations, damage)
+
+
+def _statistics(root: Path) -> Iterator[Piece]:
+    """With those of the scans that no ``why`` has examined."""
+    from pipewhy_arrow.config.file import load_config
+    from pipewhy_arrow.history.measuring import Measurer
+
+    for scan, table in Measurer(Store(root), load_config(root)).measure_all().tables():
+        yield table, [scan]
 
 
 def _latest_result(reader: Reader) -> tuple[dict[str, Any], list[Limitation]]:

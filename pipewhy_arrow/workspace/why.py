@@ -32,7 +32,7 @@ from pipewhy_arrow.lineage.evidence import evidence_batch
 from pipewhy_arrow.lineage.impact import impact
 from pipewhy_arrow.lineage.ranking import EarliestResult
 from pipewhy_arrow.replay.session import ReplaySession
-from pipewhy_arrow.schema.codes import Outcome, Role
+from pipewhy_arrow.schema.codes import IncidentAction, Outcome, Role
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
@@ -285,6 +285,8 @@ class _Examination:
             and found.context["roles"].get(Role.UNVERIFIED)
         ):
             outcome = Outcome.INCONCLUSIVE
+        if still_open := _still_open(log, shown, self._focus):
+            context["still_open"] = still_open
         if fail_on == "open":
             context["open_incidents"] = [
                 id_ for id_, incident in log.incidents.items() if incident.unresolved
@@ -298,6 +300,26 @@ class _Examination:
         if pair.before and not pair.consecutive:
             return [_RANGE]
         return [NO_WINDOW] if self._config.incidents.recurrence_window is None else []
+
+
+def _still_open(log: IncidentLog, scan: Classified, focus: int | None) -> list[dict[str, Any]]:
+    """The unresolved incidents of earlier scans, at or above the node, that this scan does not report."""
+    states, number = scan.states, scan.pair.after.number
+    relevant = scan.found.scope.shown if focus is None else states.upstream(int(states.owners[focus]))
+    found = []
+    for incident in log.incidents.values():
+        id_, last = incident.artifact_id, incident.sightings[-1]["snapshot"]
+        if incident.unresolved and last < number and id_ not in scan.found.scope.entry_ids and relevant[id_]:
+            undone = any(last < each["snapshot"] <= number for each in incident.did(IncidentAction.RESTORED))
+            found.append(
+                {
+                    "incident_id": incident.incident_id,
+                    "artifact_id": str(id_),
+                    "snapshot": last,
+                    "restored": undone,
+                }
+            )
+    return found
 
 
 def _ends(pair: ScanPair) -> dict[str, Any]:

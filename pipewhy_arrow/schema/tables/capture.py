@@ -1,5 +1,7 @@
 """What a scan observed, what it keeps beside that, and how two sets of observations compare."""
 
+import pyarrow as pa
+
 from pipewhy_arrow.schema.codes import Level, ReadState, Reason, Retention, Status
 from pipewhy_arrow.schema.declare import BOOL, I64, IDS, TEXT, TEXTS, U8, U64, Column, TableSpec
 
@@ -82,5 +84,8 @@ SNAPSHOT_DATASETS = TableSpec(
     Column("edge_ordered_fingerprint", U64, "The same, bound to row positions; null if unordered.", True),
     Column("edge_column_types", TEXTS, "The type of each hashed column under that profile.", True),
     Column("edge_column_fingerprints", IDS, "The fingerprint of each, in the table's order.", True),
+    Column("counted_ids", IDS, "The columns whose NULLs were counted.", default=()),
+    Column("null_counts", IDS, "The NULLs in each.", default=()),
+    Column("value_sums", pa.list_(pa.float64()), "With no rows kept, five sums of each.", default=()),
     retired=("monotone",),
 )

@@ -138,6 +138,7 @@ class StorePart(StrEnum):
     RESULT = "RESULT"
     IMPORT = "IMPORT"
     CACHE = "CACHE"
+    STATISTICS = "STATISTICS"
 
 
 DAMAGE = TableSpec(

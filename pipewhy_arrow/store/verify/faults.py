@@ -42,6 +42,10 @@ _WORDS: Final = {
         "Or run `pipewhy why` again.",
     ),
     StorePart.IMPORT: ("The imported {owners}.", f"Or run {_DROP}, and import it again."),
+    StorePart.STATISTICS: (
+        "Statistics of earlier loads. `why` judges by the others.",
+        f"Or run {_DROP}.",
+    ),
     StorePart.CACHE: ("No answer. A scan does that work again.", f"Run {_DROP}, and scan again."),
 }
 """What each part's damage affects, and what to do if there is no copy."""

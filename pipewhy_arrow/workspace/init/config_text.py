@@ -89,12 +89,11 @@ _EXAMPLE_DATASET: Final = """\
 # [datasets.orders]
 # key = ["id"]
 # partition_by = "month(order_date)"
-# expect = "append"  # new rows raise no alarm; with "any", no change does
+# expect = "same"  # every change raises an alarm; with "any", none does
 """
 
 _SUGGESTED: Final = """\
 # Suggestions for the source tables, from their first rows. Check them, and uncomment those that fit.
-# With expect = "append", new rows raise no alarm, while modified or removed ones still do.
 """
 
 
@@ -218,7 +217,6 @@ def _dataset(suggestion: Suggestion) -> str:
         f"[datasets.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else _quoted(name)}]",
         *([f"key = [{', '.join(map(_quoted, key))}]"] if key else []),
         *([f"partition_by = {_quoted(partition_by)}"] if partition_by else []),
-        'expect = "append"',
     ]
     return "".join(map(_comment, lines))
 
