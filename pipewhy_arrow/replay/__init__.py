@@ -8,6 +8,7 @@
 - ``trial``: run one program, and compare its rows with stored ones. ``rows`` has the arithmetic on
   sets of rows, and ``variation`` what ties, the clock and chance may excuse.
 - ``stateful``: incremental models, scripts and dbt snapshots, which build on their own rows.
+- ``writes``: a table as it was before a write by hand, which the models below may have read.
 - ``checks``: whether one model was reproduced in one scan. ``outcomes`` remembers that.
 - ``models``: the answer of ``check --models``.
 - ``verdicts``: what that means between two scans, as the classifier takes it. ``reasons`` words

@@ -10,19 +10,19 @@ from itertools import islice
 from typing import Final
 
 import numpy as np
-import pyarrow as pa
 
 from pipewhy_arrow.diff.row_diff import RowDiff
-from pipewhy_arrow.diff.side import Side, side_of
+from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.replay import stateful
 from pipewhy_arrow.replay.outcomes import Outcome, Outcomes
-from pipewhy_arrow.replay.rows import RowSets, as_table, named_like, only, typed_alike, united, with_types
+from pipewhy_arrow.replay.rows import named_like, only
 from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
 from pipewhy_arrow.replay.scans import Model, Scan
 from pipewhy_arrow.replay.trial import Difference, Target, Trial
+from pipewhy_arrow.replay.writes import Unwritten, comes_as_close, only_grown, undone
 from pipewhy_arrow.schema.codes import Explanation, ReplayReason, ReplayStatus
 from pipewhy_arrow.schema.errors import NotReplayableError
 from pipewhy_arrow.schema.secrets import is_masked
@@ -56,15 +56,6 @@ class Check:
     faults: Mapping[Explanation, Difference] = field(default_factory=dict)
     if_rebuilt: Difference | None = None
     """How it differs from a build of today. Its fault is the least difference from any state."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Unwritten:
-    """An input before the table ``written`` was written to. Ties and the clock leave it not ``exact``."""
-
-    rows: Input
-    written: int
-    exact: bool
 
 
 class Checker:
@@ -210,7 +201,7 @@ class Checker:
                 if other.none:
                     return Check(ReplayStatus.STALE, model.logic_ids, model.version)
                 inexact = [each.written for each in unwritten.values() if not each.exact]
-                if inexact and _comes_as_close(scan.sets(id_), other, on_stored):
+                if inexact and comes_as_close(scan.sets(id_), other, on_stored):
                     written = NotReplayableError(ReplayReason.INPUT_WRITTEN, scan.name(inexact[0]))
                 found = other if other.size < found.size and not other.doubt else found
         checked = replace(checked, if_rebuilt=found)
@@ -277,7 +268,7 @@ class Checker:
 
     # Inputs that were written to after the build
 
-    def _states_before_writes(self, scan: Scan, model: Model) -> list[dict[int, _Unwritten]]:
+    def _states_before_writes(self, scan: Scan, model: Model) -> list[dict[int, Unwritten]]:
         """A model may be from inputs that no scan saw: as they were built, and before a write by hand."""
         if len(self._waiting) >= _MOST_NESTED:
             return []
@@ -289,7 +280,7 @@ class Checker:
         alone = [{each: found[each]} for each in found if 1 < len(found) <= _MOST_STATES]
         return [found, *alone] if found else []
 
-    def _unwritten_inputs(self, scan: Scan, model: Model, steps: int) -> dict[int, _Unwritten]:
+    def _unwritten_inputs(self, scan: Scan, model: Model, steps: int) -> dict[int, Unwritten]:
         found = {}
         for id_ in sorted(self.reads(scan, model) - self._waiting):
             with suppress(NotReplayableError):
@@ -297,22 +288,23 @@ class Checker:
                     found[id_] = unwritten
         return found
 
-    def _unwritten(self, scan: Scan, id_: int, steps: int) -> _Unwritten | None:
+    def _unwritten(self, scan: Scan, id_: int, steps: int) -> Unwritten | None:
         record, previous = scan.snapshot.record(id_), self.previous(scan, id_)
-        if record.is_source or not scan.has(id_) or (previous and previous.content(id_) == scan.content(id_)):
+        if not scan.has(id_) or (previous and previous.content(id_) == scan.content(id_)):
             return None
+        if record.is_source or not record.logic_ids:
+            grown = previous and only_grown(previous.input(id_), scan.input(id_), scan.key(id_))
+            return Unwritten(grown, id_, exact=True) if grown else None
         model, check = scan.model(id_), self.check(scan, id_)
         if fault := check.if_rebuilt:
-            rows = _undone(scan.sets(id_), scan.input(id_), fault, lambda: self.rebuilt(scan, model, {}))
-            ties = not model.stateful and self._trial(
-                scan, model, model.program, self._target(scan, model), None
-            )
-            return _Unwritten(
-                rows, id_, not (model.program.is_volatile or check.order or (ties and ties.tied()))
-            )
+            rows = undone(scan.sets(id_), scan.input(id_), fault, lambda: self.rebuilt(scan, model, {}))
+            varies = model.program.is_volatile or bool(check.order)
+            if not (varies or model.stateful):
+                varies = self._trial(scan, model, model.program, self._target(scan, model), None).tied()
+            return Unwritten(rows, id_, exact=not varies)
         if check.status is ReplayStatus.STALE and not model.stateful and check.logic_ids == model.logic_ids:
             # Deleting its newest rows makes a table look as if it were built before they came.
-            return _Unwritten(self.rebuilt(scan, model, {}), id_, exact=True)
+            return Unwritten(self.rebuilt(scan, model, {}), id_, exact=True)
         # A view shows a write at once, although what reads the view was built before it.
         if check.status is not ReplayStatus.REPRODUCED or model.stateful or not steps:
             return None
@@ -320,7 +312,7 @@ class Checker:
             return None
         rows = self.rebuilt(scan, model, {each: one.rows for each, one in above.items()})
         vaguest = min(above.values(), key=lambda each: each.exact)
-        return _Unwritten(
+        return Unwritten(
             rows, vaguest.written, vaguest.exact and not (model.program.is_volatile or check.order)
         )
 
@@ -331,7 +323,7 @@ class Checker:
             with suppress(NotReplayableError):
                 if self.difference(scan, below := scan.model(reader), {}).none:
                     continue
-                whole = _undone(scan.sets(id_), scan.input(id_), fault, lambda: self.rebuilt(scan, model, {}))
+                whole = undone(scan.sets(id_), scan.input(id_), fault, lambda: self.rebuilt(scan, model, {}))
                 if self.difference(scan, below, {id_: whole}).none:
                     return True
         return False
@@ -472,43 +464,6 @@ def _in_doubt(scan: Scan, model: Model) -> NotReplayableError | None:
         if any(model.program.may_read(name) and name not in own for name in scan.ignored(input_id)):
             return NotReplayableError(ReplayReason.IGNORED_COLUMN, scan.name(input_id))
     return None
-
-
-def _undone(sets: RowSets, stored: Input, fault: Difference, rebuilt: Callable[[], Input]) -> Input:
-    """A table without its difference. Its other rows stay as they are, with their ties and times."""
-    side = stored.side
-    if fault.only_given or fault.only_stored or not (fault.missing and fault.extra):
-        return rebuilt()
-    missing, extra = (typed_alike(each, side, casts=True)[0] for each in (fault.missing, fault.extra))
-    if len(missing.schema) < len(side.schema):
-        whole = typed_alike(
-            only(named_like(rebuilt().side, side.schema.names), side.schema.names), side, True
-        )[0]
-        missing = _with_constants(sets.common(whole, missing), side.without(missing.schema.names))
-    if set(missing.schema.names) != set(side.schema.names):
-        return rebuilt()
-    missing = with_types(missing, {each.name: each.type for each in side.schema})
-    return Input(united(sets.minus(side, extra), missing), stored.columns)
-
-
-def _with_constants(rows: Side, stored: Side) -> Side:
-    """A column of ``stored`` with one value, such as the time of its build, gets that value in ``rows``."""
-    table, known = as_table(rows), as_table(stored)
-    for name in set(known.column_names).intersection(table.column_names):
-        if pa.types.is_temporal(known[name].type) and len(values := known[name].unique()) == 1:
-            table = table.set_column(table.column_names.index(name), name, pa.repeat(values[0], len(table)))
-    return side_of(table)
-
-
-def _comes_as_close(sets: RowSets, one: Difference, other: Difference) -> bool:
-    """Whether ``one`` is another difference, and leaves no more of the table unaccounted for."""
-    if not (one.missing and one.extra and other.missing and other.extra and other.stored):
-        return False
-    if not other.stored.row_count:
-        return False  # Nothing excuses an emptied table.
-    if sets.equal(one.missing, other.missing) and sets.equal(one.extra, other.extra):
-        return False
-    return one.rows <= other.rows or 0 < other.extra.row_count >= one.extra.row_count
 
 
 def _without_arrivals(previous: Scan, scan: Scan, artifact_id: int) -> Input:

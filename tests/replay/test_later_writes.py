@@ -39,6 +39,13 @@ def test_a_table_that_lost_its_newest_row_is_not_stale_if_another_was_built_from
     assert shop.alarms() == ({} if name == "through a view" else {"staged": BLAMED})
 
 
+@pytest.mark.parametrize("key", ['key = ["id"]', ""])
+def test_an_edit_of_a_growing_source_after_the_build_is_only_in_that_source(tmp_path, key):
+    shop = Growing(tmp_path, f'[datasets.raw]\nexpect = "append"\n{key}\n')
+    shop.day("UPDATE raw SET amount = 9999 WHERE id = 101; DELETE FROM raw WHERE id = 204")
+    assert list(shop.alarms()) == ["raw"]
+
+
 def test_a_second_write_below_it_is_found_with_just_its_own_rows(tmp_path):
     shop = Growing(tmp_path).day(f"{WRITES[0]}; UPDATE daily SET n = 0 WHERE day = '2026-03-02'")
     assert shop.alarms() == {"staged": BLAMED, "daily": BLAMED}
