@@ -4,6 +4,7 @@ It lives in memory, cannot reach a file, the network or an extension, and has it
 Each query has a limit on its time and memory. Whatever goes wrong ends in ``NotReplayableError``.
 """
 
+import json
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -98,6 +99,24 @@ class Sandbox:
                 if (size := size + batch.get_total_buffer_size()) > self._memory:
                     raise NotReplayableError(ReplayReason.OUT_OF_MEMORY)
         return side_of(pa.Table.from_batches(held, schema))
+
+    def columns_read(self, program: Program, inputs: Inputs) -> set[str]:
+        """The names of the columns that DuckDB would read for a query. It is planned, and not run."""
+        database, query = self._shared_by(program), f"SELECT * FROM (\n{program.query}\n)"
+        try:
+            for name, table in inputs.items():
+                self._bind(database, name, table, program)
+            if len(database.connection.extract_statements(query)) > 1:
+                raise NotReplayableError(ReplayReason.REFUSED)
+            [(_, plan)] = database.connection.execute(f"EXPLAIN (FORMAT JSON) {query}").fetchall()
+        except duckdb_engine.FAILURES as error:
+            raise _failure(error, expired=False) from None
+        operators, found = json.loads(plan), set()
+        for operator in operators:
+            operators += operator["children"]
+            names = [] if operator["children"] else operator["extra_info"].get("Projections", [])
+            found.update([names] if isinstance(names, str) else names)
+        return found
 
     @contextmanager
     def stream(

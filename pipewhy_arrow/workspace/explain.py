@@ -22,7 +22,7 @@ from pipewhy_arrow.history.pair import ScanPair, load_pair
 from pipewhy_arrow.history.scans import Selector, gap_notes, scans_named
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.replay.explain.attribution import Attribution, Replay
-from pipewhy_arrow.replay.explain.changes import Changes
+from pipewhy_arrow.replay.explain.changes import Changes, breaking_changes
 from pipewhy_arrow.replay.explain.makeup import Makeup
 from pipewhy_arrow.replay.explain.number import Number, number_of
 from pipewhy_arrow.replay.explain.paths import path_of
@@ -205,11 +205,9 @@ class _Inquiry:
         classifier = self._classifier(move.before, move.after)
         judged = classifier.judge(artifact_id).get(artifact_id)
         verdict = judged and judged.verdict
-        is_news = verdict and (verdict.role in ALARMING or Explanation.RESTORED in verdict.explanations)
-        judgement = classifier.pair.evidence.baselines[artifact_id] if is_news else None
-        if changes.diff and judgement and judgement.anomalies and judgement.rows:
-            return changes.among(judgement.rows.breaking)
-        return np.full(changes.count, bool(is_news))
+        if verdict and (verdict.role in ALARMING or Explanation.RESTORED in verdict.explanations):
+            return breaking_changes(classifier.pair, artifact_id, changes)
+        return np.zeros(changes.count, np.bool_)
 
     def _makeup(self, first: Scan | None) -> list[Explained]:
         value = self._timeline.value(self._last)

@@ -108,8 +108,7 @@ class Attribution:
 
     def _load(self) -> None:
         chain = self.chain
-        self._needed: set[str] | None = None
-        needed = self._needed
+        needed = self._needed = chain.needed(self.number.query)
         self._steady = {id_: narrowed(new, needed) for id_, (old, new) in chain.leaves.items() if old is new}
         self.changes = {
             id_: Changes(old, new, chain.after.key(id_), needed)

@@ -7,6 +7,8 @@ cannot be part of one, such as a script, runs apart.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
+from typing import Final
 
 from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.logic.compare import LogicChange, compare_logic
@@ -22,6 +24,8 @@ from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
 from pipewhy_arrow.replay.scans import Scan
 from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.errors import NotReplayableError
+
+_PLANNED_EDITS: Final = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +84,7 @@ class Chain:
     """``steps`` are the models that run, inputs first. ``leaves`` are what they read, before and after.
 
     A leaf is a source, a model that cannot be replayed, or one that is the same in both scans. If the
-    two scans are one, every model runs. Given ``only``, no other model does.
+    two scans are one, every model runs. Given ``only``, no other model does, and every leaf is the later scan's.
     """
 
     def __init__(
@@ -131,7 +135,7 @@ class Chain:
                 self.steps[id_] = step
                 return
         now = new.input(id_)
-        self.leaves[id_] = now if old.content(id_) == new.content(id_) else old.input(id_), now
+        self.leaves[id_] = now if self._only or old.content(id_) == new.content(id_) else old.input(id_), now
 
     def _runs(self, id_: int) -> bool:
         old, new = self.sides(id_)
@@ -195,6 +199,22 @@ class Chain:
         ``tags`` is a leaf whose table has the column of ``logic.provenance``. The root then has it too.
         """
         return self.sandbox.rows(*self._composed(query, self.root, world, {}, tags, windows))
+
+    def needed(self, query: str) -> Collection[str] | None:
+        """The names of the leaves' columns that a query can depend on; None if that is not known."""
+        edits = [id_ for id_, step in self.steps.items() if step.edited]
+        if len(edits) > _PLANNED_EDITS or any(map(self._is_apart, self.steps)):
+            return None
+        reshaped = any(old.names != new.names for old, new in self.leaves.values())
+        found: set[str] = set()
+        for side in (0, 1) if reshaped else (1,):
+            for old_sql in (each for n in range(len(edits) + 1) for each in combinations(edits, n)):
+                try:
+                    world = replace(self.stored(side), old_sql=old_sql)
+                    found |= self.sandbox.columns_read(*self._composed(query, self.root, world, {}))
+                except NotReplayableError:
+                    return None
+        return found
 
     def _is_apart(self, id_: int) -> bool:
         step, root = self.steps[id_], self.steps[self.root].new.program

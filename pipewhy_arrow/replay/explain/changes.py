@@ -11,6 +11,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.layout import take
 from pipewhy_arrow.diff.row_diff import RowDiff, Rows, hash_rows
 from pipewhy_arrow.diff.side import Read, Side, side_of
+from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.mix import Indices
 from pipewhy_arrow.kernels.multisets import pair_equal, unmatched
@@ -166,6 +167,14 @@ class Changes:
 
     def diff_of(self, changes: Indices) -> RowDiff:
         return RowDiff(_side(self.old_rows(changes)[0]), _side(self.new_rows(changes)[0]), self.key)
+
+
+def breaking_changes(states: StatePair, artifact_id: int, changes: Changes) -> Mask:
+    """Which changes of a source break its routine, given that it is an entry point or was repaired."""
+    judgement = states.evidence.baselines[artifact_id]
+    if changes.diff and judgement and judgement.anomalies and judgement.rows:
+        return changes.among(judgement.rows.breaking)
+    return np.ones(changes.count, np.bool_)
 
 
 def _taken(rows: Rows, places: Indices) -> Rows:
