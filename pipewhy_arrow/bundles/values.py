@@ -193,7 +193,15 @@ def _findings(
         # Its literals go by a rule of their own, in `without_literals`.
         "logic_diff": findings["logic_diff"],
     }
-    return with_columns(findings, **columns)
+    return without_effects(with_columns(findings, **columns), bool(no_values.any()))
+
+
+def without_effects(findings: pa.RecordBatch, gone: bool) -> pa.RecordBatch:
+    """An effect quotes the names and values of other datasets than its row's, so all go together."""
+    blank = {
+        c.name: c.fill(len(findings)) for c in FINDINGS.columns if c.name in ("effects", "explain_command")
+    }
+    return with_columns(findings, **blank) if gone else findings
 
 
 def _detail(row: dict[str, Any]) -> str | None:

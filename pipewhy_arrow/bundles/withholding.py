@@ -18,7 +18,7 @@ from pipewhy_arrow.bundles.editing import (
     with_columns,
     with_items,
 )
-from pipewhy_arrow.bundles.values import renamed_parts
+from pipewhy_arrow.bundles.values import renamed_parts, without_effects
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.ledger.edges import owners, related
 from pipewhy_arrow.ledger.exchange.extract import without
@@ -139,7 +139,7 @@ def _findings(tables: Tables, rules: Restrictions, stand_ins: pa.Array) -> pa.Re
     detail, is_error = findings["detail"], np.asarray(findings["first_seen_snapshot"].is_null())
     names_hidden = rules.datasets(detail) | (is_error & rules.anything(detail))
     return with_columns(
-        findings,
+        without_effects(findings, bool(rules.unnamed.any() or rules.hidden[Disclosive.COLUMNS].any())),
         **{
             name: replaced(findings[name], rules.unnamed.take(ids), stand_ins.take(ids))
             for name in ("dataset", "short_name")

@@ -111,7 +111,7 @@ class Sandbox:
             [(_, plan)] = database.connection.execute(f"EXPLAIN (FORMAT JSON) {query}").fetchall()
         except duckdb_engine.FAILURES as error:
             raise _failure(error, expired=False) from None
-        operators, found = json.loads(plan), set()
+        operators, found = json.loads(plan), set[str]()
         for operator in operators:
             operators += operator["children"]
             names = [] if operator["children"] else operator["extra_info"].get("Projections", [])

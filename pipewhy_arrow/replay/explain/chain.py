@@ -84,7 +84,8 @@ class Chain:
     """``steps`` are the models that run, inputs first. ``leaves`` are what they read, before and after.
 
     A leaf is a source, a model that cannot be replayed, or one that is the same in both scans. If the
-    two scans are one, every model runs. Given ``only``, no other model does, and every leaf is the later scan's.
+    two scans are one, every model runs. Given ``only``, no other model does, and every leaf is as the
+    later scan has it.
     """
 
     def __init__(

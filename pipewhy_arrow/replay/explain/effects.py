@@ -86,7 +86,7 @@ class _Search:
 
     def ends(self, entry: int, shown: set[int]) -> list[tuple[int, set[int]]]:
         """The last tables to which replay can follow an entry point, each with the models on the way."""
-        states, ways, blocked = self._states, {entry: {entry}}, set()
+        states, ways, blocked = self._states, {entry: {entry}}, set[int]()
         for id_ in sorted(self._judged, key=lambda id_: states.component[id_]):
             inputs = set(states.inputs(id_).tolist()) - {id_}
             if id_ == entry or (inputs.isdisjoint(ways) and inputs.isdisjoint(blocked)):
@@ -155,7 +155,8 @@ class _Search:
         """The cell of one column that moved most."""
         value, kept = f"CAST({quote_name(measure)} AS DOUBLE)", "".join(f"{quote_name(n)}, " for n in labels)
         query = f"""SELECT *, count(*) OVER () AS pipewhy_cells FROM (
-            SELECT {kept} sum(pipewhy_new - pipewhy_old) AS pipewhy_change, sum(abs(pipewhy_new)) AS pipewhy_size
+            SELECT {kept} sum(pipewhy_new - pipewhy_old) AS pipewhy_change,
+                sum(abs(pipewhy_new)) AS pipewhy_size
             FROM (SELECT {kept} coalesce({value}, 0) AS pipewhy_old, 0 AS pipewhy_new FROM old
                 UNION ALL SELECT {kept} 0, coalesce({value}, 0) FROM new) GROUP BY ALL)
             WHERE isfinite(pipewhy_change) AND abs(pipewhy_change) > 1e-9 * pipewhy_size + 1e-12
@@ -182,11 +183,12 @@ class _Search:
         name, [text] = label if plain else quote_name(label), texts(value)
         if text is None:
             return f"{name} IS NULL"
-        return f"{name} = {text if is_number(value.type) or pa.types.is_boolean(value.type) else quote_text(text)}"
+        bare = is_number(value.type) or pa.types.is_boolean(value.type)
+        return f"{name} = {text if bare else quote_text(text)}"
 
     @cached_property
     def _reserved(self) -> set[Any]:
-        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category NOT IN ('unreserved', 'column_name')"
+        query = "FROM duckdb_keywords() WHERE keyword_category NOT IN ('unreserved', 'column_name')"
         return set(as_table(self._replay.sandbox.rows(Program(query, ()), {}))["keyword_name"].to_pylist())
 
     def _command(self, node: str, tests: Sequence[str]) -> str:

@@ -46,6 +46,10 @@ FINDINGS = TableSpec(
     Column("team", TEXT, "Set in a row from a bundle, whose names, IDs and scans are that team's.", True),
     Column("basis", TEXT, "What its role rests on.", codes=Basis, default=Basis.NONE.value),
     Column("replay", TEXT, "Whether its SQL gives its rows; null if that was not tried.", True, ReplayStatus),
+    Column(
+        "effects", TEXTS, "What an entry point did to the last tables' numbers, largest first.", default=()
+    ),
+    Column("explain_command", TEXT, "The `explain` of the largest of those.", True, default=None),
 )
 
 REPLAYS = TableSpec(
