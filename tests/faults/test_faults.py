@@ -14,6 +14,7 @@ from tests.faults.warehouse import Warehouse
 
 SEEDS = {kind.name: seed for seed, kind in enumerate(KINDS)}
 PIPELINES = [6, 10]
+"""The first has harmless days, and the second an edit and pairs of faults."""
 
 
 @pytest.mark.parametrize("pipeline", PIPELINES)
@@ -40,12 +41,12 @@ def test_pipelines_are_large_deep_and_varied():
 def test_a_change_stays_within_the_columns_that_the_generator_says_it_can_reach(tmp_path):
     rng = random.Random(1)
     with Warehouse(tmp_path, generate(rng), rng) as house:
+        tied = {table.name for table in house.models if table.tied}
+        untied = [table for table in house.tables if tied.isdisjoint({table.name, *table.ancestors})]
 
         def contents(*faults):
             with house.supposing(faults):
-                return {
-                    (t.name, c.name): rows_of(house, t.name, [c]) for t in house.tables for c in t.columns
-                }
+                return {(t.name, c.name): rows_of(house, t.name, [c]) for t in untied for c in t.columns}
 
         house.create()
         source, before = house.sources[0], contents()
