@@ -29,6 +29,7 @@ _NAN_BITS: Final = 0x7FF8_0000_0000_0000
 _SPARSE: Final = 4
 """Values per row beyond which it is cheaper to pick out those in use than to hash them all."""
 
+_BYTES: Final = 256
 _FEW_LABELS: Final = 64
 _LABEL_BYTES: Final = 4096
 
@@ -184,7 +185,16 @@ def _strings(array: pa.Array, nulls: Indices) -> Words:
         array = array.cast(pa.large_binary())
     starts, lengths = ranges(array, nulls)
     data = np.frombuffer(array.buffers()[-1] or b"", np.uint8)
+    if len(lengths) > _BYTES and (lengths == 1).all():
+        # Flags and codes of one letter are common, and there are only so many.
+        return look_up(_one_byte_cells(seed), data.take(starts))
     return seal(sum_strings(data, starts, lengths), lengths, seed)
+
+
+@lru_cache(maxsize=8)
+def _one_byte_cells(seed: np.uint64) -> Words:
+    ones = np.ones(_BYTES, np.int64)
+    return seal(sum_strings(np.arange(_BYTES, dtype=np.uint8), np.arange(_BYTES), ones), ones, seed)
 
 
 def _lists(array: pa.Array, nulls: Indices, profile: str) -> Words:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--key", metavar="COLUMN", multiple=True, help="Pair rows by this column. Repeat it for several."
 )
+@click.option("--where", metavar="SQL", help="Compare only the rows that fit this on either side.")
 @click.option(
     "--against",
     metavar="DIR",
@@ -37,6 +38,7 @@ def diff(workspace: Workspace, dataset: str, other: str | None, **options: Any) 
     \b
     Examples:
       pipewhy diff raw_payments
+      pipewhy diff raw_payments --where "amount > 1000"
       pipewhy diff raw_payments --before 3 --after 7 --output rows.parquet
       pipewhy diff payments payments_copy --key id
     """

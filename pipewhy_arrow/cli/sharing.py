@@ -33,21 +33,23 @@ _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_
     type=click.Path(path_type=Path),
     help="Query this bundle or archive, or a folder of them, and not the workspace. It can be repeated.",
 )
+@click.option("--at", metavar="S", help="Query your own tables, as this snapshot retained them.")
 @answers
-def sql(workspace: Workspace, query: str, from_: tuple[Path, ...]) -> Answer:
+def sql(workspace: Workspace, query: str, from_: tuple[Path, ...], at: str | None) -> Answer:
     """Query PipeWhy's results and lineage in DuckDB's SQL.
 
-    The main views are nodes, assertions, observations, findings and incidents. Your own tables are not
-    among them.
+    The main views are nodes, assertions, observations, findings and incidents. With --at, it has your own
+    tables instead. S is a snapshot's number, its label, or a time.
 
     \b
     Examples:
       pipewhy sql "SELECT dataset, role FROM findings"
       pipewhy sql "SHOW TABLES"
+      pipewhy sql "SELECT sum(amount) FROM orders" --at 3
       pipewhy sql "FROM upstream('customers')"
       pipewhy sql "FROM time_to_resolve()" --from archives/
     """
-    return workspace.sql(query, from_=from_)
+    return workspace.sql(query, from_=from_, at=at)
 
 
 @click.command()

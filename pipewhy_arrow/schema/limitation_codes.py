@@ -201,6 +201,8 @@ class LimitationCode(StrEnum):
     """The two sides have other profiles or types, so their fingerprints do not compare."""
     ROWS_DAMAGED = "ROWS_DAMAGED"
     """Retained rows are damaged in the store, and were not compared."""
+    NO_ROW_SELECTED = "NO_ROW_SELECTED"
+    """No row fits the predicate, so nothing was compared."""
     ROWS_DROPPED = "ROWS_DROPPED"
     """`gc` removed the retained rows."""
     ROWS_NOT_RETAINED = "ROWS_NOT_RETAINED"

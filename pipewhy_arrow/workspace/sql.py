@@ -12,6 +12,7 @@ import duckdb
 import pyarrow as pa
 
 from pipewhy_arrow.history.lazy_tables import SCAN_KEYS, LazyTable, Piece
+from pipewhy_arrow.history.scans import Selector
 from pipewhy_arrow.history.views import (
     INCIDENT_QUERIES,
     SCAN_TABLES,
@@ -25,7 +26,7 @@ from pipewhy_arrow.history.views import (
 )
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import Outcome
-from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
 from pipewhy_arrow.schema.result import Answer
@@ -59,7 +60,7 @@ def refusal(error: Exception, views: list[str]) -> InvalidInputError:
         if nearest := get_close_matches(name.lower(), [*views, *ready], n=1, cutoff=0.75):
             hint = f"Did you mean {nearest[0]}{'(...)' * (nearest[0] in ready)}?"
         elif is_view:
-            hint = f"Only PipeWhy's results are here, and not your own tables. {LIST_THE_VIEWS}"
+            hint = f"Only PipeWhy's results are here; --at S has your own tables. {LIST_THE_VIEWS}"
         else:
             hint = f"The ready queries are {', '.join(ready)}."
         return InvalidInputError(f"There is no {'view' if is_view else 'table function'} {name!r}.", hint)
@@ -95,6 +96,32 @@ def sql(source: Source, query: str) -> Answer:
             if not isinstance(error.__cause__, duckdb.CatalogException):
                 raise
     return _answer(source, query, named_only=False)
+
+
+def sql_at(root: Path, query: str, at: Selector) -> Answer:
+    """Run a query on the retained tables of one scan."""
+    from pipewhy_arrow.history.time_travel import create_tables_at
+
+    require_type("query", query, str)
+    text = query.strip().rstrip(";").casefold().replace('""', '"')
+    lists = bool(_BEYOND_ITS_WORDS.search(text))
+    with new_database() as connection:
+        tables = create_tables_at(connection, Store(root), at, lambda name: lists or name in text)
+        views = _Views(tables.names, [], {"snapshot": tables.snapshot}, tables.limitations)
+        try:
+            rows = _run(connection, query, views)
+        except InvalidInputError as error:
+            if not (missing := _MISSING.match(str(error.__cause__))) or missing[1] != "Table":
+                raise
+            name = missing[2].strip('"').casefold().rpartition(".")[2]
+            nearest = get_close_matches(name, tables.names, n=1)
+            raise NotFoundError(
+                tables.lacking.get(name, f"Scan {tables.snapshot} has no table {name!r}."),
+                f"Did you mean {nearest[0]}?"
+                if nearest and name not in tables.lacking
+                else 'The query "SHOW TABLES" lists those that it retained.',
+            ) from None
+    return Answer(with_metadata(rows, "sql", views.context, views.limitations), Outcome.CLEAR)
 
 
 def _answer(source: Source, query: str, *, named_only: bool) -> Answer:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from pipewhy_arrow.config.file import find_root
 from pipewhy_arrow.config.sections import CONFIG_NAME
-from pipewhy_arrow.schema.errors import ConfigError
+from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -160,16 +160,18 @@ class Workspace:
         after: int | str | datetime | None = None,
         key: Sequence[str] = (),
         against: Folder | None = None,
+        where: str | None = None,
     ) -> Answer:
         """The rows that differ between two snapshots of a dataset, or between it and an ``other``.
 
-        With ``against``, the other side is a sketch in that bundle.
+        With ``against``, the other side is a sketch in that bundle. With ``where``, an SQL expression,
+        only the rows that fit it on either side are compared.
         """
         from pipewhy_arrow.workspace.diff import diff
 
         theirs = None if against is None else Path(against)
         with self._in_use():
-            return diff(self.root, dataset, other, before, after, key, theirs)
+            return diff(self.root, dataset, other, before, after, key, theirs, where)
 
     def preview(
         self, *, manifest: Folder | None = None, built: bool = False, source: str | None = None
@@ -317,14 +319,21 @@ class Workspace:
         with self._in_use():
             return report(self.root, Path(output), values, redaction, self._why_unrecorded)
 
-    def sql(self, query: str, *, from_: Folder | Sequence[Folder] = ()) -> Answer:
-        """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives."""
+    def sql(
+        self, query: str, *, from_: Folder | Sequence[Folder] = (), at: int | str | datetime | None = None
+    ) -> Answer:
+        """Run a DuckDB query over the views. With ``from_``, they show those bundles or archives.
+
+        With ``at``, it runs over your own tables instead, as that scan retained them.
+        """
         from pipewhy_arrow.sources.duckdb_engine import interruptible
-        from pipewhy_arrow.workspace.sql import sql
+        from pipewhy_arrow.workspace.sql import sql, sql_at
 
         given = _folders(from_)
+        if given and at is not None:
+            raise InvalidInputError("--at does not go with --from: a bundle has no retained tables.")
         with interruptible(), nullcontext() if given else self._in_use():
-            return sql(given or self.root, query)
+            return sql(given or self.root, query) if at is None else sql_at(self.root, query, at)
 
     def connect(self, *, from_: Folder | Sequence[Folder] = ()) -> duckdb.DuckDBPyConnection:
         """A DuckDB connection in memory, with the views and macros. It cannot change the store."""

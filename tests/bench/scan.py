@@ -5,12 +5,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from duckdb import connect
+
 from tests.bench.measure import BIN, lineitem, process, race, row
 from tests.bench.shapes import SHAPES, shape
 
 DUCKDB_HASH = """
 import sys, duckdb
-rows = duckdb.read_parquet(sys.argv[1])
+path = sys.argv[1]
+rows = duckdb.connect(path, True).table("lineitem") if path.endswith("duckdb") else duckdb.read_parquet(path)
 sums = [f"sum(hash({name}))" for name in [", ".join(rows.columns), *rows.columns]]
 print(rows.aggregate(", ".join(["count(*)", *sums])).fetchall())
 """
@@ -51,11 +54,20 @@ def headline():
                 "md5": lambda: duckdb(DUCKDB_MD5, path),
             }
         )
-    row("first scan", seconds["ours"], "DuckDB hash()", seconds["hash"], 1.4)
+    row("first scan", seconds["ours"], "DuckDB hash()", seconds["hash"], 1.3)
     row("first scan", seconds["ours"], "DuckDB MD5", seconds["md5"], 0.5)
     row("with a sketch", seconds["sketch"], "without", seconds["ours"], 1.3)
     row("unchanged rescan", seconds["rescan"], "first scan", seconds["ours"], 0.5)
     print(f"peak memory: {peaks['ours']:.0f} MB, at most 600: {'met' if peaks['ours'] <= 600 else 'MISSED'}")
+
+
+def duckdb_table():
+    path = lineitem(1).with_suffix(".duckdb")
+    if not path.exists():
+        with connect(path) as database:
+            database.read_parquet(str(lineitem(1))).create("lineitem")
+    seconds, _ = race({"ours": lambda: first_scan(path), "hash": lambda: duckdb(DUCKDB_HASH, path)})
+    row("first scan of a DuckDB table", seconds["ours"], "DuckDB hash()", seconds["hash"], 2)
 
 
 def awkward(name):
@@ -80,5 +92,6 @@ def awkward(name):
 
 def main():
     headline()
+    duckdb_table()
     for name in SHAPES:
         awkward(name)

@@ -1,6 +1,7 @@
 """The rows by which two stored datasets differ, from the best evidence that both sides kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -10,7 +11,7 @@ from pipewhy_arrow.capture.content import STATUS_OF, compare_content
 from pipewhy_arrow.capture.copies import CopyEnds, compared_by_value, observations_for
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.history.diff.operands import Operand, Summary, diff_answer, operands
-from pipewhy_arrow.history.diff.retained import diff_retained
+from pipewhy_arrow.history.diff.retained import Narrow, diff_retained
 from pipewhy_arrow.history.diff.sketched import diff_sketched, sketch_rows
 from pipewhy_arrow.history.diff.versions import versioned_sides
 from pipewhy_arrow.history.rows import retained_sides
@@ -29,6 +30,7 @@ _NOT_KEPT: Final = Limitation(
     LimitationCode.ROWS_NOT_RETAINED,
     'The rows were not kept, so they cannot be shown. With retain = "rows", later scans keep them.',
 )
+_NO_ROWS: Final = (LimitationCode.ROWS_DAMAGED, LimitationCode.VERSION_NOT_READ)
 _UNLIKE: Final = {
     Reason.CONTEXT_MISMATCH: LimitationCode.CONTEXT_MISMATCH,
     Reason.OFFSET_MISMATCH: LimitationCode.OFFSET_MISMATCH,
@@ -45,6 +47,7 @@ def diff_datasets(
     before: Selector | None = None,
     after: Selector | None = None,
     key: Sequence[str] = (),
+    narrow: Narrow | None = None,
 ) -> Answer:
     """Compare retained rows, else table versions, else sketches, else fingerprints. Nothing is recorded."""
     store = Store(root)
@@ -56,10 +59,18 @@ def diff_datasets(
         return diff_answer(old, new, Summary(differs=None), unread)
 
     try:
-        answer = _by_best_evidence(root, store, ledger, old, new, key, lack)
+        by_rows = partial(diff_retained, ledger, (old, new), key=key, narrow=narrow)
+        answer = _by_best_evidence(root, store, ledger, old, new, key, lack, by_rows)
     except DamageError as error:
         datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
         answer = _by_fingerprints(old, new, *_compare(ledger, *datasets), [_damaged(error)])
+    if narrow and answer.metadata.context["method"] != "rows":
+        # What is known of the whole says nothing of a part, unless nothing differs.
+        same = answer.metadata.context["differs"] is False
+        notes = (
+            [] if same else [each for each in answer.metadata.limitations if each.code in _NO_ROWS] or [lack]
+        )
+        answer = diff_answer(old, new, Summary(False, "fingerprint") if same else Summary(None), notes)
     metadata, gaps = answer.metadata, gap_notes(removed, old.snapshot.number, new.snapshot.number)
     gaps += overlap_notes(old.snapshot, new.snapshot)
     batch = with_metadata(answer.batch, metadata.kind, metadata.context, [*gaps, *metadata.limitations])
@@ -80,20 +91,27 @@ def _damaged(error: DamageError) -> Limitation:
 
 
 def _by_best_evidence(
-    root: Path, store: Store, ledger: Ledger, old: Operand, new: Operand, key: Sequence[str], lack: Limitation
+    root: Path,
+    store: Store,
+    ledger: Ledger,
+    old: Operand,
+    new: Operand,
+    key: Sequence[str],
+    lack: Limitation,
+    by_rows: Callable[..., Answer],
 ) -> Answer:
     assert old.snapshot is not None and new.snapshot is not None
     if ReadState.ABSENT in (old.state, new.state):
-        return _against_nothing(store, ledger, old, new, key, lack)
+        return _against_nothing(store, old, new, lack, by_rows)
     datasets = (old.snapshot, old.artifact_id), (new.snapshot, new.artifact_id)
     if sides := retained_sides(store, *datasets):
-        return diff_retained(ledger, (old, new), sides, key, _order(*datasets))
+        return by_rows(sides, notes=_order(*datasets))
     status, reason = _compare(ledger, *datasets)
     gone: list[Limitation] = []
     if status != Status.SAME:
         try:
             if sides := versioned_sides(root, store, ledger, *datasets):
-                return diff_retained(ledger, (old, new), sides, key, _order(*datasets))
+                return by_rows(sides, notes=_order(*datasets))
         except ReadError as error:
             gone = [Limitation(LimitationCode.VERSION_NOT_READ, error.message)]
     # Sketches compare one dataset over time, or two within one snapshot.
@@ -124,7 +142,7 @@ def _unread(ledger: Ledger, operand: Operand) -> Limitation | None:
 
 
 def _against_nothing(
-    store: Store, ledger: Ledger, old: Operand, new: Operand, key: Sequence[str], lack: Limitation
+    store: Store, old: Operand, new: Operand, lack: Limitation, by_rows: Callable[..., Answer]
 ) -> Answer:
     """A dataset that is known not to be there has no rows."""
     notes = [
@@ -139,7 +157,7 @@ def _against_nothing(
         sides, lack = None, _damaged(error)
     if sides:
         sides.insert(0 if old.state == ReadState.ABSENT else 1, sides[0].emptied())
-        return diff_retained(ledger, (old, new), sides, key, notes)
+        return by_rows(sides, notes=notes)
     summary = Summary(
         bool(there), "fingerprint", added=new.row_count, removed=old.row_count, modified=0, unchanged=0
     )

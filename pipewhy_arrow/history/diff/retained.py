@@ -1,7 +1,7 @@
 """``diff`` where the rows of both sides were retained."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +23,10 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.text import counted, listing
 
+Narrow = Callable[[Side, Side, Sequence[str]], Sequence[Side]]
+"""Given both sides and the key, the same with only some rows."""
+
+_NONE_SELECTED = Limitation(LimitationCode.NO_ROW_SELECTED, "No row fits --where, on either side.")
 _NO_KEY = Limitation(
     LimitationCode.NO_KEY,
     "With no key, an edited row shows as one removed and one added. Name a key with --key.",
@@ -44,6 +48,7 @@ def diff_retained(
     sides: Sequence[Side],
     key: Sequence[str],
     notes: Sequence[Limitation] = (),
+    narrow: Narrow | None = None,
 ) -> Answer:
     """``notes`` are differences that no row shows. Raises if the given ``key`` cannot pair rows."""
     seen = [(each.snapshot, each.artifact_id) for each in operands if each.snapshot]
@@ -74,6 +79,9 @@ def diff_retained(
             except (InvalidInputError, NotFoundError) as error:
                 limitations.append(Limitation(LimitationCode.KEY_UNUSABLE, error.message))
 
+    if narrow:
+        before, after = narrow(before, after, key)
+        limitations += [] if before.row_count or after.row_count else [_NONE_SELECTED]
     diff = RowDiff(before, after, key)
     came, went = ([n for n in side.schema.names if n not in diff.columns] for side in (after, before))
     retyped = diff.retyped | reformed
