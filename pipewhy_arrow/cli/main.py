@@ -211,8 +211,8 @@ def trace(workspace: Workspace, node: str, **options: Any) -> Answer:
 
 @main.command()
 @click.argument("nodes", metavar="NODE...", nargs=-1, required=True)
-@click.option("--drop", is_flag=True, help="Propose to drop the column NODE.")
-@click.option("--rename", metavar="NEW", help="Propose to rename it.")
+@click.option("--drop", is_flag=True, help="Propose to drop NODE, a column or a table.")
+@click.option("--rename", metavar="NEW", help="Propose to rename the column.")
 @click.option("--retype", metavar="TYPE", help="Propose to change its type.")
 @answers
 def impact(workspace: Workspace, nodes: tuple[str, ...], **change: Any) -> Answer:
