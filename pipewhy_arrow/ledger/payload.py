@@ -83,6 +83,8 @@ class Materialization(msgspec.Struct, frozen=True, omit_defaults=True):
     """Whether a hook may change its rows."""
     contract: tuple[tuple[str, str], ...] = ()
     """The type that an enforced contract gives each column."""
+    functions: str = ""
+    """A digest of the project's functions that it calls, if there are any."""
     external: bool = False
     """Whether its rows go to a file, which its view only reads back."""
 

@@ -12,6 +12,7 @@ from typing import Final
 
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.logic.routines import has_definitions, without_definitions
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.codes import LogicOrigin
 
@@ -112,8 +113,14 @@ def _compare_origin(
         return LogicChange.UNKNOWN
     if {logic.config_digest for logic in before} != {logic.config_digest for logic in after}:
         return LogicChange.EDITED
-    if retyped_columns(before, after):
+    functions = [
+        {x.materialization.functions for x in side if x.materialization} - {""} for side in (before, after)
+    ]
+    if retyped_columns(before, after) or (all(functions) and functions[0] != functions[1]):
         return LogicChange.EDITED
+    if any(map(has_definitions, before)) != any(map(has_definitions, after)):
+        # What only one version knows of its functions is no edit.
+        before, after = ([*map(without_definitions, side)] for side in (before, after))
     same_code = {logic.code_digest for logic in before} == {logic.code_digest for logic in after}
     if any(logic.sql is None for logic in before + after):
         return LogicChange.UNCHANGED if same_code else LogicChange.EDITED

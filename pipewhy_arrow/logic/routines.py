@@ -19,6 +19,7 @@ from pipewhy_arrow.logic.words import uses_clock_or_chance, words
 from pipewhy_arrow.schema.secrets import mask_sql
 
 _READS: Final = frozenset({"select", "execute", "perform", "call", "table"})
+_END: Final = "-- The functions above are defined elsewhere.\n"
 _QUOTES: Final = '"`'
 
 
@@ -86,7 +87,7 @@ class Routines:
         called = self.called_by(logic.sql or logic.code)
         if logic.sql is None or logic.sql_digest is None or not called:
             return replace(logic, opaque=logic.opaque or any(each.opaque for each in called)), called
-        head = "".join(f"{each.sql};\n" for each in called)
+        head = "".join(f"{each.sql};\n" for each in called) + _END
         was, now = (self._parser.parse(sql, self._dialect) for sql in (logic.sql, head + logic.sql))
         hidden = {name for statement in now.statements for name in statement.hidden} - _defined(now)
         how = logic.materialization
@@ -133,6 +134,20 @@ class Routines:
                 return Definition(routine, stand_in, tuple(script.inputs), False, volatile)
         may_read = routine.language not in ("sql", "plpgsql") or not _READS.isdisjoint(found)
         return Definition(routine, stand_in, tuple(_tables_named(found)), may_read, volatile, guessed=True)
+
+
+def has_definitions(logic: Logic) -> bool:
+    return _END in (logic.sql or "")
+
+
+def without_definitions(logic: Logic) -> Logic:
+    """As it was before ``with_definitions``, as far as comparing goes. Its SQL must be digested again."""
+    if logic.sql is None or not has_definitions(logic):
+        return logic
+    how = logic.materialization
+    if how and how.full_sql:
+        how = msgspec.structs.replace(how, full_sql=how.full_sql.partition(_END)[2])
+    return replace(logic, sql=logic.sql.partition(_END)[2], parser="", materialization=how)
 
 
 def _defined(script: Script) -> set[str]:

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Final
 
 import numpy as np
+import pyarrow.compute as pc
 
 from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.diff.side import Side
@@ -463,7 +464,19 @@ def _in_doubt(scan: Scan, model: Model) -> NotReplayableError | None:
         own = scan.ignored(model.artifact_id)
         if any(model.program.may_read(name) and name not in own for name in scan.ignored(input_id)):
             return NotReplayableError(ReplayReason.IGNORED_COLUMN, scan.name(input_id))
+        if _reads_padding(scan, model, input_id):
+            return NotReplayableError(ReplayReason.PADDED_TEXT, scan.name(input_id))
     return None
+
+
+def _reads_padding(scan: Scan, model: Model, input_id: int) -> bool:
+    padded = map(scan.name, scan.snapshot.record(input_id).padded_ids)
+    names = [name for name in padded if model.program.may_read(name) and name not in scan.ignored(input_id)]
+    return bool(names) and any(
+        scan.input(input_id).side.each(
+            names, lambda batch, _: any(pc.ends_with(column, " ").true_count for column in batch.columns)
+        )
+    )
 
 
 def _without_arrivals(previous: Scan, scan: Scan, artifact_id: int) -> Input:

@@ -18,6 +18,7 @@ _WORDS: Final = {
     ReplayReason.INPUT_WRITTEN: "it may be from before a write to {}, whose earlier rows are not known",
     ReplayReason.ROWS_NOT_RETAINED: "the rows of {} are not retained",
     ReplayReason.IGNORED_COLUMN: "it may read an ignored column of {}",
+    ReplayReason.PADDED_TEXT: "it may read a padded CHAR of {}, whose spaces count in DuckDB",
     ReplayReason.NO_EARLIER_ROWS: "it builds on its own rows, and no earlier scan has them",
     ReplayReason.STRATEGY_UNKNOWN: "how it merges new rows into its own is not known",
     ReplayReason.NO_FULL_REFRESH: "it builds on its own rows, and its SQL on a full refresh is not known",

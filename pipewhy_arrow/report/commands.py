@@ -58,8 +58,9 @@ def scan_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 def init_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     metadata = read_metadata(batch.schema)
     yield page.styled(f"Wrote {metadata.context['config']}", "bold")
+    width = max([6, *map(len, batch["kind"].to_pylist())]) + 2
     for row in batch.to_pylist():
-        yield from page.paragraph(f"{row['uri']}  {row['note']}", f"  {row['kind']:<8}")
+        yield from page.paragraph(f"{row['uri']}  {row['note']}", f"  {row['kind']:<{width}}")
     if suggested := metadata.context["suggested"]:
         advice = f"The file ends with settings for {listing(suggested)}. Uncomment those of tables that grow."
         yield from ["", *page.paragraph(advice)]

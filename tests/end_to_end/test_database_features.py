@@ -3,6 +3,7 @@
 import duckdb
 import pytest
 
+from pipewhy_arrow.logic.routines import Routines
 from tests.pipelines import pipewhy, roles_of, rows_of
 from tests.sources.postgres_server import database, execute
 
@@ -113,6 +114,32 @@ def test_a_macro_that_reads_a_table(tmp_path):
     run("UPDATE rate SET r = 3")
     assert roles(tmp_path) == {"rate": ENTRY, "priced": DOWNSTREAM, "listed": DOWNSTREAM}
     assert replayed(tmp_path) == {"priced", "listed"}
+
+
+def test_functions_that_an_earlier_scan_did_not_read_are_no_edit(postgres, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Routines, "called_by", lambda *_: [])
+        uri = start(
+            postgres,
+            tmp_path,
+            "CREATE TABLE base AS SELECT 1 AS id, 1 AS n",
+            "CREATE FUNCTION twice(x int) RETURNS int LANGUAGE sql AS 'SELECT 2 * x'",
+            "CREATE VIEW v AS SELECT id, twice(n) AS n FROM base",
+        )
+    execute(uri, "UPDATE base SET n = 2")
+    assert roles(tmp_path) == {"base": ENTRY, "v": DOWNSTREAM}
+
+
+def test_padding_does_not_make_replay_blame_a_view(postgres, tmp_path):
+    uri = start(
+        postgres,
+        tmp_path,
+        "CREATE TABLE base AS SELECT 1 AS id, 'ABC'::char(3) AS code",
+        "CREATE VIEW v AS SELECT id, length(code) AS n FROM base",
+    )
+    assert replayed(tmp_path) == {"v"}
+    execute(uri, "UPDATE base SET code = 'A'")
+    assert roles(tmp_path) == {"base": ENTRY, "v": DOWNSTREAM}
 
 
 COPIES = {

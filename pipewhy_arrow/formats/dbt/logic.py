@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Final
 
+from msgspec.structs import replace
+
 from pipewhy_arrow.formats.dbt.artifacts import Manifest, Node
 from pipewhy_arrow.formats.dbt.hooks import HOOKS, HookReader, hooks
 from pipewhy_arrow.formats.dbt.materialization import materialization_of
@@ -172,6 +174,13 @@ class LogicReader:
         if sql is None:
             volatile |= any(part.volatile_sql for part in templates)
             opaque |= not _FROM_OUTSIDE.isdisjoint(names) or any(part.opaque for part in ephemerals)
+        how = materialization_of(
+            node,
+            code,
+            sql,
+            partial(self._relation, node),
+            self.is_hooked(node) or self._is_hooked_before(node),
+        )
         logic = Logic(
             origin=LogicOrigin.DBT,
             code=code,
@@ -180,20 +189,12 @@ class LogicReader:
             parser=self._parser.version,
             code_digest=code_digest,
             # SQL that `run_query` runs is not in the compiled SQL, so the code counts as config.
-            config_digest=self._config_digest(
-                node, ("" if _RUNS_SQL.isdisjoint(names) else code_digest) + "".join(functions)
-            ),
+            config_digest=self._config_digest(node, "" if _RUNS_SQL.isdisjoint(names) else code_digest),
             sql_digest=script.digest if sql else None,
             volatile=volatile or any(part.volatile for part in ephemerals),
             stateful=_keeps_rows(node) or any(_is_this(name, node) for name in script.inputs),
             opaque=opaque,
-            materialization=materialization_of(
-                node,
-                code,
-                sql,
-                partial(self._relation, node),
-                self.is_hooked(node) or self._is_hooked_before(node),
-            ),
+            materialization=replace(how, functions=digest(functions)) if functions else how,
         )
         return logic, [name for name in script.inputs if name not in rendered]
 
