@@ -1,6 +1,7 @@
 """Retained rows as DuckDB views, which read the store a batch at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Final
 
 import duckdb
@@ -18,18 +19,40 @@ _EXACT_PLACES: Final = 9
 """A number with more is taken for a quotient. As a decimal, it would leave no room to be multiplied."""
 
 
-def select_from(connection: duckdb.DuckDBPyConnection, source: str, side: Side, names: Sequence[str]) -> str:
-    """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL."""
+def select_from(
+    connection: duckdb.DuckDBPyConnection,
+    source: str,
+    side: Side,
+    names: Sequence[str],
+    *,
+    hide: bool = False,
+) -> str:
+    """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL.
+
+    With ``hide``, SHOW TABLES does not list the source. That takes longer.
+    """
+    register = partial(_hidden if hide else _temporary, connection)
     kept = [name for name in names if name in side.schema.names] or side.schema.names[:1]
-    connection.register(source, _Readable(side, kept))
+    source = register(source, _Readable(side, kept))
     query = f"SELECT {', '.join(_selected(name, side.schema) for name in names)} FROM {source}"
     if side.row_count < _SIZED_ROWS:
         return query
     # DuckDB takes a stream for one row, and would build its joins on the largest table. This branch
     # gives no rows and costs nothing, but the planner counts them, and takes their values for distinct.
-    connection.register(_NOTHING, _Readable(side_of(pa.table({"n": pa.nulls(0, pa.int8())})), ["n"]))
+    nothing = register(_NOTHING, _Readable(side_of(pa.table({"n": pa.nulls(0, pa.int8())})), ["n"]))
     nulls = ", ".join(["CASE WHEN range < 0 THEN NULL END"] * len(names))
-    return f"{query} UNION ALL SELECT {nulls} FROM range({side.row_count}), {_NOTHING}"
+    return f"{query} UNION ALL SELECT {nulls} FROM range({side.row_count}), {nothing}"
+
+
+def _temporary(connection: duckdb.DuckDBPyConnection, name: str, rows: object) -> str:
+    connection.register(name, rows)
+    return name
+
+
+def _hidden(connection: duckdb.DuckDBPyConnection, name: str, rows: object) -> str:
+    connection.execute("CREATE SCHEMA IF NOT EXISTS pipewhy; USE pipewhy").from_arrow(rows).create_view(name)
+    connection.execute("USE main")
+    return f"memory.pipewhy.{name}"
 
 
 def make_place(connection: duckdb.DuckDBPyConnection, place: Sequence[str]) -> None:

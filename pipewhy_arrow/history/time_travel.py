@@ -59,7 +59,7 @@ def create_tables_at(
             continue
         if "." in short:
             found.lacking.setdefault(last, f"Several tables have that name. One is {short}.")
-        query = select_from(connection, f"pipewhy_rows_{id_}", sides[0], sides[0].schema.names)
+        query = select_from(connection, f"pipewhy_rows_{id_}", sides[0], sides[0].schema.names, hide=True)
         for ending in endings(name):
             if directory.matches(ending) == [id_]:
                 # A name with more dots than SQL has, such as a file's, is written in one pair of quotes.
