@@ -130,7 +130,8 @@ def unlike(ours: Content, other: Content, theirs: str) -> Stop | None:
 def dead_end(far: TeamAnswer, id_: int) -> Stop:
     """Why a dataset on the path leads to no entry point of theirs."""
     theirs, row = _theirs(far, id_), far.rows.get(id_)
-    if id_ not in far.names and not (row and row["role"] == Role.EXPECTED):
+    no_alarm = row is not None and row["role"] in (Role.EXPECTED, Role.UNVERIFIED)
+    if id_ not in far.names and not no_alarm:
         cause = f"it leads to a dataset of {far.team} whose name is withheld"
         return Stop(
             LimitationCode.NAME_WITHHELD, cause, f"Ask {far.team} for a bundle with another --redaction."
@@ -140,8 +141,9 @@ def dead_end(far: TeamAnswer, id_: int) -> Stop:
         return Stop(
             LimitationCode.LEFT_OUT, cause, f"Ask {far.team} to run `pipewhy why` with no node, {_EXPORT}."
         )
-    if row and row["role"] == Role.EXPECTED:
-        cause = f"it leads to {theirs}, whose change they expect"
+    if row and no_alarm:
+        verdict = "expect" if row["role"] == Role.EXPECTED else "could not verify"
+        cause = f"it leads to {theirs}, whose change they {verdict}"
         return Stop(
             LimitationCode.EXPECTED_THERE,
             cause,
