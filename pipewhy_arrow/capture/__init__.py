@@ -6,7 +6,7 @@
 - ``fingerprint``: from a stream to the ``CapturedTable`` of ``captured``, by way of ``totals``,
   ``partitions``, and the hashes of ``cells`` and ``by_value``.
 - ``types``, ``profiles`` and ``layout``: the names of types, which values are equal, and Arrow's buffers.
-- ``sketch``: a summary that lists changed rows. ``key_inference``: guess a table's key.
+- ``sketch``: lists changed rows, and sums them by ``ranges``. ``key_inference``: guess a table's key.
 - ``observations``: a capture as a table. ``snapshot``: a whole scan. ``observe``: one with no workspace.
 - ``content``, ``compare`` and ``copies``: compare two observations, two captures, and the ends of a copy.
 """

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.cells import NULL_CELL
 from pipewhy_arrow.capture.layout import decoded
+from pipewhy_arrow.capture.ranges import Ranges, RangeSummer
 from pipewhy_arrow.capture.totals import HashedRows
 from pipewhy_arrow.capture.types import value_type
 from pipewhy_arrow.kernels import iblt
@@ -40,6 +41,8 @@ class Sketch:
     repeats: Repeats | None = None
     unsigned: bool = False
     """Its key is one uint64 column, so that a word with the top bit set is not negative."""
+    ranges: tuple[Ranges, ...] = ()
+    """They tell of the old rows where too many new ones came for the cells to."""
 
 
 def key_words(hashed: HashedRows) -> Words:
@@ -88,7 +91,8 @@ class RepeatFinder:
 class Sketcher:
     """Sums rows from any thread. It only holds the first ``deferred_rows``, in case no sketch is wanted."""
 
-    def __init__(self, deferred_rows: int = 0) -> None:
+    def __init__(self, deferred_rows: int = 0, ranges: RangeSummer | None = None) -> None:
+        self._ranges = ranges
         self._lock = threading.Lock()
         self._to_defer = deferred_rows
         self._deferred: list[tuple[Words, Words]] = []
@@ -96,6 +100,8 @@ class Sketcher:
         self._unsigned = False
 
     def add(self, hashed: HashedRows) -> None:
+        if self._ranges:
+            self._ranges.add(hashed)
         items = key_words(hashed), hashed.rows
         with self._lock:
             if hashed.integer_key:
@@ -112,4 +118,4 @@ class Sketcher:
         cells = sum(self._by_thread.values(), iblt.empty())
         for items in self._deferred:
             iblt.insert(cells, *items)
-        return Sketch(cells, repeated, self._unsigned)
+        return Sketch(cells, repeated, self._unsigned, self._ranges.result() if self._ranges else ())

@@ -25,7 +25,8 @@ class RowChanges:
     the keys that are repeated now and have more rows than before; with no key, the rows that are.
     """
 
-    method: Literal["rows", "sketch"]
+    method: Literal["rows", "sketch", "ranges"]
+    """With ``ranges``, it is known only that old rows changed or went. The counts are the fewest that fit."""
     key: tuple[str, ...]
     added: int
     removed: int

@@ -107,7 +107,8 @@ def _row(
         row["basis"] = Basis.FINGERPRINT
         row |= {"rows_added": int(added), "rows_removed": int(removed), "rows_modified": 0}
     if rows:
-        row |= {"rows_added": rows.added, "rows_removed": rows.removed, "rows_modified": rows.modified}
+        if rows.method != "ranges":
+            row |= {"rows_added": rows.added, "rows_removed": rows.removed, "rows_modified": rows.modified}
         row |= {"key": rows.key, "key_origin": kept.key_origin if rows.key else None}
         if described and role in ALARMING:
             row |= {"pattern": rows.pattern(), "samples": rows.samples(_SAMPLES)}

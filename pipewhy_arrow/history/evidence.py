@@ -73,7 +73,7 @@ def row_changes(
     """
     sides = retained_sides(store, (before, artifact_id), (after, artifact_id))
     if sides is None:
-        return sketch_changes(store, before, after, artifact_id)
+        return sketch_changes(store, before, after, artifact_id, tolerance)
     zoned = zoned_on_one_side(*sides)
     sides = [side.without(zoned) for side in sides] if zoned else sides
     key = key_names(ledger, after, artifact_id)

@@ -58,7 +58,9 @@ def of_change(pair: StatePair, artifact_id: int, change: Change | None) -> Itera
             if column in before and column not in retyped:
                 yield from _of_sums(pair, column, gained, sums - before[column])
     if rows:
-        yield Figure(ROWS, Statistic.ROWS_MODIFIED, rows.modified, rows.modified)
+        # Sums by range show only that some rows were modified, and not how many.
+        modified = (rows.modified > 0, 0) if rows.method == "ranges" else (rows.modified, rows.modified)
+        yield Figure(ROWS, Statistic.ROWS_MODIFIED, *modified)
         if rows.loaded_twice and (count := rows.newly_duplicated):
             yield Figure(ROWS, Statistic.ROWS_REPEATED, count, count, 0, bool(rows.key))
     elif not gained:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings, merge_tables
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.profiles import STRICT
+from pipewhy_arrow.capture.ranges import from_words, merge_ranges, to_words
 from pipewhy_arrow.capture.sketch import CHECKED_ROWS, LISTED_REPEATS, Repeats, Sketch, Sketcher, key_words
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.capture.totals import HashedRows
@@ -78,6 +79,7 @@ class FileSummer:
     settings: CaptureSettings
     retain: Retain
     auto_rows: int
+    sketcher: Callable[[int], Sketcher | None]
     on_rows: Callable[[int], None]
     notes: Sequence[Limitation]
     _noted: set[int] = field(default_factory=set)
@@ -140,7 +142,7 @@ class FileSummer:
         keeper = RowKeeper(
             self.staging, self.settings, self._earlier, room if self.retain == "auto" else None
         )
-        sketcher = Sketcher(room) if self.retain in ("auto", "sketch") else None
+        sketcher = self.sketcher(room)
         keys, count = [np.zeros(0, np.uint64)], before
         note_count = len(self.notes)
 
@@ -179,7 +181,8 @@ class FileSummer:
         if state and self._keeps_sketch(total):
             if (cells := load_words(self.files, state.cells)) is None:
                 return False
-            group.sketch = Sketch(cells.reshape(iblt.SHAPE), None, state.unsigned)
+            cells, ranges = np.split(cells, [np.prod(iblt.SHAPE)])
+            group.sketch = Sketch(cells.reshape(iblt.SHAPE), None, state.unsigned, tuple(from_words(ranges)))
         if state and self._checks_keys(total):
             group.keys = load_words(self.files, state.keys)
             return group.keys is not None or state.key_range is not None
@@ -205,7 +208,8 @@ class FileSummer:
                 group.sketch = group.sketcher.result() if group.sketcher else group.sketch
             parts = [group.sketch for group in groups if group.sketch]
             cells = sum((part.cells for part in parts), iblt.empty())
-            sketch = Sketch(cells, repeated, any(part.unsigned for part in parts))
+            ranges = merge_ranges([g.sketch.ranges if g.sketch else () for g in groups if g.table.row_count])
+            sketch = Sketch(cells, repeated, any(part.unsigned for part in parts), ranges)
         if self._keeps_rows(total):
             filled = [group for group in groups if group.table.row_count] or groups[:1]
             rows = Staged(content_key(table), parts=[g.rows or Staged(content_key(g.table)) for g in filled])
@@ -225,7 +229,7 @@ class FileSummer:
             return group.state
         cells = keys = key_range = None
         if group.sketch:
-            cells = stage_words(self.staging, group.sketch.cells)
+            cells = stage_words(self.staging, np.append(group.sketch.cells, to_words(group.sketch.ranges)))
         if group.keys is not None and self._checks_keys(total):
             # Someone who retains only fingerprints does not want every key in the store.
             if self.retain == "fingerprint":

@@ -55,7 +55,7 @@ class Task:
     keys: Sequence[Key] = ()
     """Its possible keys, best first."""
     last: DatasetRecord | None = None
-    """Its record in the last scan, which says what there is to build on."""
+    """Its record when it was last read, which says what there is to build on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +123,12 @@ def _pinned(history: History, names: Sequence[str]) -> dict[str, tuple[str, ...]
 
 
 def _last_records(history: History) -> dict[str, DatasetRecord]:
-    records = history.carried_on().records
-    names = Nodes(history.ledger).names(list(records)).to_pylist()
-    return {name: record for name, record in zip(names, records.values(), strict=True) if record.content_key}
+    read = {id_: record.read_in for id_, record in history.carried_on().records.items() if record.content_key}
+    names = Nodes(history.ledger).names(list(read)).to_pylist()
+    records = [history.as_scanned(number).record(id_) if number else None for id_, number in read.items()]
+    return {
+        name: record for name, record in zip(names, records, strict=True) if record and record.content_key
+    }
 
 
 def _unused(title: str, names: NameIndex) -> Limitation:

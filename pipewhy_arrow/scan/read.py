@@ -15,16 +15,19 @@ import pyarrow as pa
 from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.key_inference import infer_key, sample_rows
+from pipewhy_arrow.capture.ranges import RangeSummer
 from pipewhy_arrow.capture.sketch import RepeatFinder, Sketch, Sketcher
 from pipewhy_arrow.capture.stream import TableStream, sampled
 from pipewhy_arrow.capture.types import canonical_type, matching_columns, unique_names
 from pipewhy_arrow.config.dataset_settings import DatasetSettings
 from pipewhy_arrow.config.sections import CONFIG_NAME
 from pipewhy_arrow.config.variables import conceal
+from pipewhy_arrow.kernels.mix import Indices
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.scan.file_states import FileSummer, joined
 from pipewhy_arrow.scan.given_tables import GivenDataset, SelfCapturing
 from pipewhy_arrow.scan.keys import Key, Origin, choose_key, uniqueness_notes
+from pipewhy_arrow.scan.marks import last_marks
 from pipewhy_arrow.scan.plan import Plan, Task
 from pipewhy_arrow.scan.rescan import digest_of, digesting, pinned_key, settings_digest, stands
 from pipewhy_arrow.schema.codes import Mode, NodeKind, ReadState
@@ -113,6 +116,7 @@ class _DatasetReader:
         self._ledger = plan.base.history.ledger
         self._settings_digest = settings_digest(settings, task.keys)
         self._last_rows = plan.stored.listed(task.last.content_key if task.last else None)
+        self._marks: Mapping[int, Indices] | None = None
 
     def read(self) -> Reading:
         task = self._task
@@ -214,7 +218,7 @@ class _DatasetReader:
             keep = retain == "rows" or (retain == "auto" and (stream.row_hint or 0) <= most)
             earlier = EarlierRows(self._files, self._last_rows, capture.profile)
             keeper = RowKeeper(self._staging, capture, earlier, most if retain == "auto" else None)
-            sketcher = Sketcher(most if keep else 0) if retain in ("auto", "sketch") else None
+            sketcher = self._sketcher(stream, capture, most if keep else 0)
             finder = RepeatFinder(stream.row_hint) if key else None
 
             def on_batch(batch: pa.RecordBatch) -> None:
@@ -261,6 +265,7 @@ class _DatasetReader:
                 effective,
                 self._settings.retain,
                 self._settings.retain_rows,
+                partial(self._sketcher, stream, effective),
                 partial(self._counter.add, row_hint=stream.row_hint),
                 source_notes,
             ).sum(states)
@@ -295,6 +300,17 @@ class _DatasetReader:
                 Limitation(LimitationCode.ROWS_NOT_KEPT, f"{name} was captured elsewhere, without its rows.")
             )
         return Reading(self._task, table, key, self._sketched(table, sketch), notes)
+
+    def _sketcher(self, stream: TableStream, capture: CaptureSettings, room: int) -> Sketcher | None:
+        """``room`` is how many rows may come before the sketch is wanted in place of them."""
+        if self._settings.retain not in ("auto", "sketch"):
+            return None
+        if room and stream.row_hint is not None and stream.row_hint < room // 2:
+            return Sketcher(room)
+        if self._marks is None:
+            sketch = self._plan.stored.listed(self._task.last.sketch_key if self._task.last else None)
+            self._marks = last_marks(self._files, sketch, () if room else self._last_rows, capture.key)
+        return Sketcher(room, RangeSummer(_hashed_types(stream, capture), capture, self._marks))
 
     def _sketched(self, table: CapturedTable, sketch: Sketch | None) -> dict[ArtifactKind, Staged]:
         if sketch is None:

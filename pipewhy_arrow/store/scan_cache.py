@@ -22,8 +22,8 @@ CHECKSUM_BYTES: Final = 32
 class FileState(msgspec.Struct, frozen=True, array_like=True):
     """The sums of one or a few files of a dataset, which ``digests`` name.
 
-    ``cells`` and ``keys`` are stored files: the sketch, and a word for each row's key. ``key_range``
-    has the lowest and the highest such word, and how many of them repeat.
+    ``cells`` and ``keys`` are stored files: the sketch with its ranges, and a word for each row's key.
+    ``key_range`` has the lowest and the highest such word, and how many of them repeat.
     """
 
     digests: tuple[str, ...]

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.ranges import from_words, to_words
 from pipewhy_arrow.capture.sketch import SKETCH_ID, Repeats, Sketch
 from pipewhy_arrow.kernels import iblt
 from pipewhy_arrow.store.artifacts import SKETCH
@@ -25,6 +26,7 @@ def sketch_batch(sketch: Sketch) -> pa.RecordBatch:
     """One row that holds all of a sketch."""
     repeats = sketch.repeats
     repeated_keys, words = (repeats.keys, repeats.words) if repeats else (None, np.zeros(0, np.uint64))
+    ranges = to_words(sketch.ranges)
     return pa.record_batch(
         {
             "sketch_id": [SKETCH_ID],
@@ -32,6 +34,7 @@ def sketch_batch(sketch: Sketch) -> pa.RecordBatch:
             "repeated_keys": pa.array([repeated_keys], pa.int64()),
             "repeated_words": pa.ListArray.from_arrays([0, len(words)], words),
             "unsigned": [sketch.unsigned],
+            "ranges": pa.ListArray.from_arrays([0, len(ranges)], ranges),
         }
     )
 
@@ -42,9 +45,15 @@ def load_sketch(store: Store, key: str) -> Sketch | None:
         with store.read() as reader:
             reader.require_dropped(key)
         return None
+    return sketch_from(table)
+
+
+def sketch_from(table: pa.Table) -> Sketch | None:
+    """One of format 1 has no ranges."""
     if table["sketch_id"][0].as_py() != SKETCH_ID:
         return None
     cells, words = (table[name][0].values.to_numpy() for name in ("cells", "repeated_words"))
     count = table["repeated_keys"][0].as_py()
     repeats = None if count is None else Repeats(count, words)
-    return Sketch(cells.reshape(iblt.SHAPE), repeats, table["unsigned"][0].as_py())
+    ranges = from_words(table["ranges"][0].values.to_numpy()) if "ranges" in table.column_names else ()
+    return Sketch(cells.reshape(iblt.SHAPE), repeats, table["unsigned"][0].as_py(), tuple(ranges))

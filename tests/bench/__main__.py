@@ -13,6 +13,7 @@ BENCHMARKS = (
     "why",
     "replay",
     "year",
+    "history",
     "graph",
     "registry",
     "ledger",

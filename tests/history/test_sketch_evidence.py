@@ -69,12 +69,8 @@ def test_past_its_capacity_a_sketch_lists_nothing(tmp_path):
     for value in (0, 1):
         scan(tmp_path, {"id": range(15_000), "v": [value] * 15_000})
     changes, rows = evidence(tmp_path)
-    assert (changes, rows.changes, rows.added_rows, codes(rows)) == (
-        None,
-        None,
-        None,
-        ["SKETCH_PAST_CAPACITY"],
-    )
+    assert (rows.changes, rows.added_rows, codes(rows)) == (None, None, ["SKETCH_PAST_CAPACITY"])
+    assert changes.pattern() == "old rows changed or went among the 15,000 where id is 0 to 14999"
 
 
 ROWS = st.lists(st.tuples(st.sampled_from([None, -1, 0, 1, 2, 2**40]), st.integers(0, 2)), max_size=10)

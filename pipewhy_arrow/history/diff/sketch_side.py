@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.fingerprint import fingerprint
+from pipewhy_arrow.capture.ranges import RangeSummer
 from pipewhy_arrow.capture.sketch import RepeatFinder, Sketch, Sketcher
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.capture.totals import HashedRows
-from pipewhy_arrow.capture.types import unique_names
+from pipewhy_arrow.capture.types import canonical_type, unique_names
 from pipewhy_arrow.config.file import load_config
 from pipewhy_arrow.config.sources import GIVEN_URI, ListedSource, list_sources
 from pipewhy_arrow.config.variables import conceal
@@ -67,10 +68,10 @@ class SketchSide:
             return self.stored
         if (rows := self.retained()) is None:
             return None
-        sketcher, finder = Sketcher(), RepeatFinder(self.row_count)
-        fingerprint(
-            rows, CaptureSettings(tuple(key), profile=self.profile), on_hashed=[sketcher.add, finder.add]
-        )
+        settings = CaptureSettings(tuple(key), profile=self.profile)
+        types = {field.name: canonical_type(field.type) for field in rows.schema}
+        sketcher, finder = Sketcher(ranges=RangeSummer(types, settings)), RepeatFinder(self.row_count)
+        fingerprint(rows, settings, on_hashed=[sketcher.add, finder.add])
         return sketcher.result(finder.result() if key else None)
 
     def sketch_again(self, root: Path, key: Sequence[str]) -> Sketch:

@@ -1,7 +1,7 @@
 """What sketches can tell of a table that was too large to retain: exact counts, and some keys and values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Final
@@ -9,8 +9,10 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.capture.sketch import Sketch
 from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.diff.changes import RowChanges
+from pipewhy_arrow.diff.ranges import OldRows, Summed, compare_ranges
 from pipewhy_arrow.diff.row_diff import Rows, edits_between
 from pipewhy_arrow.diff.sketches import Decoded, decode, integer_keys
 from pipewhy_arrow.diff.table import CHANGES, changed_names, joined, structs
@@ -26,11 +28,6 @@ from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.store.store import Store
 
 _RETAIN: Final = 'With retain = "rows", later scans can be compared in full.'
-_PAST_CAPACITY: Final = Limitation(
-    LimitationCode.SKETCH_PAST_CAPACITY,
-    "The difference is past the capacity of a sketch, which is about 19,000 added or removed rows, "
-    f"or half as many modified ones. None can be listed. {_RETAIN}",
-)
 _INCOMPARABLE: Final = Limitation(
     LimitationCode.SKETCH_INCOMPARABLE,
     f"Sketches of other columns, types or keys cannot be compared. {_RETAIN}",
@@ -88,14 +85,48 @@ class Difference:
         return np.asarray((self.decoded.counts > 0) == new)
 
 
-def sketch_changes(store: Store, before: Snapshot, after: Snapshot, artifact_id: int) -> RowChanges | None:
+@dataclass(frozen=True)
+class PastCapacity:
+    """Two sketches that differ in too many rows to list them. Their ranges may still tell of the old rows."""
+
+    key: tuple[str, ...]
+    growth: int
+    old: OldRows | None
+    newly_duplicated: int | None
+
+    @property
+    def limitation(self) -> Limitation:
+        known = f" Sums by range show that {self.old}." if self.old else ""
+        return Limitation(
+            LimitationCode.SKETCH_PAST_CAPACITY,
+            "The difference is past the capacity of a sketch, which is about 19,000 added or removed rows, "
+            f"or half as many modified ones. None can be listed.{known} {_RETAIN}",
+        )
+
+    def changes(self, *, tolerant: bool) -> RowChanges | None:
+        """If the table may be ``tolerant`` of noise in its floats, a sum that differs proves no change."""
+        if self.old and self.old.intact:
+            return RowChanges("sketch", self.key, self.growth, 0, 0, self.newly_duplicated, 0)
+        if self.old is None or not self.old.touched or tolerant:
+            return None
+        added, removed = max(self.growth, 0), max(-self.growth, 0)
+        lost = max(self.old.lost, removed)
+        counts = added, removed, lost - removed, self.newly_duplicated, lost
+        return RowChanges("ranges", self.key, *counts, pattern=partial(str, self.old))
+
+
+def sketch_changes(
+    store: Store, before: Snapshot, after: Snapshot, artifact_id: int, tolerance: float | None = None
+) -> RowChanges | None:
     """Count a dataset's changed rows from the store alone. None if its sketches cannot tell."""
     ends = (before, artifact_id), (after, artifact_id)
     if not _sketched(*ends):
         return None
     with store.read() as reader:
         ledger = reader.ledger()
-    found = _subtract(*(SketchSide(store, ledger, *end) for end in ends))
+    old, new = (SketchSide(store, ledger, *end) for end in ends)
+    if isinstance(found := _subtract(old, new), PastCapacity):
+        return found.changes(tolerant=bool(tolerance) and any("float" in t for t in new.columns.values()))
     return _changes(found) if isinstance(found, Difference) else None
 
 
@@ -122,6 +153,8 @@ def sketch_rows(
         return None
     old, new = (SketchSide(store, ledger, *end) for end in ends)
     found = _subtract(old, new)
+    if isinstance(found, PastCapacity):
+        return SketchRows(limitations=((found if over_time else replace(found, old=None)).limitation,))
     if not isinstance(found, Difference):
         return None if found is None else SketchRows(limitations=(found,))
 
@@ -191,7 +224,7 @@ def _sketched(*ends: tuple[Snapshot, int]) -> bool:
     return all(row.state == ReadState.COMPLETE for row in kept) and any(row.sketch_key for row in kept)
 
 
-def _subtract(old: SketchSide, new: SketchSide) -> Difference | Limitation | None:
+def _subtract(old: SketchSide, new: SketchSide) -> Difference | PastCapacity | Limitation | None:
     if not all(side.stored or side.retained() for side in (old, new)):
         return None
     if (old.columns, old.profile) != (new.columns, new.profile):
@@ -203,8 +236,20 @@ def _subtract(old: SketchSide, new: SketchSide) -> Difference | Limitation | Non
             decoded = decode(before, after, *changes, keyed=bool(key))
             is_integer = [new.columns[name] for name in key] == ["integer"]
             unsigned = before.unsigned, after.unsigned
-            return Difference(key, is_integer, unsigned, decoded) if decoded else _PAST_CAPACITY
+            if decoded:
+                return Difference(key, is_integer, unsigned, decoded)
+            was = Summed(before.ranges, old.row_count, old.fingerprint)
+            known = compare_ranges(was, Summed(after.ranges, new.row_count, new.fingerprint), new.columns)
+            return PastCapacity(key, changes[0], known, _newly_duplicated(before, after))
     return _INCOMPARABLE
+
+
+def _newly_duplicated(before: Sketch, after: Sketch) -> int | None:
+    """At least so many keys. None if it could be some or none."""
+    if after.repeats and not after.repeats.keys:
+        return 0
+    more = after.repeats.keys - before.repeats.keys if before.repeats and after.repeats else 0
+    return more if more > 0 else None
 
 
 def _rows(root: Path, side: SketchSide, found: Difference, *, new: bool) -> tuple[pa.Table, pa.Table]:
