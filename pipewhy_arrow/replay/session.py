@@ -8,10 +8,11 @@ from pipewhy_arrow.config.sections import ReplaySection
 from pipewhy_arrow.config.values import byte_count
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.replayed import Replayed
+from pipewhy_arrow.findings.table import Findings
 from pipewhy_arrow.history.pair import ScanPair
 from pipewhy_arrow.replay.outcomes import Outcomes
 from pipewhy_arrow.replay.reasons import in_words
-from pipewhy_arrow.schema.codes import ReplayReason, ReplayStatus
+from pipewhy_arrow.schema.codes import ReplayReason, ReplayStatus, Role
 from pipewhy_arrow.schema.errors import NotReplayableError
 from pipewhy_arrow.store.store import Store
 
@@ -47,6 +48,23 @@ class ReplaySession:
         if self._last is None or self._last[0] is not scans:
             self._last = scans, Replayer(self.sandbox, self.outcomes, scans, states)
         return self._last[1]
+
+    def with_effects(self, found: Findings, scans: ScanPair, states: StatePair) -> Findings:
+        """With what each entry point did to the numbers at the end of the pipeline."""
+        if not (self._section.enabled and scans.before and Role.ENTRY_POINT in found.context["roles"]):
+            return found
+        if not any(record.logic_ids for record in scans.after.records.values()):
+            return found
+        from pipewhy_arrow.replay.explain.attribution import Replay
+        from pipewhy_arrow.replay.explain.effects import with_effects
+
+        replayer = self.replayer(scans, states)
+        before, after = replayer.scan(scans.before.number), replayer.scan(scans.after.number)
+        assert before and after
+        options = [] if scans.consecutive else ["--before", str(before.number)]
+        options += [] if scans.latest else ["--after", str(after.number)]
+        replay = Replay(self.sandbox, states.evidence.parser, replayer)
+        return with_effects(found, states, replay, (before, after), options)
 
     def verdict(
         self, scans: ScanPair, states: StatePair, before: int, after: int, artifact_id: int

@@ -11,6 +11,7 @@ Row = Mapping[str, Any]
 
 _MOST_NAMES: Final = 5
 _MOST_SAMPLES: Final = 3
+_MOST_EFFECTS: Final = 2
 _MOST_DIFF_LINES: Final = 4
 _LONGEST_LINE: Final = 200
 
@@ -118,6 +119,8 @@ def _notes(row: Row, step_title: str) -> Iterator[Note]:
         yield Note("key", f"{', '.join(row['key'])} (inferred)")
     if row["logic_diff"]:
         yield Note("edit", lines=edit_excerpt(row["logic_diff"]), language="diff")
+    for place, effect in enumerate(row.get("effects", ())[:_MOST_EFFECTS]):
+        yield Note("and" if place else "largest effect", cut(effect))
     if row["owner"]:
         yield Note("owner", row["owner"])
     if row["next_step"]:

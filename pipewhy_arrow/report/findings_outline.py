@@ -270,6 +270,8 @@ def _command(alarming: Sequence[Row], context: Mapping[str, Any]) -> str | None:
         unresolved = context.get("open_incidents")
         return f"pipewhy incidents show {unresolved[0]}" if unresolved else None
     row = alarming[0]
+    if explain := row.get("explain_command"):
+        return str(explain)
     counted_rows = any(row[f"rows_{kind}"] is not None for kind in ("added", "removed", "modified"))
     # Where rows could not even be counted, `diff` has none to show.
     no_rows = row["status"] == Status.REMOVED.name or Explanation.NOT_REFRESHED in row["explanations"]

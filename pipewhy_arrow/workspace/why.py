@@ -2,7 +2,7 @@
 
 from collections.abc import MutableMapping, Sequence
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -120,6 +120,7 @@ def why(
         run.examine_earlier()
         last = classify(pair, config, run.log, run.parsed, focus, replay, run.baselines)
         shown = last if last.alarms else run.alarming or last
+        shown = replace(shown, found=replay.with_effects(shown.found, shown.pair, shown.states))
         tables = _tables(shown)
 
         with store.staging() as staging, store.write(staging) as writer:

@@ -12,6 +12,7 @@ BENCHMARKS = (
     "diff",
     "why",
     "replay",
+    "explain",
     "year",
     "history",
     "graph",
@@ -21,6 +22,7 @@ BENCHMARKS = (
     "startup",
     "mixing",
     "faults",
+    "explain_accuracy",
     "tenfold",
 )
 

@@ -172,7 +172,7 @@ class _Search:
             place = f" on {texts(cell[0])[0]}"
         else:
             place = f" where {' and '.join(map(shortened, tests))}" * bool(tests)
-        more = f", and in {counted(cells - 1, 'other row')}" * (cells > 1)
+        more = f" ({counted(cells - 1, 'other row')} also moved)" * (cells > 1)
         node = f"{name}.{measure}"
         return Effect(
             abs(change), f"{node} {figure(change, signed=True)}{place}{more}", self._command(node, tests)
