@@ -18,6 +18,7 @@ from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.logic_versions import Plan, plan_of
 from pipewhy_arrow.ledger.payload import Model, Payload, Reference
+from pipewhy_arrow.ledger.pins import Pins
 from pipewhy_arrow.logic.script import ColumnLineage
 from pipewhy_arrow.schema.codes import DependencyMode
 
@@ -46,12 +47,17 @@ class Recorded:
 
 
 def record_payload(
-    draft: Draft, resolver: Resolver, payload: Payload, at_ns: int, prefix: str | None = None
+    draft: Draft,
+    resolver: Resolver,
+    payload: Payload,
+    at_ns: int,
+    prefix: str | None = None,
+    pins: Pins | None = None,
 ) -> Recorded:
     """Resolve the names and record the table edges. ``prefix`` is that of the source whose names it uses."""
     payload = resolver.with_shards(payload)
     resolved = resolver.resolve(payload.references(), prefix)
-    record(draft, payload, with_second_ids(draft, payload, resolved, at_ns), at_ns)
+    record(draft, payload, with_second_ids(draft, payload, resolved, at_ns), at_ns, pins)
     return Recorded(payload, resolved)
 
 
@@ -64,8 +70,8 @@ def record_owners(draft: Draft, recorded: Sequence[Recorded]) -> None:
 
 def plans_of(recorded: Sequence[Recorded]) -> dict[int, Plan]:
     """The plan of each dataset that has logic. Where several origins have one, the first counts."""
-    models = [pair for item in recorded for pair in item.models]
-    return {id_: plan_of(model, model.logic) for id_, model in reversed(models) if model.logic}
+    models = [(item.resolved[model.node], model) for item in recorded for model in item.payload.models]
+    return {to.artifact_id: plan_of(m, m.logic, to.namespace) for to, m in reversed(models) if m.logic}
 
 
 def add_column_edges(

@@ -17,6 +17,7 @@ from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.logic_versions import Plan, plan_columns, plan_of
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Payload, Reference
+from pipewhy_arrow.ledger.pins import Pins
 from pipewhy_arrow.ledger.shared_rows import Columns
 from pipewhy_arrow.ledger.statements import (
     CORRECTED,
@@ -58,7 +59,13 @@ def active_origins(ledger: Ledger) -> list[str]:
     return list(ledger.texts(distinct(origin_ids(ledger)[standing])).drop_null().to_pylist())
 
 
-def record(draft: Draft, payload: Payload, resolved: Mapping[Reference, Resolution], at_ns: int) -> None:
+def record(
+    draft: Draft,
+    payload: Payload,
+    resolved: Mapping[Reference, Resolution],
+    at_ns: int,
+    pins: Pins | None = None,
+) -> None:
     """Assert what is new in ``payload``, and expire what it no longer has. Unchanged, it adds nothing.
 
     What a person has corrected for this origin, or disposed of, is not asserted again.
@@ -79,11 +86,13 @@ def record(draft: Draft, payload: Payload, resolved: Mapping[Reference, Resoluti
     given |= {name: pa.array(values, TEXT) for name, values in texts.items()}
 
     def describe(new: Positions) -> Columns:
-        built = {resolved[model.node].artifact_id: model for model in payload.models}
-        plans = {id_: plan_of(model, model.logic) for id_, model in built.items() if model.logic}
+        built = [(resolved[model.node], model) for model in payload.models]
+        plans = {
+            to.artifact_id: plan_of(model, model.logic, to.namespace) for to, model in built if model.logic
+        }
         return plan_columns(plans, given["target_id"].take(new))
 
-    _restate(draft, payload, given, describe, None, at_ns)
+    _restate(draft, payload, given, describe, None, at_ns, pins)
 
 
 def record_columns(
@@ -94,6 +103,7 @@ def record_columns(
     kept: Sequence[int],
     at_ns: int,
     plans: Mapping[int, Plan] | None = None,
+    pins: Pins | None = None,
 ) -> None:
     """As ``record``, for columns. What the origin has stated about the ``kept`` datasets stays."""
     if not len(edges.modes) and origin not in active_origins(draft):
@@ -111,7 +121,7 @@ def record_columns(
         return plan_columns(plans or {}, pa.array(owners.take(edges.target_ids.take(new))))
 
     spared = np.isin(owners.take(draft.column(ASSERTIONS, "target_id")), np.array(kept, np.uint64))
-    _restate(draft, Payload(origin, PRODUCER, method, (), ()), given, describe, spared, at_ns)
+    _restate(draft, Payload(origin, PRODUCER, method, (), ()), given, describe, spared, at_ns, pins)
 
 
 def withdraw(draft: Draft, origin: str, at_ns: int) -> None:
@@ -135,8 +145,9 @@ def _restate(
     describe: Callable[[Positions], Columns],
     spared: Mask | None,
     at_ns: int,
+    pins: Pins | None,
 ) -> None:
-    """An assertion keeps the plan and run of when it was first made: a new run alone states nothing new."""
+    """An assertion keeps the plan, run and pins of when it was first made: a new run states nothing new."""
     stated, state = edge_columns(draft, given), states(draft)
     own = origin_ids(draft) == draft.text_id(payload.origin)
     stands = own & np.isin(state, STANDING)
@@ -155,6 +166,7 @@ def _restate(
             "observed_at": pa.scalar(at_ns // 1000, TIME),
         }
         columns = {name: values.take(new) for name, values in given.items()} | dict(describe(new))
+        columns |= pins.columns(draft, columns) if pins else {}
         columns |= {name: pa.repeat(value, len(new)) for name, value in common.items()}
         append_statements(draft, columns, payload.origin, at_ns)
     elif len(gone):

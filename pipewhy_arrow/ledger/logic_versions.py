@@ -58,10 +58,16 @@ class Plan:
     outcome: RunOutcome | None
     reproducibility: Reproducibility
     uncaptured: list[str]
+    engine: str | None
+    engine_version: str | None
 
 
-def plan_of(model: Model, logic: Logic) -> Plan:
-    """Logic can show that it is not reproducible. That it is, only its author can say."""
+def plan_of(model: Model, logic: Logic, namespace: str) -> Plan:
+    """Logic can show that it is not reproducible. That it is, only replay can show.
+
+    A file's dialect names the engine only if the table is in such a database, as its ``namespace`` says.
+    """
+    ran_there = logic.origin is LogicOrigin.VIEW or (logic.dialect and namespace.startswith(logic.dialect))
     uncaptured = [factor for flag, factor in _UNCAPTURED.items() if getattr(logic, flag)]
     varies = logic.volatile or model.rendered_anew
     partly = Reproducibility.PARTIAL if uncaptured else Reproducibility.UNKNOWN
@@ -72,6 +78,8 @@ def plan_of(model: Model, logic: Logic) -> Plan:
         RunOutcome.COMPLETE if model.build else None,
         Reproducibility.NOT_REPRODUCIBLE if varies else partly,
         uncaptured,
+        model.engine or (logic.dialect if ran_there else None),
+        model.engine_version,
     )
 
 

@@ -142,6 +142,8 @@ class Model:
     owner: str | None = None
     unbuilt: Unbuilt | None = None
     audit: bool = False
+    engine: str | None = None
+    engine_version: str | None = None
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,14 @@ def record_column_lineage(
     facts = {id_: deriver.facts(id_) for id_ in sorted({*lineage.mentioned, *schemas.unread})}
     for method, origin in _ORIGINS.items():
         record_columns(
-            draft, origin, method, deriver.edges[method].arrays(), deriver.kept, at_ns, lineage.plans
+            draft,
+            origin,
+            method,
+            deriver.edges[method].arrays(),
+            deriver.kept,
+            at_ns,
+            lineage.plans,
+            lineage.pins,
         )
     for problem, names in sorted(deriver.problems.items()):
         message = f"Lineage is by table, not by column, for {listing(sorted(names))}: the SQL {problem}."

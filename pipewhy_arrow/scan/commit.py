@@ -100,7 +100,7 @@ def _build(
     linker.link_names(seen)
     seen |= _no_longer_listed(draft, history.carried_on().records, seen, plan.sources)
     unlisted = [source for source in plan.sources if source.error]
-    lineage = linker.link_tables(seen, unlisted)
+    lineage = linker.link_tables(seen, unlisted, number)
     unknown = _unknown_sources(draft, unlisted, seen)
     seen |= unknown
 

@@ -21,6 +21,7 @@ from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.logic_versions import keep_logic, read_logic
 from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.ledger.pins import Pins
 from pipewhy_arrow.ledger.states import holding
 from pipewhy_arrow.ledger.table_edges import datasets_at
 from pipewhy_arrow.logic.parser import Parser
@@ -44,16 +45,17 @@ def record_lineage(
     scanned: Sequence[Scanned],
     unlisted: Sequence[ListedSource],
     at_ns: int,
+    pins: Pins,
 ) -> ScanLineage:
     """Bring the ledger up to date. The views of a source that could not be listed stay as they were."""
-    lineage = ScanLineage()
+    lineage = ScanLineage(pins=pins)
     resolver = Resolver(draft, scanned)
     unscanned: dict[int, str] = {}
     recorded: list[Recorded] = []
     for item in sorted(
         declared, key=lambda item: [*map(item.payload.origin.startswith, _ORIGINS)].index(True)
     ):
-        found = record_payload(draft, resolver, item.payload, at_ns, item.prefix)
+        found = record_payload(draft, resolver, item.payload, at_ns, item.prefix, pins)
         recorded.append(found)
         lineage.failures += [*item.payload.problems, *_ambiguities(found)]
         unscanned |= {
@@ -129,9 +131,14 @@ class LedgerLinker(Linker):
     def link_names(self, listed: Mapping[int, Seen]) -> None:
         join_named(self._draft, listed, self._at_ns)
 
-    def link_tables(self, seen: Mapping[int, Seen], unlisted: Sequence[ListedSource]) -> ScanLineage:
+    def link_tables(
+        self, seen: Mapping[int, Seen], unlisted: Sequence[ListedSource], number: int
+    ) -> ScanLineage:
+        pins = Pins(number, [id_ for id_, item in seen.items() if item.state is ReadState.COMPLETE])
         _follow_tables(self._draft, seen, self._at_ns)
-        return record_lineage(self._draft, self._declared, _scanned(self._draft, seen), unlisted, self._at_ns)
+        return record_lineage(
+            self._draft, self._declared, _scanned(self._draft, seen), unlisted, self._at_ns, pins
+        )
 
     def link_columns(
         self, seen: Mapping[int, Seen], columns: Mapping[int, Ids], lineage: ScanLineage

@@ -13,6 +13,7 @@ from pipewhy_arrow.schema.metadata import Limitation
 if TYPE_CHECKING:
     from pipewhy_arrow.ledger.logic_versions import Plan
     from pipewhy_arrow.ledger.payload import Logic
+    from pipewhy_arrow.ledger.pins import Pins
     from pipewhy_arrow.scan.read import Reading
 
 
@@ -44,6 +45,7 @@ class ScanLineage:
     builds: dict[int, str] = field(default_factory=dict)
     unbuilt: dict[int, str] = field(default_factory=dict)
     plans: dict[int, "Plan"] = field(default_factory=dict)
+    pins: "Pins | None" = None
     failures: list[Limitation] = field(default_factory=list)
     notes: list[Limitation] = field(default_factory=list)
 
@@ -65,8 +67,10 @@ class Linker:
     def link_names(self, listed: Mapping[int, Seen]) -> None:
         """Join names that were given earlier to the datasets that are now listed."""
 
-    def link_tables(self, seen: Mapping[int, Seen], unlisted: Sequence[ListedSource]) -> ScanLineage:
-        """Follow renamed tables, and record the edges between tables."""
+    def link_tables(
+        self, seen: Mapping[int, Seen], unlisted: Sequence[ListedSource], number: int
+    ) -> ScanLineage:
+        """Follow renamed tables, and record the edges between tables. ``number`` is the scan's."""
         return ScanLineage()
 
     def link_columns(

@@ -17,6 +17,7 @@ from pipewhy_arrow.ledger.governance.in_force import perimeter_status
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.influence import current_columns, influence
 from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.ledger.pins import SCAN_PIN
 from pipewhy_arrow.ledger.projection import from_versions, project
 from pipewhy_arrow.ledger.qualifications import cut_short, leaving, perimeter_limits
 from pipewhy_arrow.ledger.states import states
@@ -120,6 +121,9 @@ def _checked(options: TraceOptions) -> TraceOptions:
         raise InvalidInputError("A depth of 0 would list nothing.", "Give 1 or more.")
     if options.version is not None:
         require_text("version", options.version)
+        if options.version.startswith(SCAN_PIN):
+            hint = "For the lineage of that scan, give its time to --as-of."
+            raise InvalidInputError("What a scan read from a definition holds for every version.", hint)
     return replace(
         options,
         granularity=_one_of("granularity", options.granularity, _GRANULARITIES),

@@ -55,6 +55,8 @@ def expected_views(reader):
     """Rows by view. Of a view that joins tables, they hold the columns that Python has too."""
     ledger, result = reader.ledger(), reader.latest_result()
     views = {spec.kind.removeprefix("ledger_"): ledger.read(spec).to_pylist() for spec in LEDGER_TABLES}
+    for row in views["processing_contexts"]:
+        del row["reproducibility"]  # Replay's outcomes bear on it too.
     views["assertions"] = [
         row | {"state": AssertionState(state).name}
         for row, state in zip(only(views["assertions"], ASSERTED), states(ledger), strict=True)

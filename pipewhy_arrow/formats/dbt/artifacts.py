@@ -100,6 +100,7 @@ class Macro(msgspec.Struct):
 
 class _Metadata(msgspec.Struct):
     dbt_schema_version: str = ""
+    dbt_version: str | None = None
     adapter_type: str | None = None
     project_name: str | None = None
     invocation_id: str | None = None

@@ -128,6 +128,8 @@ def manifest_payload(
             rendered_anew=logic is not None and logic.code_digest in reader.rendered_anew,
             hooked=reader.is_hooked(node),
             owner=manifest.owner_of(node),
+            engine="-".join(filter(None, ("dbt", manifest.metadata.adapter_type))),
+            engine_version=manifest.metadata.dbt_version,
             unbuilt=unbuilt.get(key) if target.kind is NodeKind.DATASET else None,
         )
     ordered = tuple(models[key] for key in sorted(models))

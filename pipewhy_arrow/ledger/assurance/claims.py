@@ -12,6 +12,7 @@ from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.kernels.rows import first_equal
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.ledger.pins import without_scan_pins
 from pipewhy_arrow.schema.codes import NodeKind
 from pipewhy_arrow.schema.declare import I64, TableSpec
 from pipewhy_arrow.schema.ledger_codes import Confidence
@@ -84,7 +85,8 @@ def claims_of(ledger: Ledger, assertion_ids: Positions, missing_ids: Positions |
     owners = np.where(kinds == NodeKind.COLUMN.value, _integers(ledger, NODES, "parent_id"), canonical)
     nodes = canonical.take(np.stack([own("source_id"), own("target_id")]).astype(np.int64))
     datasets = canonical.take(owners).take(nodes)
-    versions = np.stack([about("source_version_id"), about("target_version_id")])
+    pins = (_integers(ledger, CIRCUMSTANCES, f"{end}_version_id") for end in ("source", "target"))
+    versions = np.stack([without_scan_pins(ledger, ids).take(circumstances) for ids in pins])
     pinned, states = versions != NO_ID, np.full(versions.shape, NO_ID)
     states[pinned] = first_equal([datasets[pinned], versions[pinned]])
     source, target = (
