@@ -97,7 +97,7 @@ def test_lineage_is_the_same_after_any_command(step, payloads, project):
 
 
 def test_sql_that_varies_between_runs_is_no_edit(payloads):
-    expected = dict.fromkeys(["chosen", "history", "stamped"], LogicChange.RENDERED)
+    expected = {"chosen": LogicChange.RENDERED, "stamped": LogicChange.DATED}
     assert changes(payloads["built"], payloads["rebuilt"]) == expected
 
 
