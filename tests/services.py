@@ -91,6 +91,20 @@ def s3():
             server.terminate()
 
 
+def clickhouse(folder):
+    """A ClickHouse database in a folder: its source for the config, and a function that runs a script on it.
+
+    The engine is a library that one process at a time can hold, so each script has a process of its own.
+    """
+    need("chdb", "adbc_driver_manager")
+    client = "import chdb, sys; c = chdb.connect(sys.argv[1]); c.query(sys.argv[2]); c.close()"
+
+    def execute(script):
+        subprocess.run([sys.executable, "-c", client, folder, script], check=True, timeout=90)
+
+    return f'[[sources]]\ndriver = "chdb"\nuri = "file:{folder}"\n', execute
+
+
 def _listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -15,6 +15,7 @@ from pipewhy_arrow.schema.errors import ReadError
 
 _T = TypeVar("_T")
 _CANCEL_SECONDS: Final = 1.0
+_VENDOR_NAME: Final = 0
 
 
 class DriverError(ReadError):
@@ -66,15 +67,21 @@ class Session:
 
         return self._call(run)
 
-    def objects(self) -> pa.Table:
-        """The catalogs, schemas, tables and constraints, as ADBC nests them."""
+    def vendor(self) -> str:
+        """The name of the database system, or "" if the driver does not say."""
+        with suppress(DriverError):
+            for row in self._described(partial(self._connection.get_info, [_VENDOR_NAME])):
+                if row["info_name"] == _VENDOR_NAME:
+                    return str(row["info_value"])
+        return ""
 
-        def run() -> pa.Table:
-            handle = self._connection.get_objects(self._adbc.GetObjectsDepth.ALL)
-            with pa.RecordBatchReader.from_stream(handle) as reader:
-                return reader.read_all()
+    def catalogs(self) -> list[str]:
+        found = self._described(partial(self._connection.get_objects, self._adbc.GetObjectsDepth.CATALOGS))
+        return [catalog["catalog_name"] for catalog in found]
 
-        return self._call(run)
+    def objects(self, catalog: str | None = None) -> list[dict[str, Any]]:
+        """Catalogs, schemas, tables and constraints, as ADBC nests them. ``catalog`` is a LIKE pattern."""
+        return self._described(partial(self._connection.get_objects, self._adbc.GetObjectsDepth.ALL, catalog))
 
     def batches(self, sql: str, **statement_options: str) -> Generator[pa.RecordBatch, None, None]:
         """Stream a result, one batch ahead of the caller, so that the server is not kept waiting."""
@@ -99,6 +106,13 @@ class Session:
         self._calls.put(None)
         if not self._stuck:
             wait([closed], self._timeout)
+
+    def _described(self, request: Callable[[], object]) -> list[dict[str, Any]]:
+        def run() -> list[dict[str, Any]]:
+            with pa.RecordBatchReader.from_stream(request()) as reader:
+                return list(reader.read_all().to_pylist())
+
+        return self._call(run)
 
     def _connect(self, settings: Mapping[str, str]) -> None:
         self._handles.append(self._adbc.AdbcDatabase(**settings))
