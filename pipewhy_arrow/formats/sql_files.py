@@ -27,7 +27,8 @@ Key = tuple[str, str | None]
 class Build:
     """The statements of one file that make ``target``, and all that they read.
 
-    ``fills`` is unset where the file only declares or empties the table.
+    ``fills`` is unset where the file only declares or empties the table. It ``takes_over``, by a rename,
+    tables that this file has not filled.
     """
 
     target: Name
@@ -35,33 +36,49 @@ class Build:
     inputs: dict[Key, Name] = field(default_factory=dict)
     fills: bool = False
     stateful: bool = False
+    takes_over: set[Key] = field(default_factory=set)
+
+    def absorb(self, other: "Build") -> None:
+        self.statements |= other.statements
+        self.inputs |= other.inputs
+        self.stateful |= other.stateful
+        self.takes_over |= other.takes_over
 
 
 def find_builds(statements: Sequence[Statement]) -> list[Build]:
     """One build for each table or file that is still there when the statements have run.
 
-    A temporary table, or one that is dropped or renamed later on, is never scanned. Its
+    A variable, a temporary table, or one that is dropped or renamed later on, is never scanned. Its
     statements and inputs go to the builds that read it.
     """
     scratch = _scratch(statements)
     builds: dict[Key, Build] = {}
+    variables: dict[str, Build] = {}
     fresh: set[Key] = set()
     for statement in statements:
-        if statement.target is None or statement.action is Action.DEFINE:
-            continue
-        key = statement.target.key
-        build = builds.setdefault(key, Build(statement.target))
-        build.statements.add(statement)
+        key = statement.target.key if statement.target else None
+        step = Build(Name(), {statement})
+        for variable in filter(None, map(variables.get, statement.variables)):
+            step.absorb(variable)
         for name in statement.inputs:
-            if name.key in scratch and name.key != key and (passed := builds.get(name.key)) and passed.fills:
-                build.statements |= passed.statements
-                build.inputs |= passed.inputs
-                build.stateful |= passed.stateful
+            is_moved = statement.action is Action.RENAME and name.key != key
+            passed = builds.pop(name.key, None) if is_moved else builds.get(name.key)
+            if passed and passed.fills and name.key != key and (is_moved or name.key in scratch):
+                step.absorb(passed)
             else:
-                build.inputs[name.key] = name
+                step.inputs[name.key] = name
+                step.takes_over |= {name.key} if is_moved else set()
+        # An assignment may be skipped, or find no row, so the earlier ones still count.
+        for assigned in statement.assigns:
+            variables.setdefault(assigned, Build(Name())).absorb(step)
+        if statement.target is None or key is None or statement.action is Action.DEFINE:
+            continue
+        build = builds.setdefault(key, Build(statement.target))
+        build.absorb(step)
         reads_itself = build.inputs.pop(key, None) is not None
         if statement.action is Action.RENAME:
-            build.stateful |= reads_itself
+            # After a swap, the name that gave it its rows holds other rows.
+            build.stateful |= reads_itself or not scratch.issuperset(build.takes_over)
         elif reads_itself or statement.action is Action.MODIFY:
             build.stateful |= key not in fresh
         if statement.action not in (Action.MODIFY, Action.DECLARE):
@@ -95,7 +112,7 @@ class _File:
     statements: Sequence[Statement]
 
     def text(self, statement: Statement) -> str:
-        return self.sql[statement.start : statement.end]
+        return statement.text(self.sql)
 
 
 _Step = tuple[_File, Statement]
@@ -130,26 +147,40 @@ def read_sql_files(paths: Iterable[Path], origin: str, dialect: str, parser: Par
         own = [(file, step) for file, build in parts for step in sorted(build.statements, key=_position)]
         called = list(_called(own, macros))
         inputs = [name for _, build in parts for name in build.inputs.values()]
+        files_here = [file for file, _ in parts]
+        taken = {key for _, build in parts for key in build.takes_over}
+        # What another file put in a table goes with it to its new name.
+        earlier = (
+            build
+            for key in sorted(taken, key=str)
+            for file, build in builds.get(key, ())
+            if file not in files_here
+        )
+        inputs += [name for build in earlier for name in build.inputs.values()]
         inputs += [name for _, statement in called for name in statement.inputs]
         dependencies += [Dependency(reference(name, root), node) for name in inputs if name.key != target.key]
         hidden = list(_hidden(called + own, macros))
         problems += hidden
+        names = {
+            node.name.rpartition(".")[2].casefold(),
+            *(name for _, step in own for name in step.variables),
+        }
         logic = sql_logic(
             LogicOrigin.SQL_FILE,
             ";\n".join(file.text(statement) for file, statement in called + own),
             dialect,
             parser,
             stateful=any(build.stateful for _, build in parts),
-            # A statement that was not understood may also write to any table that it names.
-            opaque=bool(hidden) or node.name.rpartition(".")[2].casefold() in unparsed_words,
+            # A statement that was not understood may also write to any table or variable that it names.
+            opaque=bool(hidden) or not unparsed_words.isdisjoint(names),
         )
         models.append(Model(node, logic))
     edges, listed = tuple(dict.fromkeys(dependencies)), tuple(dict.fromkeys(problems))
     return Payload(origin, "sql", CaptureMethod.PARSED, tuple(models), edges, listed)
 
 
-def _position(statement: Statement) -> int:
-    return statement.start
+def _position(statement: Statement) -> tuple[int, int]:
+    return statement.start, statement.part
 
 
 def _read(path: Path, dialect: str, parser: Parser, root: Path) -> _File:

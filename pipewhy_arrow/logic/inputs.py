@@ -1,6 +1,7 @@
 """The tables and files that a syntax tree reads."""
 
 import re
+from collections.abc import Sequence
 from typing import Final
 
 from sqlglot import Dialect, exp
@@ -9,8 +10,11 @@ from sqlglot.dialects.dialect import NormalizationStrategy
 from pipewhy_arrow.logic.script import Name
 
 _FILE: Final = re.compile(
-    r"[/\\]|\.(parquet|csv|tsv|json|jsonl|ndjson|arrows?|feather|ipc|xlsx|avro)(\.gz|\.zst)?$", re.IGNORECASE
+    r"://|[/\\][^/\\]*(\*|\.[a-z]\w*)$"
+    r"|\.(parquet|csv|tsv|json|jsonl|ndjson|arrows?|feather|ipc|xlsx|avro)(\.gz|\.zst)?$",
+    re.IGNORECASE,
 )
+"""DuckDB knows a file by its extension. With only a slash, as in ``"/BIC/SALES"``, a name is a table's."""
 _FILE_READERS: Final = frozenset(
     {"read_parquet", "parquet_scan", "read_csv", "read_csv_auto", "read_json", "read_json_auto"}
     | {"read_json_objects", "read_ndjson", "read_ndjson_auto", "read_ndjson_objects", "read_arrow"}
@@ -56,19 +60,16 @@ def table_name(table: exp.Table, dialect: Dialect) -> Name | None:
     return Name(tuple(part for part, _ in parts), exact_case=parts[-1][1])
 
 
-def find_inputs(tree: exp.Expr, target: exp.Expr | None, dialect: Dialect) -> tuple[list[Name], list[str]]:
-    """What ``tree`` reads, less the ``target`` node; and the functions that may read more."""
+def find_inputs(tree: exp.Expr, written: Sequence[object], dialect: Dialect) -> tuple[list[Name], list[str]]:
+    """What ``tree`` reads, less the ``written`` nodes; and the functions that may read more."""
     names: list[Name] = []
     hidden: list[str] = []
     # The search for a CTE climbs to the root, which a long chain of UNIONs puts far away.
     ctes = {cte.alias.upper().casefold() for cte in tree.find_all(exp.CTE)}
-    for node in tree.find_all(exp.Table, exp.Lateral, exp.Anonymous):
-        if node is target:
+    for node in tree.find_all(exp.Table, exp.Lateral):
+        if any(node is each for each in written):
             continue
-        if isinstance(node, exp.Anonymous):
-            if node.name.lower() == "getvariable":
-                hidden.append("getvariable")
-        elif isinstance(node.this, exp.Func):
+        if isinstance(node.this, exp.Func):
             function = function_name(node.this)
             read = function_inputs(function, node.this)
             if read is not None:
@@ -82,6 +83,47 @@ def find_inputs(tree: exp.Expr, target: exp.Expr | None, dialect: Dialect) -> tu
             elif node.name.upper().casefold() not in ctes or not is_cte(node, name, dialect):
                 names.append(name)
     return list({name.key: name for name in names}.values()), sorted(set(hidden))
+
+
+def changed_table(tree: exp.Update | exp.Delete, dialect: Dialect) -> list[exp.Expr]:
+    """The nodes that name the one table that a statement changes: last, the one that is no mere alias.
+
+    T-SQL and MySQL name it among the joined tables, and point at it, as in ``UPDATE t ... FROM orders t``.
+    Empty if there are several such tables.
+    """
+    listed, clause = tree.args.get("tables") or [], tree.args.get("from_")
+    if dialect not in ("tsql", "fabric", "mysql", "doris", "starrocks") and not listed:
+        return [tree.this]
+    if listed:
+        pointers, firsts = listed, [tree.this] if tree.this else []
+    else:
+        pointers, firsts = [tree.this], [clause.this] if clause else tree.args.get("using") or []
+    if not firsts and isinstance(tree, exp.Update) and tree.this.args.get("joins"):
+        owners = {each.this.text("table").casefold() for each in tree.expressions}
+        sources = [each for each in _joined([tree.this]) if each.alias_or_name.casefold() in owners]
+        return [] if sources[1:] else sources or [tree.this]
+    if len(pointers) != 1:
+        return []
+    (pointer,), sources = pointers, _joined(firsts)
+    wanted = [part.name.casefold() for part in pointer.parts]
+    found = [each for each in sources if [each.alias_or_name.casefold()] == wanted]
+    if not found and not pointer.alias:
+        tables = (each for each in sources if isinstance(each, exp.Table))
+        found = [each for each in tables if _end_alike([part.name.casefold() for part in each.parts], wanted)]
+    return [pointer, *found[:1]]
+
+
+def _joined(firsts: Sequence[exp.Expr]) -> list[exp.Expr]:
+    found = []
+    for each in firsts:
+        is_bracket = isinstance(each, exp.Subquery) and isinstance(each.this, exp.Table)
+        found += _joined([each.this]) if is_bracket else [each]
+        found += _joined([join.this for join in each.args.get("joins") or []])
+    return found
+
+
+def _end_alike(one: Sequence[str], other: Sequence[str]) -> bool:
+    return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))
 
 
 def function_name(function: exp.Func) -> str:
@@ -113,7 +155,8 @@ def function_inputs(name: str, function: exp.Func) -> list[Name] | None:
 def _constant(node: exp.Expr) -> str:
     """The text of a string, or "". DuckDB also takes a path in double quotes."""
     is_quoted = isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted")
-    return node.name if node.is_string or (is_quoted and _FILE.search(node.name)) else ""
+    is_path = is_quoted and ("/" in node.name or _FILE.search(node.name))
+    return node.name if node.is_string or is_path else ""
 
 
 def is_cte(table: exp.Table, name: Name, dialect: Dialect) -> bool:

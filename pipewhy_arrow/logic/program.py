@@ -117,13 +117,13 @@ def program_of(sql: str, dialect: str, name: str, parser: Parser, inputs: Sequen
     ``inputs`` are the full names of what the lineage says it reads, for SQL that sqlglot cannot parse.
     """
     script = parser.parse(sql, dialect)
-    statements = list({statement.start: statement for statement in script.statements}.values())
+    statements = list({(each.start, each.part): each for each in script.statements}.values())
     if not statements or script.excess or not (script.parsed or dialect == DUCKDB):
         raise NotReplayableError(ReplayReason.NOT_TRANSLATED)
-    texts = [sql[statement.start : statement.end] for statement in statements]
+    texts = [statement.text(sql) for statement in statements]
     if dialect != DUCKDB:
         texts = [parser.translated(text, dialect) for text in texts]
-        if not all(texts):
+        if not all(texts) or any(statement.assigns for statement in statements):
             raise NotReplayableError(ReplayReason.NOT_TRANSLATED)
     read = script.inputs if script.parsed else [Name(tuple(each.split(".")[-3:])) for each in inputs]
     if paths := [each.path for each in read if each.path]:
@@ -149,6 +149,7 @@ def program_of(sql: str, dialect: str, name: str, parser: Parser, inputs: Sequen
         if each[0].target and each[0].target.key == target.key
     )
     creates = first.action in (Action.REPLACE, Action.CLEAR) and words(text, DUCKDB)[0] == "create"
+    creates |= first.action is Action.RENAME and not _unmade(first.inputs, statements)
     tables = _unmade(read, statements)
     return replace(
         program, query=query, setup=tuple(texts), target=target, creates_target=creates, tables=tables

@@ -46,6 +46,7 @@ class Action(StrEnum):
     DROP = "drop"
     RENAME = "rename"  # Its one input becomes the target.
     DEFINE = "define"  # The target is a macro or a function.
+    ASSIGN = "assign"  # Sets variables, and has no target.
     UNPARSED = "unparsed"
 
 
@@ -55,6 +56,8 @@ class Statement(msgspec.Struct, frozen=True, omit_defaults=True):
     ``digest`` leaves out comments and formatting. ``calls`` are the functions that the dialect
     does not define, in lower case. ``hidden`` are the functions whose inputs cannot be listed.
     ``excess`` is set if it is UNPARSED because of a limit: the end of a sentence, and what to do.
+    It reads the script's ``variables``, and ``assigns`` others. Where what is written there stands for
+    several statements or for another, this one has its own ``plain`` text, and is that ``part`` of them.
     """
 
     action: Action
@@ -69,6 +72,13 @@ class Statement(msgspec.Struct, frozen=True, omit_defaults=True):
     temporary: bool = False
     volatile: bool = False
     excess: str = ""
+    variables: tuple[str, ...] = ()
+    assigns: tuple[str, ...] = ()
+    plain: str = ""
+    part: int = 0
+
+    def text(self, sql: str) -> str:
+        return self.plain or sql[self.start : self.end]
 
 
 class Script(msgspec.Struct, frozen=True):

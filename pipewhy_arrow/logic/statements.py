@@ -2,16 +2,19 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from msgspec.structs import replace
 from sqlglot import Dialect, Token, TokenType, exp
 from sqlglot.errors import ParseError, TokenError
 
+from pipewhy_arrow.logic import plain_forms
 from pipewhy_arrow.logic.canonical import tree_digest
-from pipewhy_arrow.logic.inputs import find_inputs, table_name
+from pipewhy_arrow.logic.inputs import changed_table, find_inputs, is_cte, table_name
+from pipewhy_arrow.logic.repairs import TSQL, note_matching, repaired, with_semicolons
 from pipewhy_arrow.logic.script import Action, Name, Script, Statement
+from pipewhy_arrow.logic.variables import Assignment, assignments, sets_variable, variable_read
 from pipewhy_arrow.logic.words import uses_clock_or_chance, words
 from pipewhy_arrow.schema.limits import SQL_PARSING, SQL_STATEMENT, SQL_TEXT, Limit
 
@@ -26,7 +29,14 @@ _MOVES_NO_ROWS: Final = re.compile(
     |drop\ (macro|function))\b""",
     re.VERBOSE,
 )
-_BUILDS: Final = re.compile(r" (insert into|merge into|create (or replace )?(table|view)) (?!on |to )")
+_MOVES_ROWS: Final = re.compile(
+    r"""\ (insert|merge|update|delete|truncate|into|exec|execute|call|swap|clone|transfer|infile
+    |(create|alter|drop)(\ or\ (replace|alter))?\ (table|view))\ (?!on\ |to\ )
+    |^alter\ (schema|database)\ .*\ rename\ """,
+    re.VERBOSE,
+)
+_RENAMES_OUT_OF_SCHEMA: Final = ("snowflake", "mysql", "clickhouse")
+"""In these, a new name with no schema is in the current schema, and not in the table's own."""
 _STEPS_PER_TOKEN: Final = 5
 _Effect = tuple[Action, exp.Expr | None]
 
@@ -36,32 +46,96 @@ def parse_script(sql: str, dialect_name: str) -> Script:
     dialect = Dialect.get_or_raise(dialect_name)
     if len(sql) > SQL_TEXT.most:
         return Script((Statement(Action.UNPARSED, 0, len(sql), 1, excess=_excess(SQL_TEXT)),))
+    reader = _Reader(dialect, dialect_name)
+    sql = with_semicolons(sql, dialect_name)
     statements: list[Statement] = []
-    scope: tuple[str, ...] = ()
     line, counted = 1, 0
     for start, end, tokens in _split(sql, dialect):
         line, counted = line + sql.count("\n", counted, start), start
-        sql_words = words(sql[start:end], dialect_name)
-        if tokens and _is_housekeeping(sql_words):
-            continue
-        found = Statement(Action.UNPARSED, start, end, line, volatile=uses_clock_or_chance(sql_words))
+        statements += reader.read(Statement(Action.UNPARSED, start, end, line), sql, tokens)
+    return Script(tuple(statements))
+
+
+class _Reader:
+    """Reads a script's statements in order, and keeps its ``USE`` and the names of its variables."""
+
+    def __init__(self, dialect: Dialect, dialect_name: str) -> None:
+        self._dialect, self._dialect_name = dialect, dialect_name
+        self._scope: tuple[str, ...] = ()
+        self._variables: set[str] = set()
+
+    def read(self, found: Statement, sql: str, tokens: list[Token]) -> list[Statement]:
+        """``found`` is the statement as UNPARSED, and ``tokens`` have their positions in ``sql``."""
+        dialect, text = self._dialect, found.text(sql)
+        sql_words = words(text, self._dialect_name)
+        if tokens and sql_words and not sets_variable(sql_words, dialect) and _is_housekeeping(sql_words):
+            return []
+        found = replace(found, volatile=uses_clock_or_chance(sql_words))
         tree, excess = parse_tokens(tokens, sql, dialect)
+        if tokens and not excess and not found.plain:
+            plain = plain_forms.of_text(text, dialect) or (
+                tree and plain_forms.of_tree(tree, tokens, dialect)
+            )
+            if plain:
+                parts = [replace(found, plain=each, part=at) for at, each in enumerate(plain)]
+                return [
+                    s for each in parts for s in self.read(each, each.plain, dialect.tokenize(each.plain))
+                ]
         if isinstance(tree, exp.Use):
             # One part could be a catalog or a schema, so names are then left as they are written.
             used = table_name(tree.this, dialect) if isinstance(tree.this, exp.Table) else None
-            scope = used.parts if used and len(used.parts) == 2 else ()
-        elif tree is None:
-            statements.append(replace(found, excess=excess))
-        else:
-            statements += _each_effect(found, tree, scope, dialect)
-    return Script(tuple(statements))
+            self._scope = used.parts if used and len(used.parts) == 2 else ()
+            return []
+        if tree is None or isinstance(tree, exp.Command):
+            self._variables.update(sql_words[1:2] if sql_words[:1] == ["declare"] else ())
+            return [replace(found, excess=excess)]
+        if assigned := assignments(tree, dialect):
+            return [self._assigning(found, tree, assigned)]
+        read = self._read_by([tree])
+        described = [self._reading(each, read) for each in _each_effect(found, tree, self._scope, dialect)]
+        # T-SQL's OUTPUT ... INTO fills a second table, whose lineage is then missing.
+        outputs = any(clause.args.get("into") for clause in tree.find_all(exp.Returning))
+        return [*described, replace(found, part=1)] if outputs and found not in described else described
+
+    def _assigning(self, found: Statement, tree: exp.Expr, assigned: Sequence[Assignment]) -> Statement:
+        values = [each.value for each in assigned if each.value]
+        into = [clause.this for clause in tree.find_all(exp.Into)]
+        inputs, hidden = find_inputs(tree, into, self._dialect)
+        names = tuple(name for each in assigned for name in each.names)
+        self._variables.update(names)
+        statement = replace(
+            found,
+            action=Action.ASSIGN,
+            digest=tree_digest(tree, self._dialect),
+            inputs=tuple(_within(self._scope, name) for name in inputs),
+            calls=_calls(tree),
+            hidden=tuple(hidden),
+            assigns=names,
+        )
+        return self._reading(statement, self._read_by(values))
+
+    def _read_by(self, trees: Sequence[exp.Expr]) -> set[str]:
+        nodes = (node for tree in trees for node in tree.walk())
+        return set(filter(None, (variable_read(node, self._dialect, self._variables) for node in nodes)))
+
+    def _reading(self, statement: Statement, read: set[str]) -> Statement:
+        """A variable that the script has not set may come from any table."""
+        is_function = statement.action is Action.DEFINE and self._dialect != "duckdb"
+        if not read or statement.action is Action.UNPARSED or is_function:
+            return statement
+        known = set() if statement.action is Action.DEFINE else read & self._variables
+        hidden = (*statement.hidden, *(f"the variable {name}" for name in sorted(read - known)))
+        return replace(statement, variables=tuple(sorted(known)), hidden=hidden)
 
 
 def _is_housekeeping(sql_words: list[str]) -> bool:
     """Whether a statement can be passed over. One that lacks its semicolon may hold the next."""
     if not _MOVES_NO_ROWS.match(" ".join(sql_words[:6])):
         return False
-    return not _BUILDS.search(" ".join(word for word in sql_words if word.isidentifier()))
+    bare = " ".join(word if word.isidentifier() else "_" for word in sql_words if word not in "(),")
+    if sql_words[0] in ("grant", "revoke"):
+        bare = bare.partition(" on ")[2]
+    return not _MOVES_ROWS.search(f"{bare} ")
 
 
 def _split(sql: str, dialect: Dialect) -> Iterator[tuple[int, int, list[Token]]]:
@@ -93,7 +167,10 @@ def parse_tokens(tokens: list[Token], sql: str, dialect: Dialect) -> tuple[exp.E
     if tokens[-1].end - tokens[0].start >= SQL_STATEMENT.most:
         return None, _excess(SQL_STATEMENT)
     try:
-        return dialect.parser(max_nodes=most_steps(tokens)).parse(_bare_lambdas(tokens), sql)[0], ""
+        tree = dialect.parser(max_nodes=most_steps(tokens)).parse(repaired(tokens, dialect), sql)[0]
+        if tree:
+            note_matching(tree, tokens)
+        return tree, ""
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             return None, "is nested too deeply. Split it into steps."
@@ -111,27 +188,7 @@ def _excess(limit: Limit) -> str:
     return f"{limit.passed}. {limit.advice}"
 
 
-def _bare_lambdas(tokens: list[Token]) -> list[Token]:
-    """In a view DuckDB writes ``f(l, (lambda x: x))``, whose inner brackets sqlglot refuses."""
-    opened: list[int] = []
-    spare: set[int] = set()
-    for at, token in enumerate(tokens):
-        if token.token_type is TokenType.L_PAREN:
-            opened.append(at)
-        elif token.token_type is TokenType.R_PAREN and opened:
-            start = opened.pop()
-            first = [word.text.lower() for word in tokens[max(start - 1, 0) : start + 3]]
-            if first[:3] == [",", "(", "lambda"] and _has_parameters(tokens[start + 2 : at]):
-                spare |= {start, at}
-    return [token for at, token in enumerate(tokens) if at not in spare]
-
-
-def _has_parameters(tokens: list[Token]) -> bool:
-    """Whether ``x:`` or ``x, i:`` comes first, so that the word before is no column named lambda."""
-    return any(token.token_type is TokenType.COLON for token in tokens[1:6:2])
-
-
-def _effects(tree: exp.Expr) -> list[_Effect]:
+def _effects(tree: exp.Expr, dialect: Dialect) -> list[_Effect]:
     """What a statement does, and to which node. Only DROP and TRUNCATE can have several targets."""
     match tree:
         case exp.Create():
@@ -139,17 +196,18 @@ def _effects(tree: exp.Expr) -> list[_Effect]:
         case exp.Insert():
             whole = tree.args.get("overwrite") and not tree.find(exp.Partition)
             return [(Action.REPLACE if whole else Action.MODIFY, tree.this)]
-        case exp.Delete() if not any(tree.args.get(part) for part in ("where", "using", "limit")):
-            return [(Action.CLEAR, tree.this)]
-        case exp.Merge() | exp.Update() | exp.Delete():
+        case exp.Update() | exp.Delete():
+            chooses = tree.find(exp.Join) or any(map(tree.args.get, ("where", "using", "limit")))
+            action = Action.MODIFY if chooses or isinstance(tree, exp.Update) else Action.CLEAR
+            return [(action, next(reversed(changed_table(tree, dialect)), None))]
+        case exp.Merge():
             return [(Action.MODIFY, tree.this)]
         case exp.TruncateTable():
             return [(Action.CLEAR, table) for table in tree.expressions]
         case exp.Drop():
             return [(Action.DROP, table) for table in tree.find_all(exp.Table)]
         case exp.Alter():
-            rename = tree.find(exp.AlterRename)
-            return [(Action.RENAME, rename.this) if rename else (Action.DECLARE, tree.this)]
+            return [_altered(tree)]
         case exp.Copy() if tree.args.get("kind"):
             return [(Action.MODIFY, tree.this)]
         case exp.Copy():
@@ -171,11 +229,24 @@ def _created(tree: exp.Create) -> _Effect:
     return Action.DECLARE if keeps_old else Action.CLEAR, tree.this
 
 
+def _altered(tree: exp.Alter) -> _Effect:
+    if rename := tree.find(exp.AlterRename):
+        return Action.RENAME, rename.this
+    if tree.kind == "VIEW" and any(isinstance(action, exp.Query) for action in tree.actions):
+        return Action.REPLACE, tree.this
+    # Other than in a foreign key, a second table gives or takes rows. So may a partition.
+    others = (each for each in tree.find_all(exp.Table) if each is not tree.this)
+    moves = any(not each.find_ancestor(exp.Reference) for each in others)
+    if moves or tree.find(exp.DropPartition, exp.ReplacePartition, exp.Delete, exp.Update):
+        return Action.UNPARSED, None
+    return Action.DECLARE, tree.this
+
+
 def _each_effect(
     found: Statement, tree: exp.Expr, scope: tuple[str, ...], dialect: Dialect
 ) -> list[Statement]:
     """Several effects differ only in their target, so the tree is described once."""
-    effects = _effects(tree)
+    effects = _effects(tree, dialect)
     targets = [_name(node, dialect) for _, node in effects]
     if len(effects) == 1 or not any(targets):
         return [_describe(found, tree, effect, scope, dialect) for effect in effects[:1]]
@@ -198,16 +269,24 @@ def _describe(
     parts = list(tree.walk())
     changes = (part for part in parts if isinstance(part, exp.Insert | exp.Update | exp.Delete))
     nested = any(change is not tree and not change.find_ancestor(exp.Merge) for change in changes)
-    if nested or (target is None and action is not Action.QUERY):
+    # T-SQL can change a table through a CTE.
+    through_cte = dialect in TSQL and target and isinstance(node, exp.Table) and is_cte(node, target, dialect)
+    if (
+        nested
+        or (through_cte and action is not Action.REPLACE)
+        or (not target and action is not Action.QUERY)
+    ):
         return found
-    inputs, hidden = find_inputs(tree, node, dialect)
+    pointers = changed_table(tree, dialect) if isinstance(tree, exp.Update | exp.Delete) else []
+    inputs, hidden = find_inputs(tree, [node, *pointers], dialect)
     if action in (Action.CLEAR, Action.DECLARE, Action.DROP):
         inputs = []  # A foreign key or LIKE names a table, and takes no rows from it.
     if isinstance(tree, exp.Copy) and action is Action.MODIFY:
         files = [_name(file, dialect) for file in tree.args.get("files") or []]
         inputs += [file for file in files if file and file.path]
         hidden += [] if all(file and file.path for file in files) else ["copy"]
-    if action is Action.RENAME and target and inputs and len(target.parts) == 1:
+    keeps_schema = action is Action.RENAME and dialect not in _RENAMES_OUT_OF_SCHEMA
+    if keeps_schema and target and inputs and len(target.parts) == 1:
         target = replace(target, parts=inputs[0].parts[:-1] + target.parts)
     return replace(
         found,
@@ -215,7 +294,7 @@ def _describe(
         digest=tree_digest(tree, dialect),
         target=target and _within(scope, target),
         inputs=tuple(_within(scope, name) for name in inputs),
-        calls=tuple(sorted({call.name.lower() for call in parts if isinstance(call, exp.Anonymous)})),
+        calls=_calls(tree),
         hidden=tuple(hidden),
         temporary=any(
             isinstance(part, exp.TemporaryProperty) or part.args.get("temporary") for part in parts
@@ -223,6 +302,10 @@ def _describe(
         volatile=found.volatile
         or any(isinstance(part, exp.TableSample) and not part.args.get("seed") for part in parts),
     )
+
+
+def _calls(tree: exp.Expr) -> tuple[str, ...]:
+    return tuple(sorted({call.name.lower() for call in tree.find_all(exp.Anonymous)}))
 
 
 def _name(node: exp.Expr | None, dialect: Dialect) -> Name | None:

@@ -98,9 +98,10 @@ class Outline(NamedGraph):
         draft = Draft(Ledger())
         namespaces = draft.intern([dataset.namespace for _, dataset in listed])
         bind(draft, NodeKind.DATASET, BindingScheme.SCANNED, draft.intern(listed_names), namespaces)
-        resolver = Resolver(
-            draft, [Scanned(node, name, d.namespace, d.location) for node, (name, d) in enumerate(listed)]
-        )
+        scanned = [
+            Scanned(at, name, d.namespace, d.location, urls=d.urls) for at, (name, d) in enumerate(listed)
+        ]
+        resolver = Resolver(draft, scanned)
         self.masters: dict[tuple[str, str], int] = {}
         """The node of each master ID, by its payload's origin and its value."""
         edges = [
@@ -113,6 +114,7 @@ class Outline(NamedGraph):
 
     def _add(self, resolver: Resolver, payload: Payload, prefix: str | None) -> list[tuple[int, int]]:
         """Note a payload's master IDs, and return its edges."""
+        payload = resolver.with_shards(payload)
         ends = [(edge.source, edge.target) for edge in payload.dependencies]
         references = [*(model.node for model in payload.models), *(end for pair in ends for end in pair)]
         ids = {ref: found.artifact_id for ref, found in resolver.resolve(references, prefix).items()}

@@ -57,6 +57,12 @@ def test_an_edit_reaches_only_the_tables_that_it_builds(tmp_path):
     assert edited(1, 1, 2) == []
 
 
+def test_a_second_table_that_a_statement_fills_is_reported(tmp_path):
+    payload = read(tmp_path, {"job.sql": "UPDATE u SET v = b.v OUTPUT inserted.v INTO audit FROM b"}, "tsql")
+    assert [(edge.source.name, edge.target.name) for edge in payload.dependencies] == [("b", "u")]
+    assert [problem.code for problem in payload.problems] == ["SQL_UNPARSED"]
+
+
 def test_a_file_saved_on_windows(tmp_path):
     sql = "-- café\nCREATE TABLE größe AS\nSELECT 'a\nb' FROM a;\n"
     windows = sql.replace("\n", "\r\n").encode("utf-8-sig")

@@ -152,6 +152,55 @@ def test_other_dialects(types, dialect, sql, expected):
     assert (answer["v"].lower(), answer["rows"].lower()) == expected
 
 
+SET_FROM_B = {"id": "", "v": "b.z", "rows": "b.id"}
+BY_RATE = {"id": "a.id", "v": "a.x c.w", "rows": ""}
+RATED = "; CREATE TABLE t AS SELECT id, x * {} AS v FROM a"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "expected"),
+    [
+        ("duckdb", "UPDATE t SET v = z FROM b WHERE b.id = t.id", SET_FROM_B),
+        ("duckdb", "MERGE INTO t USING b USING (id) WHEN MATCHED THEN UPDATE SET v = z", SET_FROM_B),
+        ("duckdb", "DELETE FROM t USING b WHERE b.id = t.id", SET_FROM_B | {"v": ""}),
+        ("bigquery", "UPDATE t SET v.field = z FROM b WHERE b.id = t.id", SET_FROM_B),
+        ("tsql", "UPDATE u SET u.v = z FROM b JOIN t u ON b.id = u.id", SET_FROM_B),
+        ("tsql", "UPDATE t SET t.v = z FROM t u JOIN b ON b.id = u.id", SET_FROM_B),
+        ("tsql", "DELETE u FROM t u JOIN b ON b.id = u.id", SET_FROM_B | {"v": ""}),
+        ("mysql", "UPDATE b, t SET t.v = z WHERE b.id = t.id", SET_FROM_B),
+        ("postgres", "UPDATE t SET (id, v) = (SELECT k, w FROM c)", {"id": "c.k", "v": "c.w", "rows": ""}),
+        (
+            "postgres",
+            "MERGE INTO t USING b ON t.id = b.k WHEN NOT MATCHED THEN INSERT (v) VALUES (id)",
+            {"id": "?", "v": "b.id", "rows": "b.id b.k"},
+        ),
+        ("mysql", "REPLACE INTO t SELECT k, w FROM c", {"id": "c.k", "v": "c.w", "rows": "c.k c.w"}),
+        (
+            "snowflake",
+            "INSERT FIRST WHEN y > 1 THEN INTO u WHEN k > 1 THEN INTO t VALUES (id, x) SELECT * FROM a",
+            {"id": "a.id", "v": "a.x", "rows": "a.k a.y"},
+        ),
+        ("bigquery", "DECLARE r INT64 DEFAULT (SELECT max(w) FROM c)" + RATED.format("r"), BY_RATE),
+        ("snowflake", "SET (q, r) = (SELECT k, w FROM c)" + RATED.format("$r"), BY_RATE),
+        ("tsql", "DECLARE @r INT; SELECT @q = k, @r = w FROM c" + RATED.format("@r"), BY_RATE),
+        ("mysql", "SET @r := (SELECT w FROM c)" + RATED.format("@r"), BY_RATE),
+        ("mysql", "SELECT w INTO @r FROM c" + RATED.format("@r"), BY_RATE),
+        ("databricks", "DECLARE r INT; SET VAR r = (SELECT w FROM c)" + RATED.format("r"), BY_RATE),
+        (
+            "bigquery",
+            "SELECT id, k AS v FROM `*` WHERE _TABLE_SUFFIX < 'c'",
+            {"id": "a.id b.id", "v": "a.k b.k c.k", "rows": ""},
+        ),
+    ],
+)
+def test_statements_that_write(types, dialect, sql, expected):
+    schemas = {table.upper() if dialect == "snowflake" else table: own for table, own in types.items()}
+    if sql.startswith("INSERT FIRST"):  # A table's logic has only the part that fills it.
+        sql = Parser({}).parse(sql, dialect).statements[-1].plain
+    answer = spelled(lineage(sql, ["id", "v"], schemas, dialect), ["id", "v"], schemas)
+    assert {name: inputs.lower() for name, inputs in answer.items()} == expected
+
+
 @pytest.mark.parametrize(
     ("sql", "problem"),
     [

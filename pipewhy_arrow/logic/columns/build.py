@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from sqlglot import Dialect, TokenType, exp
 
-from pipewhy_arrow.ledger.names import NameIndex
+from pipewhy_arrow.ledger.names import NameIndex, shard_name
 from pipewhy_arrow.logic.columns.flow import (
     NOTHING,
     UNKNOWN,
@@ -22,10 +22,12 @@ from pipewhy_arrow.logic.columns.flow import (
 from pipewhy_arrow.logic.columns.functions import is_date_part
 from pipewhy_arrow.logic.columns.queries import query, with_ctes
 from pipewhy_arrow.logic.columns.scope import Frame, Place, Scope, Walk
-from pipewhy_arrow.logic.columns.sources import from_clause, refuse_others
+from pipewhy_arrow.logic.columns.sources import NO_SOURCE, from_clause, refuse_others
 from pipewhy_arrow.logic.columns.values import value
+from pipewhy_arrow.logic.inputs import changed_table
 from pipewhy_arrow.logic.script import Action, ColumnLineage, Inputs, Name, Question, Script, Statement
 from pipewhy_arrow.logic.statements import parse_tokens
+from pipewhy_arrow.logic.variables import assignments
 
 
 class Tables:
@@ -53,22 +55,35 @@ class Tables:
             found = sorted({at for word in words for at in self._index.matches(word, exact_case=True)})
         return found[0] if len(found) == 1 else None
 
+    def shards(self, name: Name) -> list[int]:
+        """Which inputs a wildcard table stands for."""
+        if not name.dotted.endswith("*") or self.position(name) is not None:
+            return []
+        return [at for at, (table, _) in enumerate(self._question.inputs) if shard_name(name.dotted, table)]
+
     def read(self, name: Name) -> Rows:
         if name.key in self.scratch:
             return self.scratch[name.key]
+        if shards := [self._input(position) for position in self.shards(name)]:
+            columns = Rows(tuple(column for rows in shards for column in rows.columns)).by_name()
+            # A star leaves out _TABLE_SUFFIX, which comes from no column.
+            return Rows(tuple(columns.items()), blend(name.dotted), rest=blend("suffix"))
         position = None if name.key == self._own_key else self.position(name)
         if position is None:
             if not self._is_own(name):
                 raise UnresolvedError("reads a table that has no known columns, or no edge to it")
             self.reads_own = True
             return self.own
-        dataset, columns = self._question.inputs[position]
-        rows = _table(dataset, columns, range(self._starts[position], self._starts[position + 1]))
+        rows = self._input(position)
         if name.path is None:
             return rows
         # Readers differ on whether, and where, the names of folders become columns.
         is_plain = not re.search(r"=|\*.*/|\*\*", name.path)
         return replace(rows.chosen(name.path), rest=None if is_plain else UNKNOWN)
+
+    def _input(self, position: int) -> Rows:
+        dataset, columns = self._question.inputs[position]
+        return _table(dataset, columns, range(self._starts[position], self._starts[position + 1]))
 
     def _is_own(self, name: Name) -> bool:
         own = self._question.name
@@ -126,19 +141,25 @@ def _follow(question: Question, script: Script) -> ColumnLineage:
     tables = Tables(question, own_key)
     walk = Walk(Dialect.get_or_raise(question.dialect), tables.read, query, _macros(script))
     known = {column.casefold() for _, columns in question.inputs for column in columns}
-    writes = []
+    writes, adds_rows = [], False
     for statement in steps:
-        tree = whole_tree(question.sql[statement.start : statement.end], walk.dialect, known)
+        tree = whole_tree(statement.text(question.sql), walk.dialect, known)
         key = statement.target and statement.target.key
-        if key != own_key:
+        if statement.action is Action.ASSIGN:
+            _assign(tree, walk)
+        elif key != own_key:
             _keep_scratch(statement, tree, tables, walk)
         elif rows := _effect(statement, tree, tables.own, walk):
             writes.append(rows)
+            adds_rows |= not isinstance(tree, exp.Update | exp.Delete | exp.Merge) or bool(
+                tree.find(exp.Insert)
+            )
 
     # Files run in an order that is not known, so no write is taken to undo another.
     by_write = [_live(rows, question.columns) for rows in writes]
     made = [[flow for flows in by_write if (flow := flows[at])] for at in range(len(question.columns))]
-    columns = [either(flows) if flows else None for flows in made]
+    # Where no row is added, a column that is not set keeps its values, whatever the inputs hold.
+    columns = [either(flows) if flows else None if adds_rows else blend("kept") for flows in made]
     keys = [rows.choice for rows in writes]
     if question.merged:
         keys += [flow for rows in writes for flow in rows.flows]
@@ -147,12 +168,35 @@ def _follow(question: Question, script: Script) -> ColumnLineage:
     choice = _without_own(blend("rows", keys=keys), columns)
     if Trait.UNRESOLVED in choice.traits or not writes:
         raise UnresolvedError("chooses rows by something that is not a known column")
+    named = {at for name in script.inputs for at in (tables.position(name), *tables.shards(name))}
     return ColumnLineage(
         tuple(_inputs(_without_own(flow, columns)) if flow else None for flow in columns),
         _inputs(choice),
         blend("order", keys=[rows.order for rows in writes]).form,
-        tuple(sorted({at for name in script.inputs if (at := tables.position(name)) is not None})),
+        tuple(sorted(at for at in named if at is not None)),
     )
+
+
+def _assign(tree: exp.Expr, walk: Walk) -> None:
+    """An assignment may be skipped, or find no row, so a variable's earlier value still counts."""
+    place = Place(walk)
+    for assignment in assignments(tree, walk.dialect):
+        names, node = assignment.names, assignment.value
+        flows = _several(node, len(names), Scope(place, NO_SOURCE)) if node else [blend("null")]
+        for name, flow in zip(names, flows, strict=True):
+            walk.variables[name] = either([*filter(None, [walk.variables.get(name)]), flow])
+
+
+def _several(node: exp.Expr, count: int, scope: Scope) -> list[Flow]:
+    """The ``count`` values that a tuple, a ROW or a subquery gives."""
+    is_row = isinstance(node, exp.Tuple) or (isinstance(node, exp.Anonymous) and node.name.lower() == "row")
+    if count > 1 and is_row and len(node.expressions) == count:
+        return [value(item, scope) for item in node.expressions]
+    if count > 1 and isinstance(node, exp.Query):
+        rows = query(node, scope.inside)
+        if len(rows.columns) == count and not rows.rest:
+            return [blend("subquery", [flow], [rows.choice, rows.order]) for flow in rows.flows]
+    return [value(node, scope)] * count
 
 
 def _macros(script: Script) -> dict[str, Flow]:
@@ -170,6 +214,8 @@ def _effect(statement: Statement, tree: exp.Expr, target: Rows, walk: Walk) -> R
     if statement.action is Action.RENAME and statement.inputs:
         return walk.table(statement.inputs[0])
     if isinstance(tree, exp.Alter):
+        if statement.action is Action.REPLACE:
+            return query(tree.actions[0], place)
         raise UnresolvedError("alters a table")
     if statement.action in (Action.CLEAR, Action.DECLARE, Action.DROP):
         return None
@@ -228,12 +274,18 @@ def _live(rows: Rows, columns: Sequence[str]) -> list[Flow | None]:
 
 
 def _without_own(flow: Flow, columns: Sequence[Flow | None]) -> Flow:
-    """Put the inputs of the dataset's own columns in their place, as it got its rows from them."""
+    """Put the inputs of the dataset's own columns in their place, as it got its rows from them.
+
+    One that the SQL does not set has a default, or is generated from any of the others.
+    """
     seen: set[int] = set()
     while own := {number for number in flow.direct | flow.indirect if number < 0} - seen:
         seen |= own
         values, keys = (
-            [columns[~number] or UNKNOWN for number in sorted(own & numbers)]
+            [
+                columns[~number] or blend("unset", keys=filter(None, columns))
+                for number in sorted(own & numbers)
+            ]
             for numbers in (flow.direct, flow.indirect)
         )
         flow = blend("own", [flow, *values], keys)
@@ -259,11 +311,16 @@ def written(tree: exp.Expr, target: Rows, place: Place) -> Rows:
         return _merge(tree, place)
     if not isinstance(tree, exp.Update | exp.Delete):
         raise UnresolvedError("has a kind of statement that is not followed")
-    refuse_others(tree, ("this", "expressions", "from_", "using", "where", "with_", "returning"))
+    choosing = ("where", "order", "limit")
+    refuse_others(tree, ("this", "tables", "expressions", "from_", "using", "with_", "returning", *choosing))
     clause = tree.args.get("from_")
-    scope = _beside(tree.this, [clause.this] if clause else tree.args.get("using") or [], place)
-    where = [value(tree.args["where"], scope)] if tree.args.get("where") else []
-    return Rows(tuple(_assigned(tree.expressions, scope)), scope.frame.rows.choice).chosen(tree.key, *where)
+    sources = [tree.this, *([clause.this] if clause else tree.args.get("using") or [])]
+    pointers = changed_table(tree, place.walk.dialect)[:-1]
+    sources = [each for each in sources if each and not any(each is pointer for pointer in pointers)]
+    first, *others = sources or tree.args["tables"]
+    scope = _beside(first, others, place)
+    keys = [value(tree.args[part], scope) for part in choosing if tree.args.get(part)]
+    return Rows(tuple(_assigned(tree.expressions, scope)), scope.frame.rows.choice).chosen(tree.key, *keys)
 
 
 def _beside(target: exp.Expr, others: Sequence[exp.Expr], place: Place) -> Scope:
@@ -306,22 +363,29 @@ def _insert(tree: exp.Insert, target: Rows, place: Place) -> Rows:
     return rows.chosen(["upsert", tree.text("alternative")], *keys)
 
 
-def _assigned(assignments: Sequence[exp.Expr], scope: Scope) -> Iterator[Named]:
-    for assignment in assignments:
-        column = assignment.this
-        if not isinstance(assignment, exp.EQ) or not isinstance(column, exp.Column):
-            raise UnresolvedError("sets several columns at once")
-        if column.table and not scope.frame.named(column.table.casefold()):
-            raise UnresolvedError("sets a field of a struct")
-        yield column.name.casefold(), value(assignment.expression, scope)
+def _assigned(settings: Sequence[exp.Expr], scope: Scope) -> Iterator[Named]:
+    for setting in settings:
+        left = setting.this if isinstance(setting, exp.EQ) else exp.Null()
+        columns = left.expressions if isinstance(left, exp.Tuple) else [left.unnest()]
+        for column, flow in zip(
+            columns, _several(setting.expression or left, len(columns), scope), strict=True
+        ):
+            if not isinstance(column, exp.Column):
+                raise UnresolvedError("sets a part of a column")
+            # In `SET address.city = ...`, the column is the first part after any table's name.
+            parts = [part.name.casefold() for part in column.parts]
+            tables = [at for at, part in enumerate(parts[:-1]) if scope.frame.named(part)]
+            name, *fields = parts[tables[0] + 1 if tables else 0 :]
+            if fields and name not in scope.frame.columns:
+                name, fields = parts[-1], []
+            yield name, blend(fields, [flow]) if fields else flow
 
 
 def _merge(tree: exp.Merge, place: Place) -> Rows:
     refuse_others(tree, ("this", "using", "on", "using_cond", "whens", "with_", "returning"))
     scope = _beside(tree.this, [tree.args["using"]], place)
-    if len(scope.frame.sources) != 2:
-        raise UnresolvedError("merges from a join")
-    (_, target), (_, source) = scope.frame.sources
+    target, *sources = (rows for _, rows in scope.frame.sources)
+    source = sources[0] if len(sources) == 1 else Rows((), rest=UNKNOWN)
     matched_by = [tree.args["on"]] if tree.args.get("on") else tree.args.get("using_cond") or []
     keys = [value(condition, scope) for condition in matched_by]
     columns: list[Named] = []
@@ -329,12 +393,22 @@ def _merge(tree: exp.Merge, place: Place) -> Rows:
         action, condition = when.args["then"], when.args.get("condition")
         label = [when.args.get("matched"), when.args.get("source"), action.key, action.name.upper()]
         conditions = [part for part in (condition, action.args.get("where")) if part]
-        keys.append(blend(label, [value(part, scope) for part in conditions]))
+        seen = scope if when.args.get("matched") else _unmatched(scope, bool(when.args.get("source")))
+        keys.append(blend(label, [value(part, seen) for part in conditions]))
         if isinstance(action, exp.Update | exp.Insert):
-            columns += [
-                (name, flow.marked(f"#{len(keys)}")) for name, flow in _set(action, target, source, scope)
-            ]
+            made = _set(action, target, source, seen)
+            columns += [(name, flow.marked(f"#{len(keys)}")) for name, flow in made]
     return Rows(tuple(columns), scope.frame.rows.choice).chosen("merge", *keys)
+
+
+def _unmatched(scope: Scope, by_source: bool) -> Scope:
+    """A row that has no match has the columns of one side only, so a bare name means that side's."""
+    target, *sources = (rows for _, rows in scope.frame.sources)
+    own = target.columns if by_source else tuple(column for rows in sources for column in rows.columns)
+    names = {name for name, _ in own}
+    rows = scope.frame.rows
+    others = tuple(column for column in rows.columns if column[0] not in names)
+    return replace(scope, frame=Frame(replace(rows, columns=own + others), scope.frame.sources))
 
 
 def _set(action: exp.Expr, target: Rows, source: Rows, scope: Scope) -> list[Named]:
@@ -342,8 +416,13 @@ def _set(action: exp.Expr, target: Rows, source: Rows, scope: Scope) -> list[Nam
     if isinstance(action, exp.Insert) and isinstance(action.expression, exp.Tuple):
         listed = [column.name for column in action.this.expressions] if action.this else names
         return _placed(listed, [value(item, scope) for item in action.expression.expressions])
-    assignments = action.args.get("expressions")
-    if isinstance(assignments, list) and assignments and not any(item.is_star for item in assignments):
-        return list(_assigned(assignments, scope))
+    settings = action.args.get("expressions")
+    if isinstance(settings, list) and settings and not any(item.is_star for item in settings):
+        return list(_assigned(settings, scope))
+    if isinstance(action.this, exp.Tuple):  # DEFAULT VALUES
+        return []
+    by_place = list(zip(names, source.by_place(), strict=False))
+    if matching := action.args.get("by"):
+        return list(source.columns) if matching == "name" else by_place
     # With a star or no list, some engines go by name and some by position.
-    return list(dict.fromkeys([*source.columns, *zip(names, source.by_place(), strict=False)]))
+    return list(dict.fromkeys([*source.columns, *by_place]))

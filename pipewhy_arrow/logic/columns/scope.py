@@ -6,7 +6,16 @@ from functools import cached_property
 
 from sqlglot import Dialect, exp
 
-from pipewhy_arrow.logic.columns.flow import NOTHING, UNKNOWN, Flow, Rows, UnresolvedError, blend, either
+from pipewhy_arrow.logic.columns.flow import (
+    NOTHING,
+    UNKNOWN,
+    Flow,
+    Named,
+    Rows,
+    UnresolvedError,
+    blend,
+    either,
+)
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.limits import COLUMN_TERMS
 
@@ -19,6 +28,7 @@ class Walk:
     table: Callable[[Name], Rows]
     query: Callable[[exp.Expr, "Place"], Rows]
     macros: dict[str, Flow] = field(default_factory=dict)
+    variables: dict[str, Flow] = field(default_factory=dict)
     saw_volatile: bool = False
     steps: int = 0
 
@@ -46,6 +56,12 @@ class Frame:
     def qualified(self, table: str, column: str) -> list[Flow]:
         found = (columns.get(column, rest) for alias, columns, rest in self._qualified if alias == table)
         return [flow for flow in found if flow]
+
+    def at(self, position: int) -> Named:
+        """The column that DuckDB's ``#1`` means. Both sides of a USING count."""
+        columns = [column for _, rows in self.sources for column in rows.columns]
+        is_known = 0 < position <= len(columns) and not any(rows.rest for _, rows in self.sources)
+        return columns[position - 1] if is_known else ("", UNKNOWN)
 
     def named(self, table: str) -> list[Rows]:
         return [rows for alias, rows in self.sources if alias == table]

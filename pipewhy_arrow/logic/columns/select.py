@@ -112,6 +112,8 @@ def _outputs(item: exp.Expr, scope: Scope) -> Iterator[_Output]:
     while isinstance(inner, exp.Paren):
         inner = inner.this
     name = item.alias or (inner.name if isinstance(inner, exp.Column) else "")
+    if not name and isinstance(inner, exp.PositionalColumn):
+        name = scope.frame.at(int(inner.name))[0]
     yield _Output(name.casefold(), value(inner, scope), inner)
 
 
@@ -181,6 +183,8 @@ def _key(node: exp.Expr, rows: Rows, scope: Scope) -> Flow:
     if isinstance(node, exp.Literal) and node.is_int:
         at = int(node.name) - 1
         return rows.columns[at][1] if 0 <= at < len(rows.columns) and not rows.rest else UNKNOWN
+    if isinstance(node, exp.PositionalColumn) and not isinstance(node.parent, exp.Group):
+        return _key(node.this, rows, scope)
     is_word = isinstance(node, exp.Var) or (isinstance(node, exp.Column) and not node.table)
     # DuckDB writes ALL as COLUMNS(*) in a view.
     is_all = isinstance(node, exp.Columns) and isinstance(node.this, exp.Star) and not arguments_of(node.this)

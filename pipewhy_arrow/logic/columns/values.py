@@ -9,8 +9,9 @@ from pipewhy_arrow.logic.canonical import arguments_of
 from pipewhy_arrow.logic.columns.flow import NOTHING, UNKNOWN, Flow, Trait, UnresolvedError, blend
 from pipewhy_arrow.logic.columns.functions import QUERIES, is_aggregate, is_date_part, volatility
 from pipewhy_arrow.logic.columns.scope import Scope
+from pipewhy_arrow.logic.variables import variable_read
 
-_UNFOLLOWED: Final = (exp.Columns, exp.PositionalColumn, exp.Placeholder, exp.Parameter, exp.Table)
+_UNFOLLOWED: Final = (exp.Columns, exp.Placeholder, exp.Parameter, exp.Table)
 _ORDER_BLIND: Final = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
 
 
@@ -45,6 +46,17 @@ def value(node: exp.Expr, scope: Scope) -> Flow:
 
 def _leaf(node: exp.Expr, scope: Scope) -> Flow | None:
     """The flow of a node that reads columns itself."""
+    walk = scope.place.walk
+    if walk.variables and (name := variable_read(node, walk.dialect, walk.variables)):
+        # A bare name may also be a column's.
+        column = (
+            scope.find([part.name.casefold() for part in node.parts])
+            if isinstance(node, exp.Column)
+            else None
+        )
+        return blend(node.sql().casefold(), [walk.variables.get(name, UNKNOWN), *filter(None, [column])])
+    if isinstance(node, exp.PositionalColumn):
+        return scope.frame.at(int(node.name))[1]
     if isinstance(node, exp.Column):
         return scope.whole_row(node.table.casefold()) if node.is_star else _column(node, scope)
     if isinstance(node, exp.Star):

@@ -1,6 +1,7 @@
 """The tables and views of a PostgreSQL database, all as of one moment."""
 
 import math
+import os
 import re
 import threading
 from collections import Counter, defaultdict
@@ -8,7 +9,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from typing import TYPE_CHECKING, Any, Final
 from urllib.parse import quote, unquote
 
@@ -174,11 +175,12 @@ def open_postgres(uri: str, options: SourceOptions) -> Iterator[list[SourceDatas
                 error.hint or "Check that the server is up, and the host, database, user and password.",
             ) from None
         # Two tables can have one dotted name: "a.b".c and a."b.c".
-        counts = Counter(relation.name for relation in relations)
+        counts, urls = Counter(relation.name for relation in relations), server_urls(full_uri)
         yield [
             replace(
                 _dataset(transaction, each, each.name if counts[each.name] == 1 else each.sql_name),
                 routines=lambda: [_routine(*row) for row in routines],
+                urls=urls,
             )
             for each in relations
         ]
@@ -286,6 +288,26 @@ def _connection_uri(uri: str, options: SourceOptions) -> tuple[str, list[str]]:
     full = f"postgresql://{rest}{'&' if '?' in (place or rest) else '?'}{given}".rstrip("?&")
     secrets = [login.partition(":")[2] if at else "", *re.findall(r"password=([^&]*)", full)]
     return full, [*secrets, *map(unquote, secrets)]
+
+
+def server_urls(uri: str) -> tuple[str, ...]:
+    """Each server that libpq may reach, as OpenLineage names it. A socket counts as ``localhost``.
+
+    >>> server_urls("postgresql://me@a:6432,[::1]:5432/shop?sslmode=require")
+    ('postgres://a:6432', 'postgres://[::1]:5432')
+    >>> server_urls("postgresql://a/shop?host=%2Frun&port=5433")
+    ('postgres://localhost:5433',)
+    """
+    place, _, query = re.sub(r"^[^@/]*@", "", uri.partition("://")[2]).partition("?")
+    given = {name: unquote(value) for name, _, value in (pair.partition("=") for pair in query.split("&"))}
+    written = [re.split(r":(?=\d*$)", unquote(each)) for each in place.partition("/")[0].split(",")]
+    hosts = given.get("host") or ",".join(each[0] for each in written) or os.environ.get("PGHOST", "")
+    ports = given.get("port") or ",".join("".join(each[1:]) for each in written)
+    ports = ports if ports.strip(",") else os.environ.get("PGPORT", "")
+    return tuple(
+        f"postgres://{'localhost' if host[:1] in '/@' else host}:{port or 5432}"
+        for host, port in zip((hosts or given.get("hostaddr", "")).split(","), cycle(ports.split(",")))
+    )
 
 
 def _dataset(transaction: _Transaction, relation: Relation, name: str) -> SourceDataset:
