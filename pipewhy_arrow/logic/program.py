@@ -11,12 +11,13 @@ from datetime import datetime
 from functools import cached_property
 from typing import Final
 
+from pipewhy_arrow.ledger.names import shard_name
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.script import Action, Name, Statement
 from pipewhy_arrow.logic.words import call_arguments, may_tie, pieces, uses_clock_or_chance, words
 from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.errors import NotReplayableError
-from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.schema.text import quote_name, quote_text
 
 DUCKDB: Final = "duckdb"
 
@@ -114,7 +115,8 @@ def file_view(path: str) -> Name:
 def program_of(sql: str, dialect: str, name: str, parser: Parser, inputs: Sequence[str] = ()) -> Program:
     """The program that builds the dataset ``name``. Raises ``NotReplayableError`` if there is none.
 
-    ``inputs`` are the full names of what the lineage says it reads, for SQL that sqlglot cannot parse.
+    ``inputs`` are the full names of what the lineage says it reads, for SQL that sqlglot cannot parse
+    or that has a wildcard table.
     """
     script = parser.parse(sql, dialect)
     statements = list({(each.start, each.part): each for each in script.statements}.values())
@@ -126,6 +128,11 @@ def program_of(sql: str, dialect: str, name: str, parser: Parser, inputs: Sequen
         if not all(texts) or any(statement.assigns for statement in statements):
             raise NotReplayableError(ReplayReason.NOT_TRANSLATED)
     read = script.inputs if script.parsed else [Name(tuple(each.split(".")[-3:])) for each in inputs]
+    for wildcard in [each for each in read if each.dotted.endswith("*")]:
+        found = sorted(filter(None, (shard_name(wildcard.dotted, each) for each in inputs)))
+        if shards := [Name(tuple(each.split(".")), exact_case=True) for each in found]:
+            read = [*(each for each in read if each != wildcard), *shards]
+            texts = [_with_shards(text, wildcard, shards) for text in texts]
     if paths := [each.path for each in read if each.path]:
         texts = [_without_files(text, paths) for text in texts]
     program = Program(
@@ -221,6 +228,20 @@ def _without_files(sql: str, paths: Sequence[str]) -> str:
             edits.append((code[at].start(), code[end].end(), f"({union})" if views[1:] else views[0]))
         at = end + 1
     return _spliced(sql, edits)
+
+
+def _with_shards(sql: str, wildcard: Name, shards: Sequence[Name]) -> str:
+    """A wildcard table becomes the union of its tables, with ``_TABLE_SUFFIX`` if the SQL reads that."""
+    code, size = _code(sql), 2 * len(wildcard.parts) - 1
+    found = [piece[0].strip('"') for piece in code]
+    has_suffix, start = "_table_suffix" in map(str.lower, found), len(wildcard.parts[-1]) - 1
+    union = " UNION ALL BY NAME ".join(
+        f"SELECT *{f', {quote_text(each.parts[-1][start:])} AS _TABLE_SUFFIX' * has_suffix} "
+        f"FROM {'.'.join(map(quote_name, each.parts))}"
+        for each in shards
+    )
+    places = (at for at in range(len(code) - size + 1) if "".join(found[at : at + size]) == wildcard.dotted)
+    return _spliced(sql, [(code[at].start(), code[at + size - 1].end(), f"({union})") for at in places])
 
 
 def _with_clock(sql: str, moment: datetime) -> str:

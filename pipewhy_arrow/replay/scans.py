@@ -99,7 +99,8 @@ class Scan:
         if not deciding or not (sql := deciding[0].sql or (how and how.full_sql)):
             raise NotReplayableError(ReplayReason.NO_SQL)
         logic, name = deciding[0], self.name(artifact_id)
-        inputs = [] if logic.sql_digest else [self.name(id_) for id_ in self.reads(artifact_id)]
+        needs_names = not logic.sql_digest or logic.dialect == "bigquery"
+        inputs = [self.name(id_) for id_ in self.reads(artifact_id)] if needs_names else []
         program = program_of(sql, logic.dialect, name, self._parser, inputs)
         if not (how and how.kind == "incremental" and how.full_sql):
             return Model(artifact_id, ids, logic, program)

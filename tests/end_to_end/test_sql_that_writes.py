@@ -61,11 +61,16 @@ def test_an_input_explains_a_change_and_an_unread_column_hides_none(tmp_path, di
 
 
 def test_a_wildcard_table_reads_the_shards_that_are_there(tmp_path):
-    sql = "CREATE OR REPLACE TABLE main.T AS SELECT sum(v) AS v FROM `main.ev_*`"
+    sql = "CREATE OR REPLACE TABLE main.T AS SELECT sum(v) AS v FROM `main.ev_*` WHERE _TABLE_SUFFIX > '0'"
     tables = "; ".join(f"CREATE TABLE {name} AS SELECT 1 AS v" for name in ("ev_1", "ev_2", "events", "T"))
-    pipeline = scanned(tmp_path, "bigquery", sql, tables)
-    for change in ("UPDATE ev_2 SET v = 2", "CREATE TABLE ev_3 AS FROM ev_2", "DROP TABLE ev_1"):
-        assert "ENTRY_POINT" not in role_after(pipeline, f"{change}; UPDATE T SET v = v + 1"), change
+    pipeline = scanned(tmp_path, "bigquery", sql, f"{tables}; UPDATE T SET v = 2")
+    for change, total, role in (
+        ("UPDATE ev_2 SET v = 2", 3, "DOWNSTREAM"),
+        ("CREATE TABLE ev_3 AS FROM ev_2", 5, "EXPECTED"),
+    ):
+        assert role_after(pipeline, f"{change}; UPDATE T SET v = {total}") == role, change
+    assert "ENTRY_POINT" not in role_after(pipeline, "DROP TABLE ev_1; UPDATE T SET v = 4")
+    assert pipeline.roles()["ev_1"].startswith("ENTRY_POINT")
     assert role_after(pipeline, "UPDATE events SET v = 2; UPDATE T SET v = 0") == "ENTRY_POINT"
 
 
