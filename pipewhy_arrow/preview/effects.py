@@ -101,6 +101,8 @@ class Previewer:
     def effect(self, id_: int) -> Effect | None:
         if id_ in self.proposal.deleted:
             return self._deleted(id_)
+        if id_ in self.proposal.unparsed:
+            return Effect(Kind.UNKNOWN, "its SQL is gone, or could not be parsed", replayed=False)
         if not self.is_reached(id_):
             return None
         if not (self.before.has(id_) or self.after.snapshot.record(id_).logic_ids):

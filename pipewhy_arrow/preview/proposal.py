@@ -77,6 +77,8 @@ class Proposal:
     edits: Mapping[int, LogicChange]
     """The models that are edited or new."""
     deleted: Sequence[int]
+    unparsed: Sequence[int]
+    """Models that are missing, but may be in SQL that was not understood. They count as edited."""
     tables: Mapping[int, DbtTable]
     notes: Sequence[Limitation]
 
@@ -146,7 +148,12 @@ def propose(
         note for payload in payloads for note in payload.problems if note not in scanned.snapshot.limitations
     ]
     notes += [note for project in projects for note in project.notes]
-    return Proposal(before, after, draft, edges, reads, edits, deleted, tables, notes)
+    unparsed = []
+    if any(note.code == LimitationCode.SQL_UNPARSED for note in notes):
+        unparsed = [id_ for id_ in deleted if _logic_of(before, id_)[0].origin == LogicOrigin.SQL_FILE]
+    edits |= dict.fromkeys(unparsed, LogicChange.UNKNOWN)
+    deleted = [id_ for id_ in deleted if id_ not in unparsed]
+    return Proposal(before, after, draft, edges, reads, edits, deleted, unparsed, tables, notes)
 
 
 def _manifests(root: Path, config: Config, given: Path | None) -> list[tuple[str, Path]]:
