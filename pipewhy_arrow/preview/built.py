@@ -129,6 +129,8 @@ class BuiltPreviewer(Previewer):
         if table is None:
             self._inexact |= {id_} if self.is_reached(id_) else set()
             return super().effect(id_)
+        if self.proposal.tables[id_].seed and (edit := super().effect(id_)) and edit.kind is not Kind.UNKNOWN:
+            return edit
         if not self.is_reached(id_):
             return self._unreached(id_, table)
         if (blocked := self.blocked(id_)) and blocked.kind is not Kind.UNKNOWN:

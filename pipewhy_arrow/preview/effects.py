@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.config.dataset_settings import DatasetSettings, settings_for
@@ -18,10 +19,12 @@ from pipewhy_arrow.config.sections import Config
 from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.findings.state import State
 from pipewhy_arrow.ledger.payload import Logic
+from pipewhy_arrow.logic.compare import retyped_columns
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.preview.effect import Effect, Kind, captured, effect_of
 from pipewhy_arrow.preview.proposal import Proposal
 from pipewhy_arrow.preview.runs import Compared, Comparer, Run, at_the_same_run
+from pipewhy_arrow.preview.seeds import seed_rows
 from pipewhy_arrow.replay.checks import Checker
 from pipewhy_arrow.replay.reasons import in_words
 from pipewhy_arrow.replay.rows import shared
@@ -103,6 +106,8 @@ class Previewer:
             return self._deleted(id_)
         if id_ in self.proposal.unparsed:
             return Effect(Kind.UNKNOWN, "its SQL is gone, or could not be parsed", replayed=False)
+        if (table := self.proposal.tables.get(id_)) and table.seed and table.seed.is_file():
+            return self._seed(id_, table.seed)
         if not self.is_reached(id_):
             return None
         if not (self.before.has(id_) or self.after.snapshot.record(id_).logic_ids):
@@ -170,7 +175,8 @@ class Previewer:
         if other_hooks or (new.materialization.hooked and effect.kind is not Kind.SAME):
             raise NotReplayableError(ReplayReason.HOOK)
         if effect.kind is Kind.SAME:
-            return effect
+            unseen = old and _beyond_sql(old, new)
+            return Effect(Kind.UNKNOWN, f"not previewed, because {unseen}", replayed=False) if unseen else effect
         if new.materialization.kind == "snapshot":
             return replace(
                 effect, by_edit=edited, detail="these are the rows of its query, not of its history"
@@ -267,6 +273,21 @@ class Previewer:
             return self.comparer(id_).runs(self._run(self.before, old, "new"), now).harms
         return True
 
+    def _seed(self, id_: int, file: Path) -> Effect | None:
+        known, stored = self.before.has(id_), self.stored(id_)
+        if (rows := seed_rows(file, stored)) is None or (known and stored is None):
+            if known and file.stat().st_mtime_ns < self.before.snapshot.entry.started_at_ns:
+                return None
+            return Effect(Kind.UNKNOWN, "its file could not be compared with its table", replayed=False)
+        if stored is None:
+            self.versions[id_] = Versions(None, rows)
+            return Effect(Kind.NEW, new=captured(replace(rows, profile=self.profile)), replayed=False)
+        found = self.comparer(id_).rows(stored, rows)
+        if not (found.harms or found.added):
+            return None
+        self.versions[id_] = Versions(None, found.new)
+        return replace(effect_of(found, described=True), replayed=False)
+
     # Models that come and go
 
     def _deleted(self, id_: int) -> Effect:
@@ -327,6 +348,15 @@ class Previewer:
                 reads[error.args[1][1]].remove(error.args[1][0])
         kinds = proposal.after.nodes.kinds
         yield from (id_ for id_ in order if kinds[id_] == NodeKind.DATASET and id_ not in proposal.deleted)
+
+
+def _beyond_sql(old: Model, new: Model) -> str | None:
+    """A part of an edit that may change data, and that running the SQL does not show."""
+    if retyped_columns([old.logic], [new.logic]):
+        return "its contract gives a column another type"
+    if new.program.functions and old.logic.config_digest != new.logic.config_digest:
+        return "a function that it calls may have been edited"
+    return None
 
 
 def _hooks_differ(old: Logic, new: Logic) -> bool:

@@ -37,6 +37,7 @@ from pipewhy_arrow.ledger.states import holding, origin_ids
 from pipewhy_arrow.ledger.table_edges import table_pairs
 from pipewhy_arrow.logic.compare import LogicChange, compare_logic
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.preview.functions import with_functions
 from pipewhy_arrow.scan.declared import DBT, VIEWS, read_declared
 from pipewhy_arrow.schema.codes import Level, LogicOrigin, NodeKind, ReadState
 from pipewhy_arrow.schema.errors import ConfigError, FormatError, InvalidInputError
@@ -99,6 +100,7 @@ def propose(
     files = msgspec.structs.replace(config, lineage=msgspec.structs.replace(config.lineage, dbt=()), edges=())
     payloads = [each.payload for each in projects]
     payloads += [each.payload for each in read_declared(files, root, parser)]
+    payloads = with_functions(payloads, scanned, parser, root)
 
     draft = Draft(scanned.ledger)
     resolver = Resolver(draft, list(_scanned(scanned, payloads)))

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Final
 
+import numpy as np
+
 from pipewhy_arrow.diff.changes import RowChanges, changes_of
 from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.diff.side import Side
@@ -202,6 +204,9 @@ class Comparer:
         variants = ([only(each, now.schema.names) for each in group] for group in (samples, bounds))
         left = unexcused(self.sets, now, gained, lost, *variants)
         real, excused = (left.extra, left.missing), [*chance, *self.ignored]
+        if all(each.row_count == now.row_count for each in samples):
+            surplus = left.missing.row_count - left.extra.row_count - (now.row_count - was.row_count)
+            real = left.extra, self._less_tied(left.missing, left.extra, now, [*samples, *bounds], surplus)
         quiet = settled(self.sets, rows, new.rows, real, self._key(was), excused)
         return replace(self.rows(rows, quiet, chance), order=new.tied_expressions)
 
@@ -221,6 +226,18 @@ class Comparer:
         given, table = self._shown(named_like(given, table.schema.names)), self._shown(table)
         same_columns = set(given.schema.names) == set(table.schema.names)
         return same_columns and self.sets.equal(*typed_alike(given, table, casts))
+
+    def _less_tied(self, gained: Side, lost: Side, plain: Side, variants: Sequence[Side], count: int) -> Side:
+        """Ties swap rows one for one, so as many new rows are excused as old ones were."""
+        if count <= 0:
+            return gained
+        certain = gained
+        for each in variants:
+            certain = self.sets.minus(certain, self.sets.minus(plain, each))
+        tied = self.sets.minus(gained, certain)
+        if key := self._key(gained):
+            tied = self.sets.minus(tied, only(lost, key))
+        return self.sets.minus(gained, tied.less(np.arange(count, tied.row_count)))
 
     def _shown(self, side: Side) -> Side:
         return replace(side.without(self.ignored), profile=self.profile)

@@ -122,8 +122,19 @@ def test_files_and_live_views_are_followed(tmp_path):
     assert pipeline.found["dear"]["rows_after"] == 2
 
 
+def test_the_databases_own_macros_are_known_from_the_scan(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.execute("CREATE MACRO half(x) AS x // 2; CREATE MACRO quarter(x) AS half(half(x))")
+    pipeline.write(parts="SELECT id, quarter(amount) AS part FROM raw")
+    pipeline.build()
+    pipeline.scan()
+    assert previewed(pipeline) == (0, {})
+    assert previewed(pipeline, parts="SELECT id, half(amount) AS part FROM raw") == (1, {"parts": "CHANGED"})
+    assert pipeline.found["parts"]["sums"] == [{"column": "part", "before": "88", "after": "180"}]
+
+
 def test_without_rows_nothing_is_guessed(tmp_path):
-    pipeline = scanned_shop(tmp_path, '[datasets.raw]\nretain = "fingerprint"\n')
+    pipeline = scanned_shop(tmp_path, '[workspace]\nretain = "fingerprint"\n')
     assert previewed(pipeline, staged=STAGED.format("*") + " WHERE id > 0") == (3, dict.fromkeys(["staged", "totals", "counts"], "UNKNOWN"))
     assert "raw are not retained" in pipeline.found["staged"]["detail"]
 
