@@ -20,7 +20,8 @@ def dbt_masters(ledger: Ledger, snapshot: Snapshot) -> list[tuple[int, MasterId]
     return [
         (record.artifact_id, MasterId("dbt", row["environment"] or "", row["name"]))
         for row in ledger.read(BINDINGS, rows).to_pylist()
-        if row["namespace"] == "dbt" and (record := snapshot.record(int(canonical[row["artifact_id"]]))).in_lineage
+        if row["namespace"] == "dbt"
+        and (record := snapshot.record(int(canonical[row["artifact_id"]]))).in_lineage
         if record.logic_ids or not row["name"].startswith("model.")
     ]
 

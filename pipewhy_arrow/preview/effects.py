@@ -176,7 +176,9 @@ class Previewer:
             raise NotReplayableError(ReplayReason.HOOK)
         if effect.kind is Kind.SAME:
             unseen = old and _beyond_sql(old, new)
-            return Effect(Kind.UNKNOWN, f"not previewed, because {unseen}", replayed=False) if unseen else effect
+            return (
+                Effect(Kind.UNKNOWN, f"not previewed, because {unseen}", replayed=False) if unseen else effect
+            )
         if new.materialization.kind == "snapshot":
             return replace(
                 effect, by_edit=edited, detail="these are the rows of its query, not of its history"

@@ -20,7 +20,9 @@ _DEFINITION: Final = re.compile(r"CREATE FUNCTION (.+?)\((.*?)\) AS (TABLE )?(.*
 
 
 def with_functions(payloads: list[Payload], scanned: State, parser: Parser, root: Path) -> list[Payload]:
-    logics = scanned.logic(sorted({id_ for record in scanned.snapshot.records.values() for id_ in record.logic_ids}))
+    logics = scanned.logic(
+        sorted({id_ for record in scanned.snapshot.records.values() for id_ in record.logic_ids})
+    )
     found = [(logic.dialect, each) for logic in logics for each in _defined_before(logic, parser)]
     # One function may have been called by several names. The longest fits them all.
     by_length = sorted(found, key=lambda each: len(each[1].path))
@@ -35,7 +37,9 @@ def with_functions(payloads: list[Payload], scanned: State, parser: Parser, root
         for model in payload.models:
             if model.logic and model.logic.dialect in routines:
                 logic, called = routines[model.logic.dialect].with_definitions(model.logic)
-                edges += [Dependency(reference(name, root), model.node) for each in called for name in each.reads]
+                edges += [
+                    Dependency(reference(name, root), model.node) for each in called for name in each.reads
+                ]
                 model = replace(model, logic=logic)
             models.append(model)
         return replace(payload, models=tuple(models), dependencies=tuple(dict.fromkeys(edges)))
@@ -49,4 +53,6 @@ def _defined_before(logic: Logic, parser: Parser) -> Iterator[Routine]:
         text = sql[statement.start : statement.end]
         if (found := _DEFINITION.fullmatch(text)) and text not in logic.code:
             path = tuple(part.strip('"') for part in found[1].split("."))
-            yield Routine(path, tuple(filter(None, found[2].split(", "))), found[4], gives_table=bool(found[3]))
+            yield Routine(
+                path, tuple(filter(None, found[2].split(", "))), found[4], gives_table=bool(found[3])
+            )

@@ -14,7 +14,7 @@ from pipewhy_arrow.diff.side import Side, side_of
 from pipewhy_arrow.diff.tolerance import has_floats
 from pipewhy_arrow.kernels.mix import Indices
 from pipewhy_arrow.kernels.multisets import pair_equal, without
-from pipewhy_arrow.replay.rows import RowSets, as_table, only, shared
+from pipewhy_arrow.replay.rows import RowSets, as_table, only, shared, united
 
 
 def settled(
@@ -38,6 +38,18 @@ def settled(
         return new
     changed = _borrowing(fresh, old, [name for name in alike if name in excused], [key])
     return side_of(pa.concat_tables([steady.cast(changed.schema), changed]))
+
+
+def with_tied_cells(
+    sets: RowSets, new: Side, lost: Side, variants: Sequence[Side], key: Sequence[str]
+) -> Side:
+    """In a row that really changed, a cell keeps its old value if the ties allow that value too."""
+    for name in shared(lost, new) if key and lost.row_count else ():
+        if name not in key and lost.type_of(name) == new.type_of(name):
+            allowed = united(*(only(each, [*key, name]) for each in variants))
+            cells = sets.common(sets.minus(only(lost, [*key, name]), new), allowed)
+            new = side_of(_borrowing(new, cells, [name], [key])) if cells.row_count else new
+    return new
 
 
 def _borrowing(

@@ -17,7 +17,7 @@ from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
-from pipewhy_arrow.preview.noise import settled
+from pipewhy_arrow.preview.noise import settled, with_tied_cells
 from pipewhy_arrow.replay.checks import Checker
 from pipewhy_arrow.replay.rows import RowSets, named_like, only, reordered, shared, typed_alike
 from pipewhy_arrow.replay.sandbox import Input
@@ -208,6 +208,7 @@ class Comparer:
             surplus = left.missing.row_count - left.extra.row_count - (now.row_count - was.row_count)
             real = left.extra, self._less_tied(left.missing, left.extra, now, [*samples, *bounds], surplus)
         quiet = settled(self.sets, rows, new.rows, real, self._key(was), excused)
+        quiet = with_tied_cells(self.sets, quiet, left.extra, [*samples, *bounds], self._key(was))
         return replace(self.rows(rows, quiet, chance), order=new.tied_expressions)
 
     def rows(self, old: Side, new: Side, excused: Collection[str] = ()) -> Compared:

@@ -18,14 +18,22 @@ def seed_rows(file: Path, stored: Side | None) -> Side | None:
     """In the types of the ``stored`` table. None if the file does not fit those, or cannot be read."""
     lines = csv.ParseOptions(newlines_in_values=True)
     with suppress(OSError, pa.ArrowException):
-        guessed = csv.read_csv(file, parse_options=lines, convert_options=csv.ConvertOptions(strings_can_be_null=True))
+        guessed = csv.read_csv(
+            file, parse_options=lines, convert_options=csv.ConvertOptions(strings_can_be_null=True)
+        )
         if stored is None:
             return side_of(guessed)
         as_text = csv.ConvertOptions(column_types=dict.fromkeys(guessed.schema.names, pa.string()))
-        texts, types = csv.read_csv(file, parse_options=lines, convert_options=as_text), as_table(stored.emptied()).schema
+        texts, types = (
+            csv.read_csv(file, parse_options=lines, convert_options=as_text),
+            as_table(stored.emptied()).schema,
+        )
         names = matching_names(guessed.schema.names, types.names)
         columns = zip(names, texts.columns, guessed.columns, strict=True)
-        typed = {n: _typed(text, guess, types.field(n).type) if n in types.names else guess for n, text, guess in columns}
+        typed = {
+            n: _typed(text, guess, types.field(n).type) if n in types.names else guess
+            for n, text, guess in columns
+        }
         return side_of(pa.table(typed))
     return None
 

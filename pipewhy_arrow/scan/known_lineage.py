@@ -44,6 +44,18 @@ class KnownLineage:
 
             self._events = new_event_files(config, root, ledger)
 
+    def without_other_targets(
+        self, sources: list[ListedSource], history: History
+    ) -> tuple[list[ListedSource], list[Limitation]]:
+        """The sources less the schemas of dbt's other targets, and what there is to say of those."""
+        if not self._config.lineage.dbt:
+            return sources, []
+        from pipewhy_arrow.scan.other_targets import OtherTargets
+
+        others = OtherTargets(self._config, history, sources)
+        self._declared = others.lineage(self._declared)
+        return others.sources(self._declared), others.notes
+
     def add_sources(self, sources: Sequence[ListedSource]) -> None:
         """Read the definitions of their views. The methods below need this first."""
         self._sources = sources

@@ -41,9 +41,11 @@ class OtherTargets:
     # A manifest of another target
 
     def lineage(self, declared: Sequence[Declared]) -> list[Declared]:
-        """Where a manifest has moved all its models, and their tables are still there, the last one stands."""
+        """If a manifest moves all its models, and their tables are still there, the last one stands."""
         return [
-            replace(item, payload=self._as_last_scanned(item.payload)) if self._has_moved(item.payload) else item
+            replace(item, payload=self._as_last_scanned(item.payload))
+            if self._has_moved(item.payload)
+            else item
             for item in declared
         ]
 
@@ -55,7 +57,9 @@ class OtherTargets:
         if not payload.origin.startswith(DBT):
             return False
         masters = (model.node.master for model in payload.models if model.node.kind is NodeKind.DATASET)
-        places = {each.value: each.environment for each in masters if each and each.value.startswith("model.")}
+        places = {
+            each.value: each.environment for each in masters if each and each.value.startswith("model.")
+        }
         known = [(id_, master) for id_, master in self._masters if master.value in places]
         if not known or any(master.environment == places[master.value] for _, master in known):
             return False
@@ -64,8 +68,8 @@ class OtherTargets:
             return False
         new, was = (listing(sorted(set(each)), 2) for each in (places.values(), map(_schema, old)))
         message = (
-            f"{payload.origin.removeprefix(DBT)} builds into {new}, and earlier scans followed {was}, so their "
-            f"lineage was kept. If the project has moved, exclude the old tables under [[sources]]."
+            f"{payload.origin.removeprefix(DBT)} builds into {new}, and earlier scans followed {was}, "
+            "so their lineage was kept. If the project has moved, exclude the old tables under [[sources]]."
         )
         self.notes.append(Limitation(LimitationCode.OTHER_TARGET, message))
         return True
@@ -80,7 +84,9 @@ class OtherTargets:
         masters = {id_: master for id_, master in self._masters if id_ in ends or master.value in stated}
 
         def node(id_: int) -> Reference:
-            return Reference(self._nodes.name(id_), NodeKind(self._nodes.kinds[id_]), masters.get(id_), exact_case=True)
+            return Reference(
+                self._nodes.name(id_), NodeKind(self._nodes.kinds[id_]), masters.get(id_), exact_case=True
+            )
 
         models = []
         for id_, master in masters.items():
@@ -89,7 +95,9 @@ class OtherTargets:
             logic = next((each for each in logics if each.origin == LogicOrigin.DBT), None)
             hooked = bool(logic and logic.materialization and logic.materialization.hooked)
             owner = now.owner if now else None
-            models.append(Model(node(id_), logic, record.is_source, None, record.rendered_anew, hooked, owner))
+            models.append(
+                Model(node(id_), logic, record.is_source, None, record.rendered_anew, hooked, owner)
+            )
         models += [Model(node(id_), audit=True) for id_, record in last.records.items() if record.is_audit]
         dependencies = tuple(Dependency(node(source), node(target)) for source, target in edges)
         return replace(payload, models=tuple(models), dependencies=dependencies, problems=(), audits=())
@@ -116,7 +124,9 @@ class OtherTargets:
         named = {each.name for item in declared for each in item.payload.references()}
         named |= {audit.name for item in declared for audit in item.payload.audits}
         used = {_schema(name) for name in map(self._table, [*named, *self._config.datasets]) if name}
-        used |= {_schema(self._nodes.name(id_)) for id_, record in self._last.records.items() if record.read_in}
+        used |= {
+            _schema(self._nodes.name(id_)) for id_, record in self._last.records.items() if record.read_in
+        }
         built = {
             _without_schema(name)
             for item in declared
@@ -129,7 +139,9 @@ class OtherTargets:
             for each in () if source.section.include else source.datasets:
                 name = source.name_of(each)
                 schemas[_schema(name)] += [] if each.location else [_without_schema(name) in built]
-            yield from (s for s, alike in schemas.items() if s not in used and 0 < len(alike) <= 2 * sum(alike))
+            yield from (
+                s for s, alike in schemas.items() if s not in used and 0 < len(alike) <= 2 * sum(alike)
+            )
 
     def _table(self, name: str) -> str | None:
         found = self._index.matches(name)

@@ -91,7 +91,8 @@ def plan_scan(
         stored, cached = reader.sound_contents(), reader.scan_cache()
     history = base.history
     lineage, started_at_ns = KnownLineage(config, root, history.ledger, parsed), time.time_ns()
-    with list_sources(config.sources, root, StoredTypes(history), given) as sources:
+    with list_sources(config.sources, root, StoredTypes(history), given) as opened:
+        sources, left_out = lineage.without_other_targets(opened, history)
         listed = [(source.name_of(each), source, each) for source in sources for each in source.datasets]
         names, complete = NameIndex([name for name, _, _ in listed]), not any(s.error for s in sources)
         unused = check_sections(config, names.names)
@@ -113,6 +114,7 @@ def plan_scan(
             for name, source, each in listed
         ]
         notes = [_unused(title, names) for title in unused] if complete else []
+        notes += left_out
         own = sources[: len(config.sources)]
         yield Plan(config, base, started_at_ns, own, tasks, lineage, stored, cached, notes)
 

@@ -1,6 +1,8 @@
 """``pipewhy preview``: what the working copy's models would do to the data of the last scan."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from pipewhy_arrow.config.file import load_config
@@ -29,13 +31,14 @@ def preview(root: Path, manifest: Path | None, built: bool, source: str | None) 
         scanned = history.state(history.last.number)
     proposal = propose(root, config, scanned, parser, manifest, built=built)
     with ExitStack() as stack:
-        replay = stack.enter_context(ReplaySession(store, config.replay))
+        make: Callable[..., Previewer] = Previewer
         if built:
             from pipewhy_arrow.preview.built import BuiltPreviewer, built_tables
 
             datasets = stack.enter_context(built_tables(root, config, proposal.tables, source))
-            previewer: Previewer = BuiltPreviewer(datasets, store, config, scanned, proposal, parser, replay)
-        else:
-            previewer = Previewer(store, config, scanned, proposal, parser, replay)
+            make = partial(BuiltPreviewer, datasets)
+        # The sandbox opens after the sources, so it must close before them: both listen for Ctrl-C.
+        replay = stack.enter_context(ReplaySession(store, config.replay))
+        previewer = make(store, config, scanned, proposal, parser, replay)
         previewer.run()
         return answer(previewer, parser, built=built)

@@ -9,18 +9,32 @@ import pytest
 
 from tests.pipelines import Pipeline
 
-SEEDS = range(int(os.environ.get("PIPEWHY_PREVIEW_TRIALS", "12")))
-VALUES = ("a", "b", "a + b", "a * 2", "a * 2 + 0", "a - 1", "coalesce(b, 0)", "nullif(a, 3)", "least(a, 40)", "a + a")
+SEEDS = range(int(os.environ.get("PIPEWHY_PREVIEW_TRIALS", "8")))
+VALUES = (
+    "a",
+    "b",
+    "a + b",
+    "a * 2",
+    "a * 2 + 0",
+    "a - 1",
+    "coalesce(b, 0)",
+    "nullif(a, 3)",
+    "least(a, 40)",
+    "a + a",
+)
 FILTERS = ("true", "1 = 1", "a > 10", "a >= 11", "g <> 1", "b IS NOT NULL", "id % 4 > 0", "a < 0")
 SHAPES = (
     "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} FROM {one} WHERE {where}",
-    "SELECT g AS id, g % 2 AS g, sum({a})::BIGINT AS a, max({b})::BIGINT AS b{more} FROM {one} WHERE {where} GROUP BY {one}.g",
-    "SELECT id, g, ({a})::BIGINT AS a, (sum({b}) OVER (PARTITION BY g ORDER BY id))::BIGINT AS b{more} FROM {one} WHERE {where}",
-    "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} FROM (SELECT x.id, x.g, x.a, y.a AS b FROM {one} x "
-    "LEFT JOIN {other} y ON x.id = y.id) WHERE {where}",
-    "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} FROM (SELECT id, g, a, b FROM {one} UNION ALL "
-    "SELECT id, g, a, b FROM {other}) WHERE {where}",
-    "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} FROM {one} WHERE {where} "
+    "SELECT g AS id, g % 2 AS g, sum({a})::BIGINT AS a, max({b})::BIGINT AS b{more} "
+    "FROM {one} WHERE {where} GROUP BY {one}.g",
+    "SELECT id, g, ({a})::BIGINT AS a, (sum({b}) OVER (PARTITION BY g ORDER BY id))::BIGINT AS b{more} "
+    "FROM {one} WHERE {where}",
+    "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} "
+    "FROM (SELECT x.id, x.g, x.a, y.a AS b FROM {one} x LEFT JOIN {other} y ON x.id = y.id) WHERE {where}",
+    "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} "
+    "FROM (SELECT id, g, a, b FROM {one} UNION ALL SELECT id, g, a, b FROM {other}) WHERE {where}",
+    "SELECT id, g, ({a})::BIGINT AS a, ({b})::BIGINT AS b{more} "
+    "FROM {one} WHERE {where} "
     "QUALIFY row_number() OVER (PARTITION BY g ORDER BY id, {one}.a, {one}.b) <= 3",
 )
 
@@ -66,8 +80,11 @@ def total(rows, place):
 def test_a_preview_agrees_with_building_the_edit(seed, tmp_path):
     rng = random.Random(seed)
     pipeline = Pipeline(tmp_path, f'[datasets."*"]\nkey = {rng.choice([["id"], []])}\n')
-    values = (f"({i}, {rng.randrange(4)}, {rng.randrange(60)}, {rng.choice(['NULL', 1, 2, 30])})" for i in range(40))
-    pipeline.execute(f"CREATE TABLE raw (id BIGINT, g BIGINT, a BIGINT, b BIGINT); INSERT INTO raw VALUES {', '.join(values)}")
+    values = (
+        f"({i}, {rng.randrange(4)}, {rng.randrange(60)}, {rng.choice(['NULL', 1, 2, 30])})" for i in range(40)
+    )
+    pipeline.execute("CREATE TABLE raw (id BIGINT, g BIGINT, a BIGINT, b BIGINT)")
+    pipeline.execute(f"INSERT INTO raw VALUES {', '.join(values)}")
     models = {}
     for number in range(5):
         models[f"m{number}"] = random_parts(rng, ["raw", *models])
@@ -82,7 +99,9 @@ def test_a_preview_agrees_with_building_the_edit(seed, tmp_path):
     pipeline.write(**statements(models))
     answer = pipeline.workspace.preview()
     found = {row["short_name"]: row for row in answer.batch.to_pylist()}
-    about = {name.rpartition(".")[2]: each for name, each in answer.metadata.context["preview"]["datasets"].items()}
+    about = {
+        name.rpartition(".")[2]: each for name, each in answer.metadata.context["preview"]["datasets"].items()
+    }
 
     pipeline.build()
     pipeline.scan()

@@ -11,7 +11,9 @@ def previewed(pipeline, **edits):
     pipeline.write(**edits)
     answer = pipeline.workspace.preview()
     effects = answer.metadata.context["preview"]["datasets"]
-    pipeline.found = {row["short_name"]: row | effects.get(row["dataset"], {}) for row in answer.batch.to_pylist()}
+    pipeline.found = {
+        row["short_name"]: row | effects.get(row["dataset"], {}) for row in answer.batch.to_pylist()
+    }
     return answer.exit_code, {name: row["effect"] for name, row in pipeline.found.items() if "effect" in row}
 
 
@@ -32,7 +34,10 @@ def test_an_edit_shows_with_all_below_it_and_nothing_is_touched(tmp_path):
     result = pipeline.run("preview")
     assert result.exit_code == 1 and files(tmp_path) == before
     assert result.stdout.startswith("2 models would change, against scan 1")
-    assert "total 360 -> 720 (+360, +100%)" in result.stdout and "exposures below       dashboard" in result.stdout
+    assert (
+        "total 360 -> 720 (+360, +100%)" in result.stdout
+        and "exposures below       dashboard" in result.stdout
+    )
     assert roles_of(pipeline.workspace.preview().batch.to_pylist()) == {
         "staged": "ENTRY_POINT LOGIC_CHANGED",
         "totals": "DOWNSTREAM UPSTREAM_CHANGED",
@@ -70,7 +75,10 @@ def test_a_stale_or_overwritten_table_is_not_blamed_on_the_edit(tmp_path):
     pipeline.execute("INSERT INTO raw VALUES (9, 0, 5); UPDATE counts SET n = 0")
     pipeline.scan()
     pipeline.workspace.check(models=True)
-    edits = {"counts": "SELECT count(id) AS n FROM staged", "totals": "SELECT shop, sum(amount + 0) AS total FROM staged GROUP BY 1"}
+    edits = {
+        "counts": "SELECT count(id) AS n FROM staged",
+        "totals": "SELECT shop, sum(amount + 0) AS total FROM staged GROUP BY 1",
+    }
     assert previewed(pipeline, **edits) == (0, {"counts": "SAME", "totals": "SAME"})
 
 
@@ -83,8 +91,15 @@ def test_an_edit_that_was_scanned_and_never_run_still_shows(tmp_path):
 
 def test_models_that_would_fail(tmp_path):
     pipeline = scanned_shop(tmp_path)
-    edits = {"staged": STAGED.format("id, shop"), "top": "SELECT max(total) AS top FROM totals", "counts": "SELECT ('x' || id)::INT AS n FROM staged"}
-    assert previewed(pipeline, **edits) == (1, {"staged": "CHANGED", "totals": "FAILS", "counts": "FAILS", "top": "SKIPPED"})
+    edits = {
+        "staged": STAGED.format("id, shop"),
+        "top": "SELECT max(total) AS top FROM totals",
+        "counts": "SELECT ('x' || id)::INT AS n FROM staged",
+    }
+    assert previewed(pipeline, **edits) == (
+        1,
+        {"staged": "CHANGED", "totals": "FAILS", "counts": "FAILS", "top": "SKIPPED"},
+    )
     assert pipeline.found["staged"]["columns_removed"] == ["amount"]
     assert '"amount" not found' in pipeline.found["totals"]["detail"]
     assert pipeline.found["totals"]["explanations"] == ["UPSTREAM_CHANGED", "WOULD_FAIL"]
@@ -100,7 +115,10 @@ def test_new_deleted_and_renamed_models(tmp_path):
     pipeline = scanned_shop(tmp_path)
     assert previewed(pipeline, big="SELECT * FROM totals WHERE total > 100") == (0, {"big": "NEW"})
     assert pipeline.found["big"]["rows_after"] == 2
-    assert previewed(pipeline, big="", staged="") == (1, {"staged": "DELETED", "totals": "FAILS", "counts": "FAILS"})
+    assert previewed(pipeline, big="", staged="") == (
+        1,
+        {"staged": "DELETED", "totals": "FAILS", "counts": "FAILS"},
+    )
     renamed = {name: pipeline.models[name].replace("staged", "clean") for name in ("totals", "counts")}
     assert previewed(pipeline, clean="SELECT id, shop, amount FROM raw", **renamed) == (
         1,
@@ -124,8 +142,8 @@ def test_files_and_live_views_are_followed(tmp_path):
 
 def test_the_databases_own_macros_are_known_from_the_scan(tmp_path):
     pipeline = shop(tmp_path)
-    pipeline.execute("CREATE MACRO half(x) AS x // 2; CREATE MACRO quarter(x) AS half(half(x))")
-    pipeline.write(parts="SELECT id, quarter(amount) AS part FROM raw")
+    pipeline.execute("CREATE MACRO half(x) AS x // 2; CREATE MACRO fourth(x) AS half(half(x))")
+    pipeline.write(parts="SELECT id, fourth(amount) AS part FROM raw")
     pipeline.build()
     pipeline.scan()
     assert previewed(pipeline) == (0, {})
@@ -135,15 +153,20 @@ def test_the_databases_own_macros_are_known_from_the_scan(tmp_path):
 
 def test_without_rows_nothing_is_guessed(tmp_path):
     pipeline = scanned_shop(tmp_path, '[workspace]\nretain = "fingerprint"\n')
-    assert previewed(pipeline, staged=STAGED.format("*") + " WHERE id > 0") == (3, dict.fromkeys(["staged", "totals", "counts"], "UNKNOWN"))
+    assert previewed(pipeline, staged=STAGED.format("*") + " WHERE id > 0") == (
+        3,
+        dict.fromkeys(["staged", "totals", "counts"], "UNKNOWN"),
+    )
     assert "raw are not retained" in pipeline.found["staged"]["detail"]
 
 
 NOISY = {
     "clock": "SELECT id, amount, now() AS at_time, current_date AS today FROM {}",
     "chance": "SELECT id, amount, random() AS draw, uuid() AS tag FROM {}",
-    "picked": "SELECT shop AS id, any_value(id) AS one, string_agg(id::TEXT, ',') AS ids, sum(amount) AS amount FROM {} GROUP BY 1",
-    "deduplicated": "SELECT shop AS id, id AS one, sum(amount) OVER (PARTITION BY shop) AS amount FROM {} QUALIFY row_number() OVER (PARTITION BY shop) = 1",
+    "picked": "SELECT shop AS id, any_value(id) AS one, string_agg(id::TEXT, ',') AS ids, "
+    "sum(amount) AS amount FROM {} GROUP BY 1",
+    "deduplicated": "SELECT shop AS id, id AS one, sum(amount) OVER (PARTITION BY shop) AS amount FROM {} "
+    "QUALIFY row_number() OVER (PARTITION BY shop) = 1",
     "numbered": "SELECT id, amount, row_number() OVER (ORDER BY shop) AS place FROM {}",
     "limited": "SELECT id, amount FROM (SELECT * FROM {} ORDER BY shop LIMIT 1300)",
     "floats": "SELECT shop AS id, sum(1e0 / (id + 3)) AS share, sum(amount) AS amount FROM {} GROUP BY 1",
@@ -153,7 +176,9 @@ NOISY = {
 @pytest.mark.parametrize("name", NOISY)
 def test_noise_is_no_change_and_hides_none(name, tmp_path):
     pipeline = Pipeline(tmp_path, '[datasets."*"]\nkey = ["id"]\n')
-    pipeline.execute("CREATE TABLE raw AS SELECT range AS id, range % 3 AS shop, 10::BIGINT AS amount FROM range(3000)")
+    pipeline.execute(
+        "CREATE TABLE raw AS SELECT range AS id, range % 3 AS shop, 10::BIGINT AS amount FROM range(3000)"
+    )
     pipeline.write(noisy=NOISY[name].format("raw"), copied="SELECT * FROM noisy")
     pipeline.build()
     pipeline.scan()
@@ -163,7 +188,10 @@ def test_noise_is_no_change_and_hides_none(name, tmp_path):
     assert previewed(pipeline, noisy=widened) == (0, {"noisy": "WIDENED", "copied": "WIDENED"})
 
     one_more = backwards.replace("*", "* REPLACE (amount + (id = 3)::INT AS amount)")
-    assert previewed(pipeline, noisy=NOISY[name].format(one_more)) == (1, {"noisy": "CHANGED", "copied": "CHANGED"})
+    assert previewed(pipeline, noisy=NOISY[name].format(one_more)) == (
+        1,
+        {"noisy": "CHANGED", "copied": "CHANGED"},
+    )
     for model in ("noisy", "copied"):
         assert counts(pipeline, model) == (0, 0, 1)
         assert [each["column"] for each in pipeline.found[model]["sums"]] == ["amount"]
@@ -172,7 +200,10 @@ def test_noise_is_no_change_and_hides_none(name, tmp_path):
 
 def test_an_edit_to_a_noisy_expression_shows(tmp_path):
     pipeline = shop(tmp_path)
-    models = {"listed": "SELECT shop, string_agg(id::TEXT, ',') AS ids FROM raw GROUP BY 1", "dated": "SELECT id, current_date - 1 AS day FROM raw"}
+    models = {
+        "listed": "SELECT shop, string_agg(id::TEXT, ',') AS ids FROM raw GROUP BY 1",
+        "dated": "SELECT id, current_date - 1 AS day FROM raw",
+    }
     pipeline.write(**models)
     pipeline.build()
     pipeline.scan()
@@ -182,7 +213,7 @@ def test_an_edit_to_a_noisy_expression_shows(tmp_path):
 
 def test_markdown_keeps_the_authors_text_as_text(tmp_path):
     pipeline = scanned_shop(tmp_path)
-    pipeline.write(counts='SELECT count(*) + 1 AS n, \'```\' AS "<b>@all|x" FROM staged')
+    pipeline.write(counts="SELECT count(*) + 1 AS n, '```' AS \"<b>@all|x\" FROM staged")
     text = pipeline.run("preview", "--format", "markdown").stdout
     assert text.startswith("### 1 model would change") and "**counts** · edited" in text
     assert r"- new columns: &lt;b&gt;\@all\|x" in text and "````diff" in text
@@ -190,7 +221,11 @@ def test_markdown_keeps_the_authors_text_as_text(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "says"),
-    [(["--built"], "leave out --built"), (["--source", "x.duckdb"], "Add --built"), (["--manifest", "none.json"], "none.json")],
+    [
+        (["--built"], "leave out --built"),
+        (["--source", "x.duckdb"], "Add --built"),
+        (["--manifest", "none.json"], "none.json"),
+    ],
 )
 def test_options_that_do_not_fit(arguments, says, tmp_path):
     result = scanned_shop(tmp_path).run("preview", *arguments)
