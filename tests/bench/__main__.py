@@ -13,6 +13,7 @@ BENCHMARKS = (
     "why",
     "replay",
     "explain",
+    "preview",
     "year",
     "history",
     "graph",
