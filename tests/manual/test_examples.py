@@ -23,7 +23,6 @@ NOT_RUN = {
     ("spark", "table, sketch ="): "The same.",
     ("spark", "python -m venv"): "It installs packages, and needs a cluster.",
     ("recipes", "from airflow"): "It needs Airflow. test_recipes.py runs the task's command.",
-    ("recipes", "#!/usr/bin/env bash"): "test_recipes.py runs it in a repository.",
     ("recipes", "name: PipeWhy"): "It needs GitHub. test_recipes.py runs its last step.",
 }
 START_EMPTY = ("tutorial", "python")

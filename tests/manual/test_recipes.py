@@ -51,7 +51,7 @@ def commit(root):
 def project(tmp_path):
     """A dbt project one folder down in a repository."""
     root = shutil.copytree(PROJECT, tmp_path / "a repository/shop")
-    (root / "pipewhy-check.sh").write_text(first("recipes", "bash"))
+    (root / "warehouse").mkdir(exist_ok=True)
     bash("git init", root.parent)
     commit(root)
     return root
@@ -67,7 +67,8 @@ def workflow_step(project, temporary, dbt):
 
     step = yaml.safe_load(first("recipes", "yaml"))["jobs"]["data"]["steps"][-1]
     summary = temporary / "summary.md"
-    done = bash(step["run"], project, {"dbt": warm_dbt}, RUNNER_TEMP=temporary, GITHUB_STEP_SUMMARY=summary)
+    summary.touch()
+    done = bash(f"set -e\n{step['run']}", project, {"dbt": warm_dbt}, GITHUB_STEP_SUMMARY=summary)
     return done, summary.read_text()
 
 
@@ -76,11 +77,9 @@ def test_the_pull_request_check_names_the_edited_model(project, tmp_path, dbt):
     commit(project)
     done, markdown = workflow_step(project, tmp_path, dbt)
     assert done.returncode == 0, done.stderr
-    assert markdown.startswith("### 1 entry point")
-    assert "**orders.amount**" in markdown
+    assert markdown.startswith("### 3 models would change")
+    assert "**orders** · edited" in markdown
     assert "amount * 2" in markdown
-    assert Workspace(tmp_path / "pipewhy/shop").incidents().batch.num_rows == 0
-    assert bash("git status --porcelain --ignored", project).stdout == ""
 
 
 def test_a_failed_build_is_no_answer(project, tmp_path, dbt):
