@@ -75,6 +75,20 @@ def resolve(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
 @_id_argument
 @_note_option
 @answers
+def accept(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
+    """Say that this is normal now: resolve it, and learn from its loads.
+
+    \b
+    Examples:
+      pipewhy incidents accept 7 --note "Prices are in dollars from now on"
+    """
+    return workspace.accept_incident(incident_id, note=note)
+
+
+@incidents.command()
+@_id_argument
+@_note_option
+@answers
 def reopen(workspace: Workspace, incident_id: int, note: str | None) -> Answer:
     """Open a resolved incident again, so that later changes join it.
 

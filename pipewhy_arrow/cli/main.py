@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _SECTIONS = {
     "Start": "demo init scan",
-    "Investigate": "why explain diff preview check trace impact incidents sql",
+    "Investigate": "why explain diff preview check trace impact baseline incidents sql",
     "Share": "report export import",
     "Record lineage": "lineage serve",
     "Keep the store": "snapshots verify gc",
@@ -101,9 +101,18 @@ def init(workspace: Workspace, path: Path | None) -> Answer:
     multiple=True,
     help="Read only these: a name or a glob, with + before it for upstream, or after it for downstream.",
 )
+@click.option(
+    "--nominal-time", metavar="TIME", help="The date or time that this load stands for. Baselines go by it."
+)
 @click.argument("more", metavar="", nargs=-1)
 @answers
-def scan(workspace: Workspace, label: str | None, select: tuple[str, ...], more: tuple[str, ...]) -> Answer:
+def scan(
+    workspace: Workspace,
+    label: str | None,
+    select: tuple[str, ...],
+    nominal_time: str | None,
+    more: tuple[str, ...],
+) -> Answer:
     """Import the lineage and fingerprint the data.
 
     It never writes to a source. It exits 0 whether or not anything changed, and 3 if it could not read
@@ -120,7 +129,21 @@ def scan(workspace: Workspace, label: str | None, select: tuple[str, ...], more:
     if more and not select:
         raise click.UsageError(f"To scan only {more[0]}, put --select before it.")
     with progress_bar() as on_progress:
-        return workspace.scan(label, select=select + more, on_progress=on_progress)
+        return workspace.scan(label, select=select + more, on_progress=on_progress, nominal_time=nominal_time)
+
+
+@main.command()
+@click.argument("dataset")
+@answers
+def baseline(workspace: Workspace, dataset: str) -> Answer:
+    """Show what is routine for a dataset, and its usual ranges.
+
+    \b
+    Examples:
+      pipewhy baseline raw_orders
+      pipewhy baseline raw_orders.total
+    """
+    return workspace.baseline(dataset)
 
 
 @main.command()

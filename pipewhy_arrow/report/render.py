@@ -12,6 +12,7 @@ from pipewhy_arrow.schema.metadata import read_metadata
 
 # By name, so that a command loads only what its own result needs.
 _PROSE: Final = {
+    "baseline": "baseline:baseline_lines",
     "coverage_report": "commands:coverage_lines",
     "causes": "explain:causes_lines",
     "cause_rows": "explain:cause_rows_lines",

@@ -17,7 +17,7 @@ from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
-    from datetime import datetime
+    from datetime import date, datetime
 
     import duckdb
 
@@ -89,17 +89,25 @@ class Workspace:
         select: Sequence[str] = (),
         tables: Mapping[str, object] | None = None,
         on_progress: Callable[[ScanProgress], None] | None = None,
+        nominal_time: str | date | None = None,
     ) -> Answer:
         """Import the lineage and capture the data. A dataset that cannot be read is a row with its error.
 
         ``tables`` are scanned beside the config's sources, by name: any table with
         ``__arrow_c_stream__``, or with ``pipewhy_capture``. A later scan that is not given one
-        records it as not selected.
+        records it as not selected. ``nominal_time`` is the date or time that the load stands for.
         """
         from pipewhy_arrow.workspace.scan import scan
 
         with self._in_use():
-            return scan(self.root, label, on_progress, select, tables)
+            return scan(self.root, label, on_progress, select, tables, nominal_time)
+
+    def baseline(self, dataset: str) -> Answer:
+        """What is routine for a dataset or ``dataset.column``, and each statistic's usual range."""
+        from pipewhy_arrow.workspace.baseline import baseline
+
+        with self._in_use():
+            return baseline(self.root, dataset)
 
     def snapshots(self) -> Answer:
         """List the scans, oldest first."""
@@ -229,6 +237,13 @@ class Workspace:
         from pipewhy_arrow.workspace.incidents import step
 
         return step(self.root, incident_id, IncidentAction.RESOLVED, note)
+
+    def accept_incident(self, incident_id: int, *, note: str | None = None) -> Answer:
+        """Resolve an incident as normal, so that later loads are judged by its own too. Returns its events."""
+        from pipewhy_arrow.schema.codes import IncidentAction
+        from pipewhy_arrow.workspace.incidents import step
+
+        return step(self.root, incident_id, IncidentAction.ACCEPTED, note)
 
     def reopen_incident(self, incident_id: int, *, note: str | None = None) -> Answer:
         """Reopen a resolved incident, unless its dataset has an unresolved one, and return its events."""
