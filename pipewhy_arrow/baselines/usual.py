@@ -189,6 +189,9 @@ class Tests:
 
     def _factor(self, figure: Figure, usual: Series) -> bool:
         logs, value = np.log(usual.values), math.log(figure.value)
+        if figure.statistic is _S.LENGTH and figure.rows < _LEAST_ROWS:
+            # One long comment is no news.
+            return False
         margin = math.log(FACTORS[figure.statistic]) * self._caution(usual) + 1e-9
         if logs.min() - margin <= value <= logs.max() + margin:
             return False
@@ -263,6 +266,9 @@ class Tests:
             return None
         usual = Series(loads.places, np.column_stack([shares.clip(max=1), loads.numbers[:, 1:]]))
         usual = usual[len(usual) // 4 :][-WINDOW:]
+        if np.median(usual.values) > _POINTS:
+            # New values come in most loads, so these are no categories.
+            return None
         largest = max(today, key=lambda each: each.value)
         share = min(sum(each.value for each in today), 1)
         figure = Figure(column, _S.NEW_CATEGORIES, share, dominant.rows, len(today), largest.category)

@@ -239,7 +239,7 @@ class Workspace:
         return step(self.root, incident_id, IncidentAction.RESOLVED, note)
 
     def accept_incident(self, incident_id: int, *, note: str | None = None) -> Answer:
-        """Resolve an incident as normal, so that later loads are judged by its own too. Returns its events."""
+        """Resolve an incident as normal, so that baselines learn from its loads. Returns its events."""
         from pipewhy_arrow.schema.codes import IncidentAction
         from pipewhy_arrow.workspace.incidents import step
 
