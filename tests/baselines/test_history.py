@@ -1,0 +1,186 @@
+"""What a baseline learns, keeps and refuses, through real scans."""
+
+from datetime import timedelta
+
+import pyarrow as pa
+import pytest
+
+from tests.baselines.shop import TABLES, day_of, load, orders
+from tests.pipelines import RECORDING, Pipeline, built_once, roles_of
+
+DOLLARS = "select * replace (total // 100 as total) from new"
+
+
+def day(pipeline, number, sql=None, why=True):
+    pipeline.execute(load(number, moves=False) if sql is None else sql)
+    pipeline.build()
+    pipeline.workspace.scan(nominal_time=day_of(number))
+    return pipeline.workspace.why() if why else None
+
+
+def alarms(answer):
+    return {name: role for name, role in roles_of(answer.batch.to_pylist()).items() if "ENTRY" in role}
+
+
+def live(root, config="", days=0, why=True, **models):
+    """Fourteen days of rows at the first scan, and then some days with a scan each."""
+
+    def build(root):
+        pipeline = Pipeline(root, RECORDING + config)
+        pipeline.write(**models)
+        day(pipeline, 13, TABLES + "".join(load(number, moves=False) for number in range(14)), why)
+        for number in range(14, 14 + days):
+            answer = day(pipeline, number, why=why)
+            assert not why or answer.exit_code == 0, str(answer)
+        return pipeline
+
+    return built_once(root, ("live", config, days, why, repr(models)), build)
+
+
+@pytest.mark.parametrize(
+    "config", ["", '[datasets."*"]\nexpect = "append"', '[workspace]\nretain = "sketch"']
+)
+def test_the_second_scan_is_judged(tmp_path, config):
+    answer = day(live(tmp_path, config), 14, load(14, DOLLARS, moves=False))
+    assert alarms(answer) == {"orders": "ENTRY_POINT UNUSUAL"}
+    assert "about 100 times smaller" in answer.batch["detail"][0].as_py()
+
+
+def test_fingerprints_alone_keep_counts_and_no_sums(tmp_path):
+    pipeline = live(tmp_path, '[workspace]\nretain = "fingerprint"', days=3)
+    assert alarms(day(pipeline, 17, load(17, "from new limit 20", moves=False))) == {
+        "orders": "ENTRY_POINT UNUSUAL"
+    }
+    assert pipeline.query("select * from statistics where statistic in ('MAGNITUDE', 'LENGTH')") == []
+    assert "KIND_UNVERIFIED" in {each.code for each in day(pipeline, 18).limitations}
+
+
+def test_a_fault_that_lasts_is_one_incident_until_it_is_accepted(tmp_path):
+    pipeline = live(tmp_path)
+    assert [day(pipeline, n, load(n, DOLLARS, moves=False)).exit_code for n in range(14, 19)] == [1] * 5
+    assert pipeline.query("select incident_id, occurrence_count from incidents") == [(1, 5)]
+    assert pipeline.run("incidents", "accept", 1).exit_code == 0
+    assert pipeline.workspace.why().exit_code == 1, "accepting changed an earlier answer"
+    assert day(pipeline, 19, load(19, DOLLARS, moves=False)).exit_code == 0
+    pipeline.workspace.reopen_incident(1)
+    assert day(pipeline, 20, load(20, DOLLARS, moves=False)).exit_code == 1
+
+
+def test_an_accepted_kind_is_routine_but_not_in_far_older_rows(tmp_path):
+    pipeline = live(tmp_path)
+
+    def edit(number, of_day):
+        sql = f"update raw.orders set total = total + 1 where id // 1000 = {of_day} and id % 1000 < 40;"
+        return sql + load(number, moves=False)
+
+    assert day(pipeline, 14, edit(14, 13)).exit_code == 1
+    pipeline.workspace.accept_incident(1)
+    assert day(pipeline, 15, edit(15, 14)).exit_code == 0
+    row = day(pipeline, 16, edit(16, 15) + "update raw.orders set total = 1 where id = 7").batch.to_pylist()[
+        0
+    ]
+    assert (row["explanations"], row["rows_modified"], row["rows_added"]) == (["SOURCE_CHANGED"], 1, 0)
+    assert row["samples"][0].startswith("id=7 ")
+
+
+def test_statistics_outlive_scans_that_no_why_examined(tmp_path):
+    pipeline = live(tmp_path, days=4, why=False)
+    query = "select snapshot, value from statistics where dataset like '%orders' and statistic = 'ROWS_ADDED'"
+    before = sorted(pipeline.query(f"{query} and cut = 0"))
+    assert [scan for scan, _ in before] == [2, 3, 4, 5]
+    pipeline.workspace.gc(keep_last=1)
+    assert sorted(pipeline.query(f"{query} and cut = 0")) == before
+    assert pipeline.workspace.verify().exit_code == 0
+    day(pipeline, 18, load(18, DOLLARS, moves=False))
+    assert pipeline.query('select snapshot, "column", statistic from anomalies') == [
+        (6, "total", "MAGNITUDE")
+    ]
+
+
+def test_baseline_gives_the_ranges_that_duckdb_gives(tmp_path):
+    pipeline = live(tmp_path, days=3)
+    rows = {
+        (row["column"], row["statistic"]): row
+        for row in pipeline.workspace.baseline("orders").batch.to_pylist()
+    }
+    days = "select count(*) n, geomean(total) g from raw.orders group by ordered_at::date"
+    (expected,) = pipeline.execute(f"select min(n), max(n), min(g), max(g) from ({days})")
+    found = [
+        rows[key][end] for key in [(None, "ROWS_ADDED"), ("total", "MAGNITUDE")] for end in ("low", "high")
+    ]
+    assert found == pytest.approx(expected)
+    assert "routine               rows added" in pipeline.run("baseline", "orders").output
+    assert pipeline.run("baseline", "no_such").exit_code == 2
+
+
+def test_values_stay_out_of_a_default_bundle(tmp_path):
+    pipeline = live(tmp_path)
+    day(pipeline, 14, load(14, "select * replace (77777 as total) from new", moves=False))
+    assert "77,800" in str(pipeline.workspace.why())
+    assert pipeline.run("export", tmp_path / "out").exit_code == 0
+    assert (
+        "77,800"
+        not in pipeline.run("sql", "--from", tmp_path / "out", "from findings", "--format", "json").output
+    )
+
+
+def test_append_refuses_old_dates_and_a_double_load(tmp_path):
+    pipeline = live(tmp_path, '[datasets."*"]\nexpect = "append"')
+    old = "select * replace (timestamp '1970-01-01' as ordered_at) from new"
+    answer = day(pipeline, 14, load(14, old, "from new union all from new", moves=False))
+    assert set(alarms(answer)) == {"orders", "clicks"}
+    assert "around 1970-01-01" in str(answer)
+
+
+def test_uneven_and_backward_times_are_no_alarm(tmp_path):
+    pipeline = live(tmp_path, days=3)
+    pipeline.workspace.scan(nominal_time=f"{day_of(16)}T07:00:00")
+    assert pipeline.workspace.why().exit_code == 0
+    assert day(pipeline, 18, load(17, moves=False) + load(18, moves=False)).exit_code == 0
+    assert day(pipeline, -90, f"insert into raw.orders {orders(-90)}").exit_code == 0
+    assert day(pipeline, 19).exit_code == 0
+    assert pipeline.run("scan", "--nominal-time", "soon").exit_code == 2
+
+
+def test_a_join_that_starts_to_drop_rows_or_to_give_nulls(tmp_path):
+    join = "SELECT o.id, c.region FROM raw.orders o {} JOIN raw.customers c ON c.id = o.customer_id"
+    pipeline = live(tmp_path, days=5, matched=join.format(""), padded=join.format("LEFT"))
+    orphans = "select * replace (customer_id + id % 2 * 77 as customer_id) from new"
+    assert alarms(day(pipeline, 19, load(19, orphans, moves=False))) == {
+        "matched": "POSSIBLE_ENTRY_POINT UNUSUAL",
+        "padded": "POSSIBLE_ENTRY_POINT UNUSUAL",
+    }
+
+
+def test_a_model_that_is_not_replayed_is_judged_by_its_history(tmp_path):
+    pipeline = live(tmp_path, "[replay]\nenabled = false", days=4, sales="SELECT id, total FROM raw.orders")
+    assert roles_of(day(pipeline, 18).batch.to_pylist())["sales"] == "UNVERIFIED UPSTREAM_CHANGED"
+    assert roles_of(day(pipeline, 19).batch.to_pylist())["sales"] == "EXPECTED ROUTINE"
+    pipeline.execute(load(20, moves=False))
+    pipeline.build()
+    pipeline.execute("update sales set total = 0 where id = 3")
+    pipeline.workspace.scan(nominal_time=day_of(20))
+    assert alarms(pipeline.workspace.why()) == {"sales": "POSSIBLE_ENTRY_POINT UNUSUAL"}
+
+
+def test_odd_columns_neither_crash_nor_alarm(tmp_path):
+    workspace = Pipeline(tmp_path).workspace
+    (tmp_path / "pipewhy.toml").write_text("")
+
+    def table(rows, wide):
+        columns = {
+            "id": range(rows),
+            "nothing": pa.nulls(rows),
+            "no_text": pa.nulls(rows, pa.string()),
+            "odd": [[float("nan"), float("inf"), -1e308, 1e-320, None][i % 5] for i in range(rows)],
+            "nested": [{"a": [i]} for i in range(rows)],
+            "span": pa.array([timedelta(i % 3) for i in range(rows)]),
+            "coded": pa.array(["a", "b"] * rows)[:rows].dictionary_encode(),
+            "almost_dates": [["2026-02-30", "2026-01-01"][i % 2] for i in range(rows)],
+        }
+        return pa.table(columns | {f"c{n}": [n % 7] * rows for n in range(wide)})
+
+    for number, (rows, wide) in enumerate([(1, 0), (2, 0), (3, 0), (4, 2000), (5, 2000), (6, 2000)]):
+        workspace.scan(tables={"odd": table(rows, wide)}, nominal_time=day_of(number))
+        answer = workspace.why()
+        assert answer.exit_code == (0 if number else 3), str(answer)
