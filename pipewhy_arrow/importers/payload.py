@@ -19,7 +19,7 @@ from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.logic_versions import Plan, plan_of
 from pipewhy_arrow.ledger.payload import Model, Payload, Reference
 from pipewhy_arrow.ledger.pins import Pins
-from pipewhy_arrow.logic.script import ColumnLineage
+from pipewhy_arrow.logic.script import ColumnLineage, Inputs
 from pipewhy_arrow.schema.codes import DependencyMode
 
 HOOKED: Final = "is followed by a hook that may change the table"
@@ -83,9 +83,14 @@ def add_column_edges(
 ) -> None:
     """Add what the parser found for one dataset. ``inputs`` are the column IDs of each input."""
     numbered = list(chain.from_iterable(inputs))
+
+    def add(made: Inputs, target: int) -> None:
+        at = len(made.direct)
+        edges.add([numbered[n] for n in made.direct], target, DependencyMode.DIRECT, made.subtypes[:at])
+        edges.add([numbered[n] for n in made.indirect], target, DependencyMode.INDIRECT, made.subtypes[at:])
+
     for at, column in enumerate(columns):
         for made in filter(None, (lineage.columns[at] for lineage in traced)):
-            edges.add([numbered[n] for n in made.direct], column, DependencyMode.DIRECT, made.is_copy)
-            edges.add([numbered[n] for n in made.indirect], column, DependencyMode.INDIRECT)
+            add(made, column)
     for lineage in traced:
-        edges.add([numbered[n] for n in lineage.rows.indirect], dataset, DependencyMode.INDIRECT)
+        add(lineage.rows, dataset)

@@ -8,6 +8,7 @@ from typing import Final
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions, distinct
 from pipewhy_arrow.kernels.rows import find_rows, first_equal
@@ -38,6 +39,7 @@ from pipewhy_arrow.schema.codes import (
 from pipewhy_arrow.schema.declare import TEXT, TIME, U64
 from pipewhy_arrow.schema.ledger_codes import Subtype
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, IMPORTS, TRANSITIONS
+from pipewhy_arrow.schema.tables.ledger_assertions import DERIVATIONS
 from pipewhy_arrow.schema.text import code_names
 
 _SUBTYPES: Final = {Relation.COPY: Subtype.IDENTITY, Relation.TRANSFORM: Subtype.TRANSFORMATION}
@@ -153,6 +155,12 @@ def _restate(
     stands = own & np.isin(state, STANDING)
     held = np.flatnonzero(stands if spared is None else stands & ~spared)
     before, now = [draft.column(ASSERTIONS, name).take(held) for name in stated], list(stated.values())
+    if spared is not None and "subtype" in given:
+        # A column that is now summed, and was copied, has another derivation.
+        known = pa.array(list(Subtype), TEXT)
+        of_derivations = pc.index_in(draft.table(DERIVATIONS)["subtype"], known).to_numpy()
+        before.append(of_derivations.take(draft.column(ASSERTIONS, "derivation_id").take(held)))
+        now.append(pc.index_in(given["subtype"], known).to_numpy())
     barred = (own & np.isin(state, CORRECTED)) | (state == AssertionState.TOMBSTONED.value)
     is_new = (find_rows(before, now) < 0) & (first_equal(now) == np.arange(len(now[0])))
     new = np.flatnonzero(is_new & ~among(draft, barred, {name: stated[name] for name in DEPENDENCY}))
@@ -193,14 +201,16 @@ class EdgeLists:
     sources: list[Sequence[int]] = field(default_factory=list)
     targets: list[int] = field(default_factory=list)
     modes: list[DependencyMode] = field(default_factory=list)
-    copies: list[bool] = field(default_factory=list)
+    subtypes: list[Subtype] = field(default_factory=list)
 
-    def add(self, sources: Sequence[int], target: int, mode: DependencyMode, is_copy: bool = False) -> None:
+    def add(
+        self, sources: Sequence[int], target: int, mode: DependencyMode, subtypes: Sequence[Subtype]
+    ) -> None:
         if sources:
             self.sources.append(sources)
             self.targets.append(target)
             self.modes.append(mode)
-            self.copies.append(is_copy)
+            self.subtypes += subtypes
 
     def arrays(self) -> ColumnEdges:
         counts = np.fromiter(map(len, self.sources), np.int64)
@@ -208,7 +218,5 @@ class EdgeLists:
             np.fromiter(chain.from_iterable(self.sources), np.uint64),
             np.repeat(np.array(self.targets, np.uint64), counts),
             np.repeat(np.array(self.modes, np.uint8), counts),
-            pa.array([Subtype.UNKNOWN, Subtype.IDENTITY]).take(
-                np.repeat(np.array(self.copies, np.int8), counts)
-            ),
+            pa.array(self.subtypes, TEXT),
         )

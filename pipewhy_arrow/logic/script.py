@@ -5,6 +5,8 @@ from hashlib import sha256
 
 import msgspec
 
+from pipewhy_arrow.schema.ledger_codes import Subtype
+
 
 def digest(*values: object) -> str:
     """Hex digest of JSON values. Their order and framing matter; the order of a dict's keys does not.
@@ -131,7 +133,8 @@ class Question(msgspec.Struct, frozen=True):
 class Inputs(msgspec.Struct, frozen=True, array_like=True):
     """What something depends on. The columns of all inputs are numbered in a row, from 0.
 
-    ``form`` is equal for two versions of the SQL that compute it in the same way.
+    ``form`` is equal for two versions of the SQL that compute it in the same way. ``subtypes`` says what
+    is done with each of the ``direct`` inputs, and then with each of the ``indirect``.
     """
 
     form: str = ""
@@ -139,11 +142,7 @@ class Inputs(msgspec.Struct, frozen=True, array_like=True):
     indirect: tuple[int, ...] = ()
     volatile: bool = False
     resolved: bool = True
-
-    @property
-    def is_copy(self) -> bool:
-        """Whether it is one input column as it stands, whose form is its name and not a digest."""
-        return self.form.startswith("(")
+    subtypes: tuple[Subtype, ...] = ()
 
 
 class ColumnLineage(msgspec.Struct, frozen=True):

@@ -23,6 +23,7 @@ from pipewhy_arrow.logic.compare import governing, is_opaque, is_volatile
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.scan.linker import ColumnFacts, ScanLineage
 from pipewhy_arrow.schema.codes import CaptureMethod, DependencyMode, Level, LogicOrigin, Relation
+from pipewhy_arrow.schema.ledger_codes import Subtype
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
@@ -177,7 +178,8 @@ class _Deriver:
             by_name[self._names[column].casefold()].append(column)
         sources = {column: by_name[self._names[column].casefold()] for column in self._columns(dataset)}
         for column, found in sources.items():
-            self.edges[CaptureMethod.DECLARED].add(found, column, DependencyMode.DIRECT, is_copy=True)
+            same = [Subtype.IDENTITY] * len(found)
+            self.edges[CaptureMethod.DECLARED].add(found, column, DependencyMode.DIRECT, same)
         return ColumnFacts(True, tuple(column for column, found in sources.items() if not found))
 
 

@@ -28,6 +28,7 @@ from pipewhy_arrow.logic.inputs import changed_table
 from pipewhy_arrow.logic.script import Action, ColumnLineage, Inputs, Name, Question, Script, Statement
 from pipewhy_arrow.logic.statements import parse_tokens
 from pipewhy_arrow.logic.variables import assignments
+from pipewhy_arrow.schema.ledger_codes import Subtype
 
 
 class Tables:
@@ -288,15 +289,26 @@ def _without_own(flow: Flow, columns: Sequence[Flow | None]) -> Flow:
             ]
             for numbers in (flow.direct, flow.indirect)
         )
-        flow = blend("own", [flow, *values], keys)
+        # An input takes over what was done with the column that it stands for.
+        steps = {
+            (number, step)
+            for column, step in flow.steps
+            if column in own
+            for number in (columns[~column] or UNKNOWN).direct
+        }
+        flow = blend("own", [flow, *values], keys, unchanged=True)
+        flow = replace(flow, steps=flow.steps | steps)
     return flow
 
 
 def _inputs(flow: Flow) -> Inputs:
+    direct = tuple(sorted(number for number in flow.direct if number >= 0))
+    indirect = tuple(sorted(number for number in flow.indirect - flow.direct if number >= 0))
     return Inputs(
         flow.form,
-        tuple(sorted(number for number in flow.direct if number >= 0)),
-        tuple(sorted(number for number in flow.indirect - flow.direct if number >= 0)),
+        direct,
+        indirect,
+        subtypes=tuple(map(flow.subtype, direct + indirect)),
         volatile=bool(flow.traits & (Trait.CLOCK | Trait.CHANCE)),
         resolved=Trait.UNRESOLVED not in flow.traits,
     )
@@ -387,7 +399,7 @@ def _merge(tree: exp.Merge, place: Place) -> Rows:
     target, *sources = (rows for _, rows in scope.frame.sources)
     source = sources[0] if len(sources) == 1 else Rows((), rest=UNKNOWN)
     matched_by = [tree.args["on"]] if tree.args.get("on") else tree.args.get("using_cond") or []
-    keys = [value(condition, scope) for condition in matched_by]
+    keys = [value(condition, scope).used(Subtype.JOIN) for condition in matched_by]
     columns: list[Named] = []
     for when in tree.args["whens"].expressions:
         action, condition = when.args["then"], when.args.get("condition")

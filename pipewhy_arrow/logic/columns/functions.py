@@ -39,10 +39,10 @@ def is_aggregate(node: exp.Expr) -> bool:
 
 def aggregates(node: exp.Expr) -> bool:
     """Whether an expression folds the rows of its query, and not only those of a window."""
-    return any(is_aggregate(part) and not _is_windowed(part) for part in own_nodes(node))
+    return any(is_aggregate(part) and not is_windowed(part) for part in own_nodes(node))
 
 
-def _is_windowed(node: exp.Expr) -> bool:
+def is_windowed(node: exp.Expr) -> bool:
     wrappers = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
     while node.arg_key == "this" and isinstance(node.parent, wrappers):
         node = node.parent

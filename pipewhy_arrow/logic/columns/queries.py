@@ -11,6 +11,7 @@ from pipewhy_arrow.logic.columns.sources import NO_SOURCE, pivoted, refuse_other
 from pipewhy_arrow.logic.columns.values import value
 from pipewhy_arrow.logic.inputs import RECURSIVE_UNASKED, folded
 from pipewhy_arrow.logic.script import Name
+from pipewhy_arrow.schema.ledger_codes import Subtype
 from pipewhy_arrow.schema.limits import QUERY_NESTING
 
 
@@ -115,7 +116,7 @@ def _combined(step: exp.SetOperation, left: Rows, right: Rows) -> Rows:
         lefts, rights = ([side.get(name, NOTHING) for name in names] for side in (ours, theirs))
     if len(lefts) != len(rights):
         raise UnresolvedError("combines queries whose numbers of columns differ in the scanned tables")
-    pairs = [blend("branches", pair) for pair in zip(lefts, rights, strict=True)]
+    pairs = [blend("branches", pair, unchanged=True) for pair in zip(lefts, rights, strict=True)]
     orders = [left.order, right.order]
     rows = Rows(
         tuple(zip(names, lefts if isinstance(step, exp.Except) else pairs, strict=True)),
@@ -123,4 +124,5 @@ def _combined(step: exp.SetOperation, left: Rows, right: Rows) -> Rows:
         NOTHING if orders == [NOTHING, NOTHING] else blend("branches", keys=orders),
     )
     keeps_all = isinstance(step, exp.Union) and not step.args.get("distinct")
-    return rows if keeps_all else rows.chosen("compared", grouping(pairs))
+    step_of_keys = Subtype.GROUP_BY if isinstance(step, exp.Union) else Subtype.FILTER
+    return rows if keeps_all else rows.chosen("compared", grouping(pairs).used(step_of_keys))

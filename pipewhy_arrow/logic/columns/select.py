@@ -22,6 +22,7 @@ from pipewhy_arrow.logic.columns.functions import QUERIES, aggregates, expands, 
 from pipewhy_arrow.logic.columns.scope import Place, Scope
 from pipewhy_arrow.logic.columns.sources import from_clause, refuse_others, sampled
 from pipewhy_arrow.logic.columns.values import value
+from pipewhy_arrow.schema.ledger_codes import Subtype
 
 MODIFIERS: Final = {"with_", "order", "limit", "offset"}
 _CLAUSES: Final = (
@@ -70,7 +71,7 @@ def select(node: exp.Select, place: Place) -> Rows:
 
     late = replace(scope, aliases_compete=True)
     if where := node.args.get("where"):
-        rows = rows.chosen("where", value(where.this, scope))
+        rows = rows.chosen("where", value(where.this, scope).used(Subtype.FILTER))
     if sample := node.args.get("sample"):
         rows = sampled(rows, sample, scope)
     if group := node.args.get("group"):
@@ -79,12 +80,13 @@ def select(node: exp.Select, place: Place) -> Rows:
         rows = rows.chosen("one row")
     for name in ("having", "qualify"):
         if condition := node.args.get(name):
-            rows = rows.chosen(name, value(condition.this, late))
+            rows = rows.chosen(name, value(condition.this, late).used(Subtype.FILTER))
     rows = modified(rows, node, late)
     if distinct := node.args.get("distinct"):
         on = distinct.args.get("on")
         rows = rows.chosen(
-            "distinct", *([_key(on, rows, late), rows.order] if on else [grouping(rows.flows)])
+            "distinct",
+            *([_key(on, rows, late).used(Subtype.GROUP_BY), rows.order] if on else [grouping(rows.flows)]),
         )
     return replace(rows, columns=_told_apart(rows.columns)) if place.walk.dialect == "duckdb" else rows
 
@@ -92,10 +94,12 @@ def select(node: exp.Select, place: Place) -> Rows:
 def modified(rows: Rows, node: exp.Expr, scope: Scope) -> Rows:
     """After ORDER BY, LIMIT and OFFSET."""
     if order := node.args.get("order"):
-        rows = replace(rows, order=blend("order", keys=[_key(order, rows, scope), rows.order]))
+        rows = replace(
+            rows, order=blend("order", keys=[_key(order, rows, scope), rows.order]).used(Subtype.SORT)
+        )
     for name in ("limit", "offset"):
         if cut := node.args.get(name):
-            rows = rows.chosen(name, value(cut, scope), rows.order)
+            rows = rows.chosen(name, value(cut, scope).used(Subtype.FILTER), rows.order)
     return rows
 
 

@@ -23,6 +23,7 @@ from pipewhy_arrow.logic.columns.flow import (
 from pipewhy_arrow.logic.columns.scope import Frame, Place, Scope
 from pipewhy_arrow.logic.columns.values import value
 from pipewhy_arrow.logic.inputs import function_inputs, function_name, is_cte, table_name
+from pipewhy_arrow.schema.ledger_codes import Subtype
 
 _SETTINGS = ("unpivot", "include_nulls", "into", "default_on_null")
 
@@ -220,8 +221,9 @@ def _joined(left: Frame, right: Frame, join: exp.Join, place: Place) -> Frame:
     )
     both = Frame(rows, left.sources + right.sources)
     conditions = [join.args[part] for part in ("on", "match_condition") if join.args.get(part)]
-    keys = [left.rows.choice, right.rows.choice, *(flow for pair in pairs.values() for flow in pair)]
-    keys += [value(condition, Scope(place, both)) for condition in conditions]
+    matched = [flow for pair in pairs.values() for flow in pair]
+    matched += [value(condition, Scope(place, both)) for condition in conditions]
+    keys = [left.rows.choice, right.rows.choice, *(flow.used(Subtype.JOIN) for flow in matched)]
     keys += orders if join.method == "POSITIONAL" else []
     kind = join.kind if join.kind not in ("INNER", "OUTER", "CROSS") else ""
     choice = blend([join.side, kind, join.method, join.this.args.get("cross_apply")], keys=keys)

@@ -7,9 +7,10 @@ from sqlglot import exp
 
 from pipewhy_arrow.logic.canonical import arguments_of
 from pipewhy_arrow.logic.columns.flow import NOTHING, UNKNOWN, Flow, Trait, UnresolvedError, blend
-from pipewhy_arrow.logic.columns.functions import QUERIES, is_aggregate, is_date_part, volatility
+from pipewhy_arrow.logic.columns.functions import QUERIES, is_aggregate, is_date_part, is_windowed, volatility
 from pipewhy_arrow.logic.columns.scope import Scope
 from pipewhy_arrow.logic.variables import variable_read
+from pipewhy_arrow.schema.ledger_codes import Subtype
 
 _UNFOLLOWED: Final = (exp.Columns, exp.Placeholder, exp.Parameter, exp.Table)
 _ORDER_BLIND: Final = (exp.Count, exp.Sum, exp.Avg, exp.Min, exp.Max)
@@ -21,23 +22,26 @@ def value(node: exp.Expr, scope: Scope) -> Flow:
     values: list[Flow] = []
     keys: list[Flow] = []
     # A stack, since a thousand ORs are a thousand levels deep.
-    pending: list[tuple[object, bool]] = [(node, False)]
+    pending: list[tuple[object, Subtype | None]] = [(node, None)]
     while pending:
-        item, is_key = pending.pop()
+        item, step = pending.pop()
         if isinstance(item, exp.Paren):
-            pending.append((item.this, is_key))
+            pending.append((item.this, step))
         elif isinstance(item, list):
             flat.append(len(item))
-            pending += [(part, is_key) for part in item]
+            pending += [(part, step) for part in item]
         elif not isinstance(item, exp.Expr):
             flat.append(str(item))
         elif (leaf := _leaf(item, scope)) is not None:
             flat.append(None)
-            (keys if is_key else values).append(leaf)
+            if step is None or step is Subtype.AGGREGATION:
+                values.append(leaf.aggregated() if step else leaf)
+            else:
+                keys.append(leaf.used(step))
         else:
             arguments = _arguments(item, scope)
             flat.append([item.key, list(arguments)])
-            pending += [(part, is_key or _selects(item, name)) for name, part in arguments.items()]
+            pending += [(part, _step(item, name, step)) for name, part in arguments.items()]
             if isinstance(item, exp.Func | exp.Window):
                 keys += _unwritten(item, scope)
     scope.place.walk.spend(len(flat))
@@ -128,15 +132,23 @@ def _arguments(node: exp.Expr, scope: Scope) -> dict[str, object]:
     return arguments
 
 
-def _selects(node: exp.Expr, argument: str) -> bool:
-    """Whether an argument only chooses among values."""
-    if isinstance(node, exp.Window):
-        return argument != "this"
-    if isinstance(node, exp.Case | exp.If):
-        return argument == "this"
-    if isinstance(node, exp.Order):
-        return argument == "expressions" and not isinstance(node.parent, exp.WithinGroup)
-    return isinstance(node, exp.Filter) and argument == "expression"
+def _step(node: exp.Expr, argument: str, outer: Subtype | None) -> Subtype | None:
+    """How an argument only chooses among values. For one that supplies them, AGGREGATION or None."""
+    if outer not in (None, Subtype.AGGREGATION):
+        return outer
+    if isinstance(node, exp.Window) and argument != "this":
+        return Subtype.WINDOW
+    if isinstance(node, exp.Case | exp.If) and argument == "this":
+        return Subtype.CONDITIONAL
+    if (
+        isinstance(node, exp.Order)
+        and argument == "expressions"
+        and not isinstance(node.parent, exp.WithinGroup)
+    ):
+        return Subtype.SORT
+    if isinstance(node, exp.Filter) and argument == "expression":
+        return Subtype.FILTER
+    return Subtype.AGGREGATION if is_aggregate(node) and not is_windowed(node) else outer
 
 
 def _unwritten(call: exp.Expr, scope: Scope) -> list[Flow]:
