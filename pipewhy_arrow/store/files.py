@@ -5,7 +5,7 @@ import hashlib
 import os
 import secrets
 import zlib
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
@@ -217,18 +217,23 @@ def is_sound(files: Files, digest: str, *, once: bool = False) -> bool:
 class SoundContents(Container[str]):
     """The keys of retained rows and sketches. One with a damaged file is not in it, so a scan keeps it anew.
 
-    A file is checked once, and only if its key is asked for.
+    A file is checked once, and only if its key is asked for. ``firsts`` has the first two files of each
+    key. A long history lists many more, so ``list_files`` is asked for those when they are wanted.
     """
 
-    def __init__(self, files: Files, parts: Iterable[tuple[str, str]]) -> None:
-        self._is_sound = cache(partial(is_sound, files, once=True))
-        self._digests: dict[object, list[str]] = {}
-        for key, digest in parts:
-            self._digests.setdefault(key, []).append(digest)
+    def __init__(
+        self, files: Files, firsts: Iterable[tuple[str, str]], list_files: Callable[[str], list[str]]
+    ) -> None:
+        self._is_sound, self._list_files = cache(partial(is_sound, files, once=True)), cache(list_files)
+        self._firsts: dict[object, list[str]] = {}
+        for key, digest in firsts:
+            self._firsts.setdefault(key, []).append(digest)
 
     def listed(self, key: str | None) -> list[str]:
         """The files of a key, sound or not."""
-        return self._digests.get(key, [])
+        firsts = self._firsts.get(key, [])
+        return self._list_files(key) if key and firsts[1:] else firsts
 
     def __contains__(self, key: object) -> bool:
-        return key in self._digests and all(map(self._is_sound, self._digests[key]))
+        listed = self.listed(key) if isinstance(key, str) else []
+        return bool(listed) and all(map(self._is_sound, listed))

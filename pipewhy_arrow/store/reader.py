@@ -20,6 +20,7 @@ from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EV
 from pipewhy_arrow.schema.tables.ledger_exchange import ERASURES
 from pipewhy_arrow.schema.tables.workspace import SNAPSHOTS
 from pipewhy_arrow.store.artifacts import keys_held_by
+from pipewhy_arrow.store.catalog import transaction
 from pipewhy_arrow.store.files import Files, SoundContents, checksum, is_sound
 
 ENTRY_COLUMNS: Final = ", ".join(field.name for field in fields(SnapshotEntry))
@@ -170,9 +171,13 @@ class Reader:
 
     def sound_contents(self) -> SoundContents:
         """Those keys whose files are undamaged. It can be asked after the reader has closed."""
-        return SoundContents(
-            self.files, self.catalog.execute("SELECT content_key, digest FROM retained_rows ORDER BY 1, part")
-        )
+
+        def list_files(key: str) -> list[str]:
+            with transaction(self.files.folder.with_name("catalog.sqlite"), write=False) as catalog:
+                return Reader(catalog, self.files).retained_files(key)
+
+        query = "SELECT content_key, digest FROM retained_rows WHERE part < 2 ORDER BY 1, part"
+        return SoundContents(self.files, self.catalog.execute(query), list_files)
 
     def has_sound(self, content_key: str) -> bool:
         digests = self.retained_files(content_key)

@@ -34,10 +34,10 @@ LARGE_BYTES: Final = 96 * 2**20
 WORTH_SHARING: Final = 2**14
 """A table of fewer stored bytes is written whole, which takes less room than a selection would."""
 
-MOST_FILES: Final = 32
+MOST_FILES: Final = 64
 """A content with this many files has its small ones joined. A small table has them joined sooner."""
 
-_BYTES_PER_FILE: Final = 2**15
+_BYTES_PER_FILE: Final = 2**17
 
 
 def content_key(table: CapturedTable) -> str:
@@ -136,7 +136,7 @@ class EarlierRows:
         size = sum(path.stat().st_size for path in paths if path.is_file())
         if not self._listed or size < WORTH_SHARING:
             return []
-        last = StoredRows.open(self._store, self._listed)
+        last = StoredRows.open(self._store, self._listed, hold=False)
         in_use = [int(mask.sum()) for mask in last.selection().used()]
         most = min(max(size // _BYTES_PER_FILE, 8), MOST_FILES) * self._parts
         least = 2 * sum(in_use) // most if len(last.files) >= most else 0

@@ -40,13 +40,15 @@ _NOT_PLAIN: Final = {*_OFFSET_TYPES, pa.uuid().id}
 
 
 class RowFile:
-    """A file that matched its digest. ``profile`` is None if it has no hashes."""
+    """A file that matched its digest. ``profile`` is None if it has no hashes.
 
-    def __init__(self, files: Files, digest: str) -> None:
+    Without ``hold``, even a small one stays on the disk, which is quicker if only its hashes are wanted.
+    """
+
+    def __init__(self, files: Files, digest: str, hold: bool = True) -> None:
         self.digest, self._path = digest, files.path(digest)
         self._held: list[pa.RecordBatch] | None = None
-        self.is_large = _is_large(files, digest)
-        if self.is_large:
+        if not hold or _is_large(files, digest):
             files.check_once(digest)
             with self._opened() as reader:
                 stored, self.batch_count = reader.schema, reader.num_record_batches
@@ -227,7 +229,8 @@ class Selection:
             allowed += max(_FEW_MOVES, len(self.positions) // 16)
         if np.count_nonzero(self.positions[1:] < self.positions[:-1]) <= allowed:
             return self
-        return Selection(self.digests, self.counts, np.sort(self.positions))
+        # The positions are mostly in long runs, which this sort merges.
+        return Selection(self.digests, self.counts, np.sort(self.positions, kind="stable"))
 
     def stage(self, staging: Staging) -> list[str]:
         """The list of files for the catalog. Most steps from one position to the next fit in a byte."""
@@ -305,13 +308,13 @@ class StoredRows:
     positions: Indices | None
 
     @staticmethod
-    def open(files: Files, listed: Sequence[str]) -> "StoredRows":
+    def open(files: Files, listed: Sequence[str], hold: bool = True) -> "StoredRows":
         """Raises ``DamageError`` unless every listed file is as it was written."""
         if len(large := [digest for digest in set(listed) if _is_large(files, digest)]) > 1:
             with ThreadPoolExecutor(pa.cpu_count()) as pool:
                 list(pool.map(files.check_once, large))
         selection = load_selection(files, listed)
-        opened = [RowFile(files, digest) for digest in (selection.digests if selection else listed)]
+        opened = [RowFile(files, digest, hold) for digest in (selection.digests if selection else listed)]
         if selection and [sum(file.sizes) for file in opened] != selection.counts:
             raise mislisted(files)
         return StoredRows(opened, selection.positions if selection else None)

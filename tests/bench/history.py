@@ -32,7 +32,7 @@ class Table:
 
     def execute(self, sql):
         with duckdb.connect(self.path) as connection:
-            return connection.execute(sql).fetchnumpy()
+            return connection.execute("SET enable_progress_bar = false").execute(sql).fetchnumpy()
 
     def next_day(self, modify, expire=False):
         """It gains 0.5%. It may have 1% modified, anywhere, and lose as many old rows as it gains."""
