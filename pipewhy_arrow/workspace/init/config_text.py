@@ -45,7 +45,7 @@ _HEAD: Final = """\
 # Paths are relative to this file.
 
 [workspace]
-# A scan copies the rows of tables of up to 1,000,000 rows into .pipewhy/, which git ignores.
+# A scan copies the rows of tables of up to 10,000,000 rows into .pipewhy/, which git ignores.
 # To stop that, set retain = "fingerprint": no rows are then kept.
 retain = "auto"
 # Floats that differ by less than this fraction raise no alarm, since sums vary with their order.
