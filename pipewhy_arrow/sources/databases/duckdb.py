@@ -33,6 +33,9 @@ from pipewhy_arrow.sources.files.data_file import SUPPORTED, as_text, is_duckdb_
 if TYPE_CHECKING:
     from pipewhy_arrow.logic.routines import Routine
 
+_MEASURE_PROGRESS: Final = "SET enable_progress_bar_print = false; SET enable_progress_bar = true"
+"""DuckDB measures progress only for its progress bar."""
+
 _T = TypeVar("_T")
 
 _SMALL_CACHE: Final = "SET memory_limit = '192MB'"
@@ -78,9 +81,6 @@ class _Watchdog:
         self._waiting_since: float | None = None
         self._fired, self._done = False, threading.Event()
         self._thread = threading.Thread(target=self._watch, name="pipewhy-timeout", daemon=True)
-        # DuckDB measures progress only for its progress bar, which a notebook without ipywidgets lacks.
-        with suppress(duckdb.InvalidInputException):
-            connection.execute("SET enable_progress_bar_print = false; SET enable_progress_bar = true")
         self._thread.start()
 
     def wait_for(self, step: Callable[[], _T]) -> _T:
@@ -122,6 +122,11 @@ class Session:
         self._control.execute(f"SET temp_directory = {quote_text(str(spill_folder))}")
         (self._full_limit,) = self._control.execute("SELECT current_setting('memory_limit')").fetchall()[0]
         self._limit_memory()
+        # A notebook without ipywidgets refuses the setting, and a refusal would abort the transaction.
+        self.measures_progress = False
+        with suppress(duckdb.InvalidInputException):
+            connection.execute(f"{_MEASURE_PROGRESS}; SET enable_progress_bar = false")
+            self.measures_progress = True
         connection.begin()
 
     @contextmanager
@@ -357,6 +362,8 @@ def _watched(
     if relation.definition is None:
         yield lambda step: step()
         return
+    if session.measures_progress:
+        connection.execute(_MEASURE_PROGRESS)
     with closing(_Watchdog(connection, session.timeout)) as watchdog:
         yield watchdog.wait_for
 
