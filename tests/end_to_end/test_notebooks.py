@@ -30,6 +30,11 @@ def rows(output, *columns):
     return [tuple(row[names.index(column)] for column in columns) for row in body]
 
 
+def prose(output):
+    """The command's own text, on one line."""
+    return " ".join(ElementTree.fromstring(output.data["text/html"]).find("pre").text.split())
+
+
 def limits(output):
     return " ".join(item.text for item in ElementTree.fromstring(output.data["text/html"]).iter("li"))
 
@@ -41,6 +46,12 @@ def test_investigate_an_incident():
         **dict.fromkeys(["stg_payments", "orders", "customers"], "DOWNSTREAM"),
         **dict.fromkeys(["order_counts", "finance_dashboard"], "EXPOSED"),
     }
+    assert prose(shown["why"]).startswith("1 entry point for shop.main.customers.lifetime_value")
+    assert rows(shown["customer"], "kind", "dataset") == [("SOURCE_ROWS", "shop.main.raw_payments")]
+    assert "from 48 to 543" in prose(shown["customer"])
+    assert "rows added 200 to 204" in prose(shown["growth"])
+    assert rows(shown["unusual"], "role", "explanations") == [("ENTRY_POINT", "[UNUSUAL]")]
+    assert "about 100 times smaller" in prose(shown["unusual"])
     assert "Lineage is declared" in limits(shown["findings"])
     assert rows(shown["diff"], "old", "new") == [
         ("{id: 4, order_id: 5, amount: 500}", "{id: 4, order_id: 5, amount: 50000}")
@@ -69,10 +80,22 @@ def test_query_a_year_of_archives():
     frequent = [name for (name,) in rows(shown["frequent"], "dataset")]
     assert set(frequent[:2]) == {"billing.main.payments", "logistics.main.shipments"}
     assert not [name for name in frequent if name.endswith("summary")]
-    assert rows(shown["resolve"], "dataset")
-    assert {label[:6] for (label,) in rows(shown["repeats"], "first_seen")} == {"month-"}
+    hours = [
+        (float(usual), float(most)) for usual, most in rows(shown["resolve"], "median_hours", "max_hours")
+    ]
+    assert min(usual for usual, _ in hours) >= 1
+    assert max(most for _, most in hours) > 28 * 24
+    assert {month[:5] for (month,) in rows(shown["repeats"], "first_seen")} == {"2025-"}
     for team, count in rows(shown["teams"], "team", "incidents"):
         assert re.search(rf"archives/{team}-q4/incidents.parquet\W+{count}\b", shown["plain"].text)
+
+
+def test_use_the_contract_api():
+    shown = run("use_the_contract_api")
+    assert shown["check"].text == "FAIL DIFFERENT\n"
+    assert shown["candidates"].text.startswith("2 ['INCOMING_FAILED']\n3 ")
+    assert "status=AMBIGUOUS" in shown["ranking"].data["text/plain"]
+    assert shown["registry"].text == "['NEW_EPISODE', 'NEW_EPISODE']\n['REPEATED', 'REPEATED']\n"
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
