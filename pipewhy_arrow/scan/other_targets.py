@@ -135,7 +135,7 @@ class OtherTargets:
             if (name := self._table(model.node.name))
         }
         for source in self._sources:
-            schemas = defaultdict(list)
+            schemas: dict[str, list[bool]] = defaultdict(list)
             for each in () if source.section.include else source.datasets:
                 name = source.name_of(each)
                 schemas[_schema(name)] += [] if each.location else [_without_schema(name) in built]

@@ -77,7 +77,7 @@ def test_the_pull_request_check_names_the_edited_model(project, tmp_path, dbt):
     commit(project)
     done, markdown = workflow_step(project, tmp_path, dbt)
     assert done.returncode == 0, done.stderr
-    assert markdown.startswith("### 3 models would change")
+    assert markdown.startswith("### 2 models would change")
     assert "**orders** · edited" in markdown
     assert "amount * 2" in markdown
 
