@@ -20,7 +20,9 @@ def run(name):
     # Not tmp_path, which can be too long for the name of a socket.
     with tempfile.TemporaryDirectory() as folder:
         kernel = AsyncKernelManager(transport="ipc", ip=f"{folder}/kernel")
-        NotebookClient(notebook, kernel, timeout=120).execute(cwd=folder, cleanup_kc=True)
+        NotebookClient(notebook, kernel, timeout=120, coalesce_streams=True).execute(
+            cwd=folder, cleanup_kc=True
+        )
     return {cell.id: cell.outputs[-1] for cell in notebook.cells if cell.get("outputs")}
 
 
