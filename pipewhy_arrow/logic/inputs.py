@@ -99,7 +99,8 @@ def changed_table(tree: exp.Update | exp.Delete, dialect: Dialect) -> list[exp.E
     else:
         pointers, firsts = [tree.this], [clause.this] if clause else tree.args.get("using") or []
     if not firsts and isinstance(tree, exp.Update) and tree.this.args.get("joins"):
-        owners = {each.this.text("table").casefold() for each in tree.expressions}
+        columns = (each.this for each in tree.expressions if isinstance(each.this, exp.Column))
+        owners = {column.table.casefold() for column in columns}
         sources = [each for each in _joined([tree.this]) if each.alias_or_name.casefold() in owners]
         return [] if sources[1:] else sources or [tree.this]
     if len(pointers) != 1:

@@ -9,6 +9,8 @@ from typing import Final
 
 from sqlglot import Dialect, Token, TokenType, exp
 
+from pipewhy_arrow.schema.limits import SQL_STATEMENT
+
 _REPLACE: Final = re.compile(r"replace\s+((low_priority|delayed)\s+)?(into\b)?", re.IGNORECASE)
 _RENAME: Final = re.compile(r"(rename|exchange)\s+tables?\b", re.IGNORECASE)
 _SET_ASIDE: Final = "{}__swapped"
@@ -37,7 +39,9 @@ def of_tree(tree: exp.Expr, tokens: list[Token], dialect: Dialect) -> list[str] 
     """For ``SWAP WITH``, ``INSERT ALL`` and ``INSERT FIRST``."""
     if isinstance(tree, exp.Alter) and (swap := tree.find(exp.SwapTable)):
         return _swap(tree.this, swap.this, dialect)
-    if isinstance(tree, exp.MultitableInserts):
+    # Each INSERT repeats the query. Past the limit, the statement is reported as not understood.
+    size = tokens[-1].end - tokens[0].start
+    if isinstance(tree, exp.MultitableInserts) and size * len(tree.expressions) <= SQL_STATEMENT.most:
         return _inserts(tree, tokens[1].token_type is TokenType.OVERWRITE, dialect)
     return None
 
@@ -53,7 +57,9 @@ def _parts(sql: str, tokens: list[Token], separator: str) -> list[str]:
     return [sql[group[0].start : group[-1].end + 1] for group in groups]
 
 
-def _swap(one: exp.Expr, other: exp.Expr, dialect: Dialect) -> list[str]:
+def _swap(one: exp.Expr, other: exp.Expr, dialect: Dialect) -> list[str] | None:
+    if not all(isinstance(table.this, exp.Identifier) for table in (one, other)):
+        return None
     aside = one.copy()
     aside.this.set("this", _SET_ASIDE.format(one.name))
     names = [table.sql(dialect, comments=False) for table in (one, other, aside)]

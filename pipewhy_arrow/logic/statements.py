@@ -134,7 +134,8 @@ def _is_housekeeping(sql_words: list[str]) -> bool:
         return False
     bare = " ".join(word if word.isidentifier() else "_" for word in sql_words if word not in "(),")
     if sql_words[0] in ("grant", "revoke"):
-        bare = bare.partition(" on ")[2]
+        # Its privileges are named as statements are.
+        bare = re.split(r"(?= (?:on|to|from) )", bare, maxsplit=1)[-1]
     return not _MOVES_ROWS.search(f"{bare} ")
 
 
@@ -234,9 +235,9 @@ def _altered(tree: exp.Alter) -> _Effect:
         return Action.RENAME, rename.this
     if tree.kind == "VIEW" and any(isinstance(action, exp.Query) for action in tree.actions):
         return Action.REPLACE, tree.this
-    # Other than in a foreign key, a second table gives or takes rows. So may a partition.
+    # Other than in a foreign key or a dropped index, a second table gives or takes rows. So may a partition.
     others = (each for each in tree.find_all(exp.Table) if each is not tree.this)
-    moves = any(not each.find_ancestor(exp.Reference) for each in others)
+    moves = any(not each.find_ancestor(exp.Reference, exp.Drop) for each in others)
     if moves or tree.find(exp.DropPartition, exp.ReplacePartition, exp.Delete, exp.Update):
         return Action.UNPARSED, None
     return Action.DECLARE, tree.this

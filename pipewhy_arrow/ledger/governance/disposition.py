@@ -204,7 +204,11 @@ def _names(ledger: Ledger, nodes: Mask, prefixes: Collection[str]) -> Iterator[t
 
 
 def _is_table(namespace: str | None, name: str) -> bool:
-    """Whether a database holds it, where a slash is a character like any other."""
+    """Whether a database holds it, where a slash is a character like any other.
+
+    >>> [_is_table(namespace, "a/b") for namespace in ("duckdb", "postgres://db", "s3://lake")]
+    [True, True, False]
+    """
     found = address(namespace or "", name)
     return found.is_table if found else namespace in ("duckdb", "sqlite", "postgres", "adbc", "dbt")
 

@@ -57,9 +57,10 @@ class Frame:
         found = (columns.get(column, rest) for alias, columns, rest in self._qualified if alias == table)
         return [flow for flow in found if flow]
 
-    def at(self, position: int) -> Named:
+    def at(self, number: str) -> Named:
         """The column that DuckDB's ``#1`` means. Both sides of a USING count."""
         columns = [column for _, rows in self.sources for column in rows.columns]
+        position = int(number) if number.isdecimal() else 0
         is_known = 0 < position <= len(columns) and not any(rows.rest for _, rows in self.sources)
         return columns[position - 1] if is_known else ("", UNKNOWN)
 

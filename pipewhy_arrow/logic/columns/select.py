@@ -117,7 +117,7 @@ def _outputs(item: exp.Expr, scope: Scope) -> Iterator[_Output]:
         inner = inner.this
     name = item.alias or (inner.name if isinstance(inner, exp.Column) else "")
     if not name and isinstance(inner, exp.PositionalColumn):
-        name = scope.frame.at(int(inner.name))[0]
+        name = scope.frame.at(inner.name)[0]
     yield _Output(name.casefold(), value(inner, scope), inner)
 
 

@@ -60,7 +60,7 @@ def _leaf(node: exp.Expr, scope: Scope) -> Flow | None:
         )
         return blend(node.sql().casefold(), [walk.variables.get(name, UNKNOWN), *filter(None, [column])])
     if isinstance(node, exp.PositionalColumn):
-        return scope.frame.at(int(node.name))[1]
+        return scope.frame.at(node.name)[1]
     if isinstance(node, exp.Column):
         return scope.whole_row(node.table.casefold()) if node.is_star else _column(node, scope)
     if isinstance(node, exp.Star):
