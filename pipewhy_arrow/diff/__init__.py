@@ -4,5 +4,5 @@
 
 - ``row_diff``: the comparison of two ``side``s, laid out by ``table``. ``sketches`` decodes two sketches.
 - ``changes``: the summary that the classifier takes. ``tolerance`` sets float noise aside.
-- ``patterns``, ``value_patterns``, ``samples`` and ``cell_text``: the differences in words.
+- ``patterns``, ``value_patterns``, ``segments``, ``samples`` and ``cell_text``: the differences in words.
 """

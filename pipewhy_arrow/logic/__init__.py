@@ -8,4 +8,5 @@
 - ``canonical``, ``words`` and ``template``: digests of parsed SQL, of its words and of Jinja.
   ``record`` makes a ``Logic`` of plain SQL.
 - ``compare``: whether logic was edited. ``column_edits`` and ``layout``: which columns, and the diff.
+- ``compose`` puts queries together, and ``provenance`` makes one list the rows behind each of its own.
 """

@@ -13,4 +13,5 @@
 - ``models``: the answer of ``check --models``.
 - ``verdicts``: what that means between two scans, as the classifier takes it. ``reasons`` words
   why there is none.
+- ``explain``: from a number to its causes, and from an entry point to its effects.
 """

@@ -125,7 +125,7 @@ class _Inquiry:
         if not self._timeline.matched and self.context["where"] is not None:
             raise NotFoundError(
                 f"No row of {self._name} matches --where, in any retained scan that was compared.",
-                f"Check the value and its case. `pipewhy diff {self._name}` shows the rows that changed.",
+                f"Check the value and its case. `pipewhy sql --at {self._last.number}` can query the table.",
             )
         self._note_gaps(chosen, first)
         if not chosen:

@@ -15,6 +15,7 @@ from pipewhy_arrow.replay.reasons import in_words
 from pipewhy_arrow.replay.rows import FLOAT_TOLERANCE
 from pipewhy_arrow.replay.sandbox import Input, Sandbox
 from pipewhy_arrow.schema.arguments import require_type
+from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.errors import InvalidInputError, NotReplayableError
 from pipewhy_arrow.schema.text import listing, quote_name
 
@@ -115,5 +116,7 @@ def _tried(sandbox: Sandbox, number: Number, table: Input, option: str, hint: st
     try:
         return on_table(sandbox, number.query, table).schema.field(0).type
     except NotReplayableError as error:
-        cause = error.detail or in_words(error).replace("its SQL", "it")
+        on_a_value = error.reason is ReplayReason.FAILED
+        cause = "it fails on a value, as when text is no date" if on_a_value else in_words(error)
+        cause = error.detail or cause.replace("its SQL", "it")
         raise InvalidInputError(f"{option} cannot be run: {cause}.", hint) from None

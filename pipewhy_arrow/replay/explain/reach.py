@@ -95,7 +95,9 @@ class Trace:
         runs = runs_allowed(self._of.chain)
         alone = runs // 2
         found, narrowed = self._flowing(alone), True
-        if found is None:
+        if found is None and len(self.every) <= alone:
+            found = self.every
+        elif found is None:
             found, narrowed = bisected(self.every, lambda rows: bool(self._moves(rows)), runs // 2)
             if not self._confirms(found):
                 found, narrowed = self.every, False
