@@ -5,7 +5,7 @@ undone. Then come the changed rows and the edits, in every order. Last comes wha
 reproduce in the later scan. Each step is a run of the real SQL, so nothing is estimated.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
 
@@ -99,7 +99,8 @@ class Attribution:
             return None
         self.reproduced = not differences
         self.players = list(self._players())
-        if not self._share() and not (self._join() and self._share()):
+        shared = self._share() or (self._join() and self._share())
+        if not shared or (self._split() and not self._share()):
             self._allowances.opaque[self.chain.root] = "its models cannot run with only some changes put back"
             return None
         return [*self.players, *differences]
@@ -116,7 +117,7 @@ class Attribution:
             if old is not new
         }
         self._tables: dict[tuple[int, bytes], Input] = {}
-        self._values: dict[frozenset[Cause], Value] = {}
+        self._values: dict[Hashable, Value] = {}
 
     def needs(self, column: str) -> bool:
         """False only if the number cannot depend on a leaf's column of this name."""
@@ -146,8 +147,9 @@ class Attribution:
 
     def without(self, back: Sequence[Cause]) -> Value:
         """The number with these causes put back. Raises ``NotReplayableError`` if the models cannot run."""
-        if (key := frozenset(back)) not in self._values:
-            self._values[key] = self.value(self.world(back))
+        world = self.world(back)
+        if (key := _key(world)) not in self._values:
+            self._values[key] = self.value(world)
         return self._values[key]
 
     # What replay does not reproduce
@@ -245,19 +247,28 @@ class Attribution:
             if id_ in self._allowances.opaque and changes.count:
                 yield Cause(CauseKind.UNATTRIBUTED, id_, self._allowances.opaque[id_], changes=every)
             elif changes.count:
-                breaking = self._breaking(id_, changes)
-                for routine, rows in ((False, breaking), (True, ~breaking)):
-                    if rows.any():
-                        yield Cause(CauseKind.SOURCE_ROWS, id_, routine=routine, changes=rows)
+                yield Cause(CauseKind.SOURCE_ROWS, id_, changes=every)
         for id_, step in self.chain.steps.items():
             if step.edited:
                 yield Cause(CauseKind.LOGIC, id_, "its logic was edited")
             elif step.old is not step.new:
                 yield Cause(CauseKind.LOGIC, id_, "the date or time in its SQL moved on", routine=True)
 
+    def _split(self) -> bool:
+        """Set a source's routine rows apart. That reads all its columns, so only if it has an effect."""
+        count = len(self.players)
+        for cause in list(self.players):
+            if cause.kind is CauseKind.SOURCE_ROWS and cause.effect and not cause.others:
+                breaking = self._breaking(cause.dataset_id, self.changes[cause.dataset_id])
+                cause.routine = not breaking.any()
+                if breaking.any() and not breaking.all():
+                    cause.changes = breaking
+                    self.players.append(replace(cause, routine=True, changes=~breaking))
+        return len(self.players) > count
+
     def _share(self) -> bool:
         players = self.players
-        self._values |= {frozenset(players): self._ends[0], frozenset(): self._ends[1]}
+        self._values |= {_key(self.world(players)): self._ends[0], _key(self.world([])): self._ends[1]}
 
         def worth(applied: frozenset[int]) -> float | None:
             try:
@@ -291,3 +302,7 @@ class Attribution:
 
 def _with_others(causes: Sequence[Cause]) -> list[Cause]:
     return [each for cause in causes for each in (cause, *cause.others)]
+
+
+def _key(world: World) -> Hashable:
+    return tuple(world.tables.values()), frozenset(world.old_sql)

@@ -38,9 +38,11 @@ class Explained:
 
 
 def moved_by(attribution: Attribution) -> Iterator[Explained]:
-    """The causes of a move. Rows that do not reach the number are no cause, but an edit is always listed."""
+    """The causes of a move. Only an edit is listed even if it did nothing."""
     chain = attribution.chain
     for cause in attribution.causes:
+        if not cause.effect and (cause.kind is not CauseKind.LOGIC or cause.routine):
+            continue
         id_ = cause.dataset_id
         changed_in = chain.after.snapshot.record(id_).changed_in
         is_source = cause.kind is CauseKind.SOURCE_ROWS and changed_in > chain.before.number
@@ -62,10 +64,8 @@ def moved_by(attribution: Attribution) -> Iterator[Explained]:
             ]
             yield Explained(row | {"logic_diff": sql_diff(*logic)})
         elif cause.changes is not None and attribution.changes[id_].diff and not cause.others:
-            found = _with_rows(attribution, cause, row)
-            if cause.effect or found.row.get("rows"):
-                yield found
-        elif cause.effect:
+            yield _with_rows(attribution, cause, row)
+        else:
             if cause.kind is CauseKind.SOURCE_ROWS and not cause.text:
                 reshaped = attribution.changes[id_].reshaped
                 row["detail"] = "its columns changed" if reshaped else "too many rows changed to list them"
