@@ -302,6 +302,11 @@ class _Inquiry:
         return CAUSES.from_rows([each.row for each in causes], self.context, self._limits(causes))
 
     def rows(self, causes: Sequence[Explained]) -> pa.RecordBatch:
+        if whole := [
+            c.row["short_name"] for c in causes if c.row["kind"] is CauseKind.SOURCE_ROWS and not c.listed
+        ]:
+            message = f"The rows of {listing(whole)} are not listed: it could only be put back whole."
+            self.notes.append(Limitation(LimitationCode.ROWS_UNKNOWN, message))
         columns, owners = listed_rows(causes, moved=self.context["moved"])
         table = self.table(causes).take(owners)
         columns |= {name: table[name] for name in ("dataset", "snapshot", "routine")}

@@ -158,6 +158,10 @@ def test_a_write_by_hand_a_late_build_and_a_rename(shop):
     day(shop, "ALTER TABLE stores RENAME rate TO factor", sales=SALES.replace("rate", "factor * 2"))
     assert causes(shop) == [("LOGIC", "sales", 6, 2202, None)]
 
+    dropped = "ALTER TABLE orders DROP note; UPDATE orders SET amount = amount + 1 WHERE id IN (5, 105)"
+    day(shop, dropped, staged="CREATE OR REPLACE VIEW staged AS SELECT * FROM orders")
+    assert causes(shop)[0] == ("SOURCE_ROWS", "orders", 7, 2, 1)
+
 
 def test_it_says_how_far_it_reaches(tmp_path):
     pipeline = started(tmp_path, '[datasets.orders]\nretain = "fingerprint"\n')

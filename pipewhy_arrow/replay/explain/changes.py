@@ -79,7 +79,7 @@ class Changes:
         self.old, self.new, self._now = old, new, narrowed(new, needed)
         self.needed = [name for name in new.side.schema.names if needed is None or name in needed]
         self._was = narrowed(old, needed)
-        self.reshaped = self._is_reshaped()
+        self.reshaped = self._is_reshaped(needed)
         self.diff: RowDiff | None = None
         self.count = 1
         if self.reshaped:
@@ -104,11 +104,9 @@ class Changes:
         self.count = diff.modified + diff.removed + diff.added
         self._steady = _less(self._now.side, came)
 
-    def _is_reshaped(self) -> bool:
+    def _is_reshaped(self, needed: Collection[str] | None) -> bool:
         old, new = self.old.side, self.new.side
-        if not set(old.schema.names) <= set(new.schema.names) or not set(self.needed) <= set(
-            old.schema.names
-        ):
+        if any(needed is None or name in needed for name in set(old.schema.names) ^ set(new.schema.names)):
             return True
         if any(old.type_of(name) != new.type_of(name) for name in self.needed):
             return True
@@ -127,9 +125,13 @@ class Changes:
         """The table as it is, with these changes put back. A ``tag`` column gives each change's number."""
         if self.diff is None:
             return self._was if back.any() else self._now
-        if not back.any() and tag is None:
+        if tag is None and not back.any():
             return self._now
-        parts = [Input(replace(self._steady, schema=self._schema), self.new.columns)]
+        if tag is None and back.all() and self.old.names != self.new.names:
+            return self._was
+        # The old SQL may still name a column that is gone. It is NULL, as nothing depends on it.
+        names = list(dict.fromkeys([*self.new.names, *self.old.names]))
+        parts = [Input(replace(self._steady, schema=self._schema), names)]
         numbers: list[Indices | None] = [None]
         for rows, at in (self.old_rows(np.flatnonzero(back)), self.new_rows(np.flatnonzero(~back))):
             columns = {

@@ -68,7 +68,11 @@ def moved_by(attribution: Attribution) -> Iterator[Explained]:
         else:
             if cause.kind is CauseKind.SOURCE_ROWS and not cause.text:
                 reshaped = attribution.changes[id_].reshaped
-                row["detail"] = "its columns changed" if reshaped else "too many rows changed to list them"
+                row["detail"] = (
+                    "the whole table: its columns changed"
+                    if reshaped
+                    else "too many rows changed to list them"
+                )
             yield Explained(row)
 
 
