@@ -67,7 +67,8 @@ class Warehouse:
 
     def load(self, table, days):
         """Insert a row for each of these days. A source with no key gets some rows twice."""
-        [(first,)] = self.db.execute(f"SELECT count(*) FROM {table.name}").fetchall()
+        next_id = "coalesce(max(id) + 1, 0)" if table.unique else "0"
+        [(first,)] = self.db.execute(f"SELECT {next_id} FROM {table.name}").fetchall()
         rows = [
             {c.name: number if c.name == "id" else self.value(c.kind, day) for c in table.columns}
             for number, day in enumerate(days, first)

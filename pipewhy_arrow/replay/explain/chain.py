@@ -206,15 +206,24 @@ class Chain:
         edits = [id_ for id_, step in self.steps.items() if step.edited]
         if len(edits) > _PLANNED_EDITS or any(map(self._is_apart, self.steps)):
             return None
-        reshaped = any(old.names != new.names for old, new in self.leaves.values())
+        was, now = self.stored(0).tables, self.stored(1).tables
+        padded = {
+            id_: Input(new.side, list(dict.fromkeys([*new.names, *was[id_].names])))
+            for id_, new in now.items()
+        }
+        reshaped = any(was[id_].names != new.names for id_, new in now.items())
         found: set[str] = set()
-        for side in (0, 1) if reshaped else (1,):
+        for tables in (was, now, padded) if reshaped else (now,):
             for old_sql in (each for n in range(len(edits) + 1) for each in combinations(edits, n)):
                 try:
-                    world = replace(self.stored(side), old_sql=old_sql)
+                    world = World(tables, old_sql)
                     found |= self.sandbox.columns_read(*self._composed(query, self.root, world, {}))
                 except NotReplayableError:
-                    return None
+                    # Old SQL need not run on new columns, but each scan's own must.
+                    if not reshaped or (
+                        tables is not padded and len(old_sql) == len(edits) * (tables is was)
+                    ):
+                        return None
         return found
 
     def _is_apart(self, id_: int) -> bool:
