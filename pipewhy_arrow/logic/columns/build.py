@@ -331,7 +331,8 @@ def written(tree: exp.Expr, target: Rows, place: Place) -> Rows:
     sources = [each for each in sources if each and not any(each is pointer for pointer in pointers)]
     first, *others = sources or tree.args["tables"]
     scope = _beside(first, others, place)
-    keys = [value(tree.args[part], scope) for part in choosing if tree.args.get(part)]
+    steps = {part: Subtype.SORT if part == "order" else Subtype.FILTER for part in choosing}
+    keys = [value(tree.args[part], scope).used(step) for part, step in steps.items() if tree.args.get(part)]
     return Rows(tuple(_assigned(tree.expressions, scope)), scope.frame.rows.choice).chosen(tree.key, *keys)
 
 
