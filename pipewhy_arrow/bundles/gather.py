@@ -200,13 +200,12 @@ def _older(after: int) -> Limitation:
 def _refresh_result(root: Path, why: Callable[[], object]) -> None:
     """Run ``why``, recording no incident, if it has never run or a scan has overtaken it.
 
-    A result for which the user chose an earlier scan stays.
+    A result for which the user chose an earlier scan stays until the next scan.
     """
     with Store(root).read() as reader:
         last, result = History(reader, Ledger()).last, reader.latest_result()
         if result:
             context = read_metadata(reader.files.read(result.digests[FINDINGS.kind]).schema).context
-            chosen = not context["latest"] and "examined_to" not in context
-            if chosen or context.get("examined_to", result.after_snapshot) == last.number:
+            if context.get("last_snapshot", result.after_snapshot) == last.number:
                 return
     why()

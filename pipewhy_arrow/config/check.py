@@ -19,6 +19,7 @@ from pipewhy_arrow.config.sections import (
     GovernanceSection,
     IncidentsSection,
     LineageSection,
+    NotifySection,
     ReplaySection,
     Section,
     SourceSection,
@@ -71,6 +72,7 @@ def to_config(document: dict[str, Any]) -> Config:
         edges=tuple(_edge(*entry) for entry in _entries(document, "edges")),
         incidents=_section(IncidentsSection, "[incidents]", document.get("incidents", {})),
         replay=_section(ReplaySection, "[replay]", document.get("replay", {})),
+        notify=_section(NotifySection, "[notify]", document.get("notify", {})),
         gc=_section(GcSection, "[gc]", document.get("gc", {})),
         governance=_governance(_table("[governance]", document.get("governance", {}))),
     )

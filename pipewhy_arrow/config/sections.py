@@ -99,6 +99,13 @@ class ReplaySection(Section, frozen=True):
     memory: str = "2GB"
 
 
+class NotifySection(Section, frozen=True):
+    """The ``webhook`` is a secret, and is never shown or stored."""
+
+    webhook: str | None = None
+    values: bool = False
+
+
 class GcSection(Section, frozen=True):
     """With none of these, ``gc`` keeps every snapshot and its rows."""
 
@@ -190,5 +197,6 @@ class Config(Section, frozen=True):
     edges: tuple[EdgeSection, ...] = ()
     incidents: IncidentsSection = IncidentsSection()
     replay: ReplaySection = ReplaySection()
+    notify: NotifySection = NotifySection()
     gc: GcSection = GcSection()
     governance: GovernanceSection = GovernanceSection()

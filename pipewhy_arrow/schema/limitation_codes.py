@@ -297,6 +297,8 @@ class LimitationCode(StrEnum):
     """Some incidents come from imported archives, and have IDs of their own."""
     INCIDENTS_IN_RANGE = "INCIDENTS_IN_RANGE"
     """Scans between the two that were compared recorded other incidents."""
+    NOT_NOTIFIED = "NOT_NOTIFIED"
+    """An incident could not be posted to the webhook. The next `why` tries again."""
     NOT_RECORDED = "NOT_RECORDED"
     """No incident was recorded for these findings."""
     OBSERVATIONS_COUNTED = "OBSERVATIONS_COUNTED"

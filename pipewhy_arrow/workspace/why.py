@@ -22,6 +22,7 @@ from pipewhy_arrow.history.edge_checks import unmatched_rows
 from pipewhy_arrow.history.episodes import rank, register
 from pipewhy_arrow.history.evidence import StoredEvidence
 from pipewhy_arrow.history.incidents import NO_WINDOW
+from pipewhy_arrow.history.outbox import change_outbox, unposted
 from pipewhy_arrow.history.pair import ScanPair, load_pair, pair_of
 from pipewhy_arrow.history.scans import Selector
 from pipewhy_arrow.incidents.log import IncidentLog
@@ -35,7 +36,7 @@ from pipewhy_arrow.replay.session import ReplaySession
 from pipewhy_arrow.schema.codes import IncidentAction, Outcome, Role
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.findings import context_table, limitations_table
 from pipewhy_arrow.schema.text import listing
@@ -114,7 +115,7 @@ def why(
         catch_up = before is None and after is None
         question = config, focus, record, fail_on, catch_up
         if not against and (known := remembered_answer(pair, question)):
-            return known
+            return _notified(known, root, config) if record else known
         replay = stack.enter_context(ReplaySession(store, config.replay))
         run = _Examination(pair, config, focus, record, catch_up, replay)
         run.examine_earlier()
@@ -142,6 +143,22 @@ def why(
                 remember_answer(writer, pair, question, run.parsed)
             if len(run.parsed) > run.parsed_before:
                 writer.keep_parse_cache(run.parsed)
+    answer = Answer(batch, answer.exit_code)
+    return _notified(answer, root, config) if record else answer
+
+
+def _notified(answer: Answer, root: Path, config: Config) -> Answer:
+    """Post the incidents that wait for it. If that fails, the answer gains only a limitation."""
+    if not config.notify.webhook:
+        return answer
+    from pipewhy_arrow.bundles.notify import notify
+
+    with Store(root).read() as reader:
+        waiting = unposted(reader)
+    if not waiting or not (failure := notify(root, config.notify, waiting)):
+        return answer
+    found = answer.metadata
+    batch = with_metadata(answer.batch, found.kind, found.context, [failure, *found.limitations])
     return Answer(batch, answer.exit_code)
 
 
@@ -222,10 +239,14 @@ class _Examination:
 
     def record(self, writer: Writer, scan: Classified) -> None:
         update = register(writer, scan.ranking, self._config.incidents)
+        earlier = writer.incident_log()
+        known = set(earlier.incidents)
         self.log = self._stored_log = record_incidents(
-            writer.incident_log(), scan.states, scan.judged, update.registry_id, update.episode_ids
+            earlier, scan.states, scan.judged, update.registry_id, update.episode_ids
         )
         writer.keep_incident_log(self.log)
+        if self._config.notify.webhook and (new := self.log.incidents.keys() - known):
+            change_outbox(writer, add=new)
         scan.episodes.extend(update.tables)
 
     def keep_changes(self, scan: Classified) -> None:
@@ -266,6 +287,7 @@ class _Examination:
             "consecutive": pair.consecutive,
             "new_incidents": [id_ for n in scans for id_ in log.of_scans(n, n)[1]] + new * pair.consecutive,
             "latest": pair.latest,
+            "last_snapshot": pair.history.last.number,
         }
         notes = [*self._unexamined, *shown.notes, *self._why_unrecorded(pair)]
         if self._changes:

@@ -118,6 +118,10 @@ INCIDENT_EPISODES = TableSpec(
     Column("episode_id", U64, "Its row in registry_episodes; NULL_ID for a removal or a schema change."),
 )
 
+OUTBOX = TableSpec(
+    "outbox", "One row for each incident that is still to be posted to the webhook.", _INCIDENT_ID
+)
+
 INCIDENTS = TableSpec(
     "incidents",
     "One row for each incident, oldest first.",
