@@ -43,12 +43,22 @@ def settled(
 def with_tied_cells(
     sets: RowSets, new: Side, lost: Side, variants: Sequence[Side], key: Sequence[str]
 ) -> Side:
-    """In a row that really changed, a cell keeps its old value if the ties allow that value too."""
+    """In a row that really changed, a cell keeps its old value where the ties account for the new one.
+
+    They do if they allow the old value too, or if the cells that they decide only swapped their values.
+    """
     for name in shared(lost, new) if key and lost.row_count else ():
-        if name not in key and lost.type_of(name) == new.type_of(name):
-            allowed = united(*(only(each, [*key, name]) for each in variants))
-            cells = sets.common(sets.minus(only(lost, [*key, name]), new), allowed)
-            new = side_of(_borrowing(new, cells, [name], [key])) if cells.row_count else new
+        if name in key or lost.type_of(name) != new.type_of(name):
+            continue
+        now, *others = (only(each, [*key, name]) for each in (new, *variants))
+        differing = sets.minus(only(lost, [*key, name]), now)
+        if not differing.row_count:
+            continue
+        decided = only(united(*(sets.minus(now, each) for each in others)), key)
+        cells = sets.common(differing, decided)
+        if not sets.equal(only(cells, [name]), only(sets.common(now, only(cells, key)), [name])):
+            cells = sets.common(differing, united(*others))
+        new = side_of(_borrowing(new, cells, [name], [key])) if cells.row_count else new
     return new
 
 

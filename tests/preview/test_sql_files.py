@@ -198,6 +198,21 @@ def test_noise_is_no_change_and_hides_none(name, tmp_path):
         assert pipeline.found[model]["changed_columns"] == ["amount"]
 
 
+def test_ties_are_no_change_in_rows_that_all_change_otherwise(tmp_path):
+    pipeline = Pipeline(tmp_path, '[datasets."*"]\nkey = ["id"]\n')
+    pipeline.execute(
+        "CREATE TABLE raw AS SELECT range AS id, range // 7 AS shop, 10 AS amount FROM range(700)"
+    )
+    pipeline.write(noisy=NOISY["numbered"].format("raw"))
+    pipeline.build()
+    pipeline.scan()
+    doubled = NOISY["numbered"].format("(SELECT id, shop, amount * 2 AS amount FROM raw ORDER BY hash(id))")
+    previewed(pipeline, noisy=doubled)
+    assert pipeline.found["noisy"]["changed_columns"] == ["amount"]
+    previewed(pipeline, noisy=doubled.replace("row_number()", "2 * row_number()"))
+    assert pipeline.found["noisy"]["changed_columns"] == ["amount", "place"]
+
+
 def test_an_edit_to_a_noisy_expression_shows(tmp_path):
     pipeline = shop(tmp_path)
     models = {
