@@ -1,11 +1,10 @@
 """One state of a pipeline, and the mapping that lets it be compared with another.
 
-A state is usually a scan. Two states need not share a ledger: production and a development schema
-have other names and other IDs. ``renumbered`` gives one state the other's IDs, so that the
-classifier can index both with one array.
+A state is usually a scan, or what a preview makes of one. ``renumbered`` gives an older snapshot
+today's IDs, so that the classifier can index both with one array.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,11 +16,11 @@ from pipewhy_arrow.capture.observations import ArtifactObservations
 from pipewhy_arrow.capture.snapshot import DatasetRecord, Snapshot
 from pipewhy_arrow.kernels.ids import Ids
 from pipewhy_arrow.kernels.rows import first_equal
-from pipewhy_arrow.ledger.log import Draft, Ledger
+from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.logic_versions import read_logic
-from pipewhy_arrow.ledger.nodes import Nodes, bind
+from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Logic
-from pipewhy_arrow.schema.codes import NULL_ID, BindingScheme, NodeKind, ReadState
+from pipewhy_arrow.schema.codes import NULL_ID, ReadState
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 
 
@@ -38,33 +37,6 @@ class State:
 
     def logic(self, logic_ids: Sequence[int]) -> list[Logic]:
         return [read_logic(self.ledger, logic_id) for logic_id in logic_ids]
-
-
-def matched_by_name(before: State, after: State, names: Mapping[str, str]) -> tuple[State, State]:
-    """Two states of different ledgers, under the IDs of ``after``.
-
-    ``names`` gives the name in ``after`` of each dataset that ``before`` calls otherwise. What only
-    ``before`` has gets a new ID, in a draft of the ledger that is never stored.
-    """
-    draft, own = Draft(after.ledger), before.nodes
-    counterparts = np.zeros(len(own.kinds), np.uint64)
-    for kind in sorted(NodeKind, key=lambda kind: kind in (NodeKind.COLUMN, NodeKind.PARTITION)):
-        ids = np.flatnonzero(own.kinds == kind.value)
-        texts, parents = own.names(ids).to_pylist(), None
-        if kind in (NodeKind.COLUMN, NodeKind.PARTITION):
-            parents = counterparts.take(own.parent_ids.take(ids))
-        else:
-            texts = [names.get(text, text) for text in texts]
-        namespaces = draft.intern(before.ledger.texts(own.namespace_ids.take(ids)))
-        counterparts[ids] = bind(draft, kind, BindingScheme.SCANNED, draft.intern(texts), namespaces, parents)
-    moved = renumbered(before.snapshot, counterparts, own, Nodes(draft))
-    absent = {
-        id_: DatasetRecord(id_, ReadState.ABSENT) for id_ in moved.in_state(ReadState.COMPLETE).tolist()
-    }
-    after = State(after.snapshot.with_records((absent | after.snapshot.records).values()), draft)
-    context = replace(moved.observations.context, namespace=after.snapshot.observations.context.namespace)
-    observations = ArtifactObservations(context, moved.observations.batch)
-    return State(replace(moved, observations=observations), before.ledger), after
 
 
 def renumbered(snapshot: Snapshot, counterparts: Ids, own: Nodes, target: Nodes) -> Snapshot:
