@@ -189,8 +189,8 @@ class Tests:
 
     def _factor(self, figure: Figure, usual: Series) -> bool:
         logs, value = np.log(usual.values), math.log(figure.value)
-        if figure.statistic is _S.LENGTH and figure.rows < _LEAST_ROWS:
-            # One long comment is no news.
+        if usual.rows.sum() < _LEAST_ROWS or (figure.statistic is _S.LENGTH and figure.rows < _LEAST_ROWS):
+            # A few values have no range yet, and one long comment is no news.
             return False
         margin = math.log(FACTORS[figure.statistic]) * self._caution(usual) + 1e-9
         if logs.min() - margin <= value <= logs.max() + margin:
@@ -199,8 +199,6 @@ class Tests:
         spread = math.sqrt(
             np.average(usual.spreads**2 + (logs - logs.mean()) ** 2 / usual.rows, weights=usual.rows)
         )
-        if usual.rows.sum() < _LEAST_ROWS:
-            spread = max(spread, 1)
         if figure.statistic is _S.ROWS_PER_ROW:
             # An aggregate gains a row a day whatever arrives. A filter or a join takes each row by chance.
             gained, ratio = np.log(usual.values * usual.rows), float(np.median(usual.values))
@@ -262,6 +260,9 @@ class Tests:
         # All is new in the first load. What it had only once says how much it had not met.
         counts = known.values * known.rows
         shares[0] = (counts[known.places == loads.places[0]] < 1.5).sum() / loads.rows[0]
+        if column in self._modified or len(past.shown(column, _S.MODIFIED)):
+            # Old rows hold later states, so a state is not new for being absent from them.
+            shares[past.cuts.take(loads.places) != 0] = 0
         if len(loads) < LEAST_LOADS and (is_number or loads.spreads.max() < 2 or len(today) > 2):
             return None
         usual = Series(loads.places, np.column_stack([shares.clip(max=1), loads.numbers[:, 1:]]))

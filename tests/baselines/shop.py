@@ -41,7 +41,7 @@ def orders(number, first=0):
 
 def clicks(number):
     return f"""
-        select 'page' || i % 7 as page, timestamp '{day_of(number)}' + to_seconds(i * 211) as clicked_at,
+        select 'page' || i % 7 as page, timestamp '{day_of(number)}' + to_seconds(i * 190) as clicked_at,
             (1 + 90 * {chance(f"s{number}")})::int as seconds
         from range({2 * volume(number)}) t(i)"""
 
@@ -55,7 +55,8 @@ def load(number, new_orders="from new", new_clicks="from new", moves=True):
         update raw.orders set is_deleted = true
         where ordered_at > date '{day}' - 10 and hash(id::text || '{number}') % 300 = 0;"""
     return f"""{moved * moves}
-        insert into raw.customers select {number * 100} + i, 'Customer ' || ({number * 100} + i),
+        insert into raw.customers (id, name, region, joined)
+        select {number * 100} + i, 'Customer ' || ({number * 100} + i),
             ['north', 'south', 'west'][1 + i % 3], date '{day}' from range({volume(number) // 8}) t(i);
         insert into raw.orders by name with new as ({orders(number)}) {new_orders};
         insert into raw.clicks by name with new as ({clicks(number)}) {new_clicks};"""

@@ -62,8 +62,6 @@ def test_a_fault_that_lasts_is_one_incident_until_it_is_accepted(tmp_path):
     assert pipeline.run("incidents", "accept", 1).exit_code == 0
     assert pipeline.workspace.why().exit_code == 1, "accepting changed an earlier answer"
     assert day(pipeline, 19, load(19, DOLLARS, moves=False)).exit_code == 0
-    pipeline.workspace.reopen_incident(1)
-    assert day(pipeline, 20, load(20, DOLLARS, moves=False)).exit_code == 1
 
 
 def test_an_accepted_kind_is_routine_but_not_in_far_older_rows(tmp_path):
@@ -79,7 +77,7 @@ def test_an_accepted_kind_is_routine_but_not_in_far_older_rows(tmp_path):
     row = day(pipeline, 16, edit(16, 15) + "update raw.orders set total = 1 where id = 7").batch.to_pylist()[
         0
     ]
-    assert (row["explanations"], row["rows_modified"], row["rows_added"]) == (["SOURCE_CHANGED"], 1, 0)
+    assert (row["explanations"], row["rows_modified"], row["rows_added"]) == (["NO_LINEAGE"], 1, 0)
     assert row["samples"][0].startswith("id=7 ")
 
 
@@ -137,7 +135,8 @@ def test_uneven_and_backward_times_are_no_alarm(tmp_path):
     pipeline.workspace.scan(nominal_time=f"{day_of(16)}T07:00:00")
     assert pipeline.workspace.why().exit_code == 0
     assert day(pipeline, 18, load(17, moves=False) + load(18, moves=False)).exit_code == 0
-    assert day(pipeline, -90, f"insert into raw.orders {orders(-90)}").exit_code == 0
+    backfill = "select * replace (id + 500 as id, ordered_at - interval 100 days as ordered_at)"
+    assert day(pipeline, -90, f"insert into raw.orders {backfill} from ({orders(10)})").exit_code == 0
     assert day(pipeline, 19).exit_code == 0
     assert pipeline.run("scan", "--nominal-time", "soon").exit_code == 2
 

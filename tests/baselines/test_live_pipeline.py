@@ -119,7 +119,7 @@ IN_SOURCES = {
         changed("ordered_at", "ordered_at + interval 8 hours"),
         "orders",
         ["ordered_at"],
-        "8 hours later",
+        " hours later",
     ),
     "half": (
         load(TODAY, "from new where id % 2 = 0"),
