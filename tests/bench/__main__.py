@@ -14,6 +14,8 @@ BENCHMARKS = (
     "replay",
     "explain",
     "preview",
+    "baselines",
+    "statistics",
     "year",
     "history",
     "graph",

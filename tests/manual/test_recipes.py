@@ -17,7 +17,7 @@ from tests.manual.shell import bash
 def airflow_task(root, run):
     dag = ast.parse(first("recipes", "python"))
     (command,) = (line.value.value for line in dag.body if isinstance(line, ast.Assign))
-    return bash(command, root, RUN=run)
+    return bash(command, root, RUN=run, DAY="2026-01-31 00:00:00+00:00")
 
 
 def test_the_airflow_task_fails_until_the_incident_is_resolved(tmp_path):

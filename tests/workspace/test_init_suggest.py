@@ -36,7 +36,7 @@ def uncommented(root):
 def test_the_suggestions_keep_a_growing_pipeline_quiet(tmp_path):
     (tmp_path / "totals.sql").write_text(TOTALS)
     execute(tmp_path, f"{ORDERS} {TOTALS} CREATE VIEW v AS FROM orders")
-    assert uncommented(tmp_path) == {"orders": DatasetSection(("id",), "month(placed on)", expect="append")}
+    assert uncommented(tmp_path) == {"orders": DatasetSection(("id",), "month(placed on)")}
     assert load_config(tmp_path).workspace.float_tolerance == 1e-9
     workspace = Workspace(tmp_path)
     workspace.scan()
