@@ -101,3 +101,20 @@ def test_a_file_that_the_command_was_given_is_refused(root):
     (events := root / "events.jsonl").write_text("{}\n")
     assert "an input of this command" in pipewhy(root, "lineage", "import", events, "-o", events).stderr
     assert events.read_text() == "{}\n"
+
+
+def test_a_csv_result_is_no_data_and_can_be_replaced(tmp_path):
+    (tmp_path / "pipewhy.toml").write_text('[[sources]]\nuri = "."\n')
+    # The user's own: a few of a result's columns, and all of them with one more.
+    (tmp_path / "codes.csv").write_bytes(b"kind,code,message\r\na,b,c\r\n")
+    (tmp_path / "edits.csv").write_bytes(b"change,key,columns,old,new,author\r\na,b,c,d,e,f\r\n")
+    for amount in (1, 2):
+        (tmp_path / "orders.csv").write_text(f"id,amount\n1,{amount}\n")
+        Workspace(tmp_path).scan()
+    (tmp_path / "out").mkdir()
+    for command in ("why", "diff orders", "snapshots", "incidents", "scan", "verify", "trace orders"):
+        for folder in (tmp_path, tmp_path, tmp_path / "out"):
+            result = pipewhy(tmp_path, *command.split(), "-o", folder / f"{command}.csv")
+            assert result.exit_code in (0, 1), result.output
+    assert sorted(Workspace(tmp_path).scan().batch["dataset"].to_pylist()) == ["codes", "edits", "orders"]
+    assert pipewhy(tmp_path, "why", "-o", tmp_path / "edits.csv").exit_code == 2

@@ -6,5 +6,6 @@ Whatever builds, reads or verifies a table takes its ``TableSpec`` from here.
 - ``findings``: the answers of ``why`` and ``diff``. ``incidents``: episodes and incidents.
 - ``ledger`` and ``ledger_*``: the ledger, by topic. ``records`` has what they are declared with.
 - ``workspace`` and ``lineage_commands``: the answers of the other commands.
+- ``baselines``: the statistics of each change. ``explain``: the causes of a number.
 - ``bundles``: which tables a bundle and an archive hold.
 """

@@ -261,7 +261,7 @@ def _file_at(tree: Tree, path: Path, parts: tuple[str, ...]) -> Found | None:
         kind = format_of(path.name, partial(tree.read, path, HEAD_BYTES))
     if kind is None:
         return None if is_sidecar(path.name) or tree.is_empty(path) else _UnknownFileError(parts)
-    return None if kind != "csv" and tree.is_own_result(path) else tree.data_file(path, parts, kind)
+    return None if tree.is_own_result(path) else tree.data_file(path, parts, kind)
 
 
 def _committed(

@@ -7,9 +7,14 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Final
 from urllib.parse import unquote
+
+from pipewhy_arrow.schema import tables
+from pipewhy_arrow.schema.declare import TableSpec
 
 SPARK_LOG: Final = "_spark_metadata"
 MANIFEST: Final = "manifest.json"
@@ -18,6 +23,9 @@ _BATCH: Final = re.compile(r"(\d+)(\.compact)?")
 _OUR_MANIFEST: Final = re.compile(rb'\s*\{\s*"pipewhy_format"')
 _PACKAGE_FILE: Final = re.compile(rb'"file":\s*"([\w.]+)"')
 _RESULT_KEYS: Final = (b"pipewhy.kind", b"pipewhy.schema_version", b"pipewhy.limitations")
+_CSV_HEADER: Final = re.compile(rb"[a-z_]+(?:,[a-z_]+){4,}\r\n")
+"""As PipeWhy writes one. Fewer than five names could be those of a user's table by chance."""
+_HEADER_BYTES: Final = 2048
 
 
 def committed_paths(names: Iterable[str], read: Callable[[str], bytes]) -> set[tuple[str, ...]]:
@@ -52,9 +60,12 @@ def package_files(head: bytes, read: Callable[[], bytes]) -> set[str]:
 
 
 def is_own_result(path: Path) -> bool:
-    """Whether it is a Parquet or Arrow file with PipeWhy's metadata in its footer."""
+    """Whether it is a result: Parquet or Arrow with PipeWhy's metadata, or CSV with a result's header."""
     try:
         with path.open("rb") as file:
+            if path.suffix.lower() == ".csv":
+                header = file.readline(_HEADER_BYTES)
+                return bool(_CSV_HEADER.fullmatch(header)) and header in _result_headers()
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - 10, 0))
             tail = file.read()
@@ -68,3 +79,12 @@ def is_own_result(path: Path) -> bool:
     except OSError:
         return False
     return all(key in footer for key in _RESULT_KEYS)
+
+
+@cache
+def _result_headers() -> set[bytes]:
+    from pkgutil import iter_modules
+
+    modules = (import_module(f"{tables.__name__}.{each.name}") for each in iter_modules(tables.__path__))
+    specs = (each for module in modules for each in vars(module).values() if isinstance(each, TableSpec))
+    return {",".join(column.name for column in spec.columns).encode() + b"\r\n" for spec in specs}
