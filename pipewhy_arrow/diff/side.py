@@ -1,5 +1,6 @@
 """One side of a diff: a table whose batches can be read again, one at a time and in any order."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -123,6 +124,17 @@ def zoned_on_one_side(before: Side, after: Side) -> list[str]:
         return []
     shared = filter(set(before.schema.names).__contains__, after.schema.names)
     return [name for name in shared if differ_by_zone(before.type_of(name), after.type_of(name))]
+
+
+def other_case(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
+    """The new name of each column that differs only in case, where only one column on each side could.
+
+    >>> other_case(["id", "n", "ab", "aB"], ["ID", "n", "AB"])
+    {'id': 'ID'}
+    """
+    went, came = [name for name in old if name not in new], [name for name in new if name not in old]
+    counts, spelled = Counter(map(str.casefold, went + came)), {name.casefold(): name for name in came}
+    return {n: spelled[n.casefold()] for n in went if n.casefold() in spelled and counts[n.casefold()] == 2}
 
 
 def picked(batch: pa.RecordBatch, rows: Indices) -> pa.RecordBatch:

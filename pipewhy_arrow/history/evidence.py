@@ -13,7 +13,7 @@ from pipewhy_arrow.config.dataset_settings import settings_for
 from pipewhy_arrow.config.sections import Config
 from pipewhy_arrow.diff.changes import RowChanges, changes_of
 from pipewhy_arrow.diff.row_diff import RowDiff
-from pipewhy_arrow.diff.side import zoned_on_one_side
+from pipewhy_arrow.diff.side import other_case, zoned_on_one_side
 from pipewhy_arrow.findings.classifier import Classifier
 from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.pair import Evidence, InputChange, StatePair
@@ -68,12 +68,14 @@ def row_changes(
 ) -> RowChanges | None:
     """Compare a dataset that both snapshots read. None if neither rows nor sketches can tell.
 
-    Rows are compared on the columns that both sides have, and paired by the later snapshot's key
-    if that is among them. The relative ``tolerance`` never alters the exact counts.
+    Rows are compared on the columns that both sides have, in any case, and paired by the later
+    snapshot's key if that is among them. The relative ``tolerance`` never alters the exact counts.
     """
     sides = retained_sides(store, (before, artifact_id), (after, artifact_id))
     if sides is None:
         return sketch_changes(store, before, after, artifact_id, tolerance)
+    if renamed := other_case(*(side.schema.names for side in sides)):
+        sides = [sides[0].renamed(renamed), sides[1]]
     zoned = zoned_on_one_side(*sides)
     sides = [side.without(zoned) for side in sides] if zoned else sides
     key = key_names(ledger, after, artifact_id)

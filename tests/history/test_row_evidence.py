@@ -111,3 +111,16 @@ def test_it_uses_what_the_store_kept(tmp_path, retain):
     found = row_changes(pair.store, pair.ledger, pair.before, pair.after, *pair.after.records, None)
     expected = None if retain == "fingerprint" else (retain, ("id",), 1, 0, 1)
     assert (found and (found.method, found.key, found.added, found.removed, found.modified)) == expected
+
+
+@pytest.mark.parametrize("key", ["id", "ID"])
+def test_why_counts_the_rows_that_diff_does_when_a_column_changes_case(tmp_path, key):
+    (tmp_path / "pipewhy.toml").write_text('[[sources]]\nuri = "t.parquet"\n[datasets.t]\nkey = ["id"]\n')
+    workspace = Workspace(tmp_path)
+    for rows in ({"id": [1, 2], "n": [5, 6]}, {key: [1, 2], "N": [5, 7]}):
+        pq.write_table(pa.table(rows), tmp_path / "t.parquet")
+        workspace.scan()
+    (row,) = workspace.why().batch.to_pylist()
+    assert (row["rows_added"], row["rows_removed"], row["rows_modified"]) == (0, 0, 1)
+    assert row["samples"][0] == f"{key}=2  N 6 -> 7"
+    assert workspace.diff("t").batch["change"].to_pylist() == ["modified"]

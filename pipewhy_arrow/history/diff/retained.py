@@ -1,6 +1,5 @@
 """``diff`` where the rows of both sides were retained."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ from pipewhy_arrow.capture.types import find_column
 from pipewhy_arrow.diff.cell_text import texts
 from pipewhy_arrow.diff.patterns import pattern
 from pipewhy_arrow.diff.row_diff import RowDiff
-from pipewhy_arrow.diff.side import Side, zoned_on_one_side
+from pipewhy_arrow.diff.side import Side, other_case, zoned_on_one_side
 from pipewhy_arrow.diff.table import diff_columns
 from pipewhy_arrow.history.diff.operands import Operand, Summary, diff_answer
 from pipewhy_arrow.history.rows import ignored_names, key_names
@@ -54,7 +53,7 @@ def diff_retained(
     seen = [(each.snapshot, each.artifact_id) for each in operands if each.snapshot]
     ignored = sorted({name for each in seen for name in ignored_names(ledger, *each)})
     before, after = (side.without(ignored) for side in sides)
-    if renamed := _other_case(before.schema.names, after.schema.names):
+    if renamed := other_case(before.schema.names, after.schema.names):
         before = before.renamed(renamed)
     limitations = list(notes)
     if ignored:
@@ -111,17 +110,6 @@ def diff_retained(
         pattern=pattern(diff, texts),
     )
     return diff_answer(*operands, summary, [*limitations, *_limits(summary, diff)], diff_columns(diff))
-
-
-def _other_case(old: Sequence[str], new: Sequence[str]) -> dict[str, str]:
-    """The new name of each column that differs only in case, where only one column on each side could.
-
-    >>> _other_case(["id", "n", "ab", "aB"], ["ID", "n", "AB"])
-    {'id': 'ID'}
-    """
-    went, came = [name for name in old if name not in new], [name for name in new if name not in old]
-    counts, spelled = Counter(map(str.casefold, went + came)), {name.casefold(): name for name in came}
-    return {n: spelled[n.casefold()] for n in went if n.casefold() in spelled and counts[n.casefold()] == 2}
 
 
 def _types(before: Side, after: Side) -> dict[str, tuple[str, str]]:
