@@ -67,7 +67,7 @@ class Warehouse:
 
     def load(self, table, days):
         """Insert a row for each of these days. A source with no key gets some rows twice."""
-        next_id = "coalesce(max(id) + 1, 0)" if table.unique else "0"
+        next_id = "coalesce(max(id) + 1, 0)" if table.unique else "count(*)"
         [(first,)] = self.db.execute(f"SELECT {next_id} FROM {table.name}").fetchall()
         rows = [
             {c.name: number if c.name == "id" else self.value(c.kind, day) for c in table.columns}
