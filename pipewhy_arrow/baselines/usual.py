@@ -169,7 +169,8 @@ class Tests:
         if share < shares.max() + margin and (figure.statistic in _ONLY_UP or share > shares.min() - margin):
             return False
         # More rows have more equal ones by chance, and among very few any value dominates.
-        if figure.statistic is _S.COPIES and shares.any() and figure.rows > 3 * usual.rows.max():
+        resized = not 0.75 < figure.rows / usual.rows.max() < 1.25 and len(usual) < _WEEK
+        if figure.statistic is _S.COPIES and shares.any() and (resized or figure.rows > 3 * usual.rows.max()):
             return False
         if figure.statistic is _S.DOMINANT and figure.rows < _LEAST_ROWS:
             return False

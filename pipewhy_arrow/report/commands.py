@@ -62,7 +62,7 @@ def init_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     for row in batch.to_pylist():
         yield from page.paragraph(f"{row['uri']}  {row['note']}", f"  {row['kind']:<{width}}")
     if suggested := metadata.context["suggested"]:
-        advice = f"The file ends with settings for {listing(suggested)}. Uncomment those of tables that grow."
+        advice = f"The file ends with settings for {listing(suggested)}. Uncomment those that fit."
         yield from ["", *page.paragraph(advice)]
     for limitation in metadata.limitations:
         yield from ["", *page.paragraph(limitation.message)]

@@ -14,4 +14,5 @@ SELECT
     stored.artifact_id
 FROM stored_statistics AS stored
 JOIN nodes AS datasets ON datasets.artifact_id = stored.artifact_id
-LEFT JOIN nodes AS columns ON columns.artifact_id = stored.column_id;
+LEFT JOIN nodes AS columns ON columns.artifact_id = stored.column_id
+ORDER BY snapshot, stored.artifact_id, cut, stored.column_id NULLS FIRST, statistic, stored.category;

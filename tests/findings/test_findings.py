@@ -107,12 +107,12 @@ def test_a_range_gives_the_scan_that_first_saw_each_change(tmp_path):
     assert {row["short_name"]: row["first_seen_snapshot"] for row in rows[:2]} == {"totals": 3, "counts": 4}
 
 
-def test_the_config_that_why_suggests_for_growth_quiets_it(tmp_path):
+def test_growth_is_routine_unless_the_config_expects_the_same(tmp_path):
     pipeline = scanned_shop(tmp_path)
     live(pipeline, {"sql": "INSERT INTO raw VALUES (9, 0, 90)"})
     answer = pipeline.workspace.why()
-    pipeline.configure(answer.batch["next_step"][0].as_py().partition("\n")[2])
-    assert (answer.exit_code, pipeline.workspace.why().exit_code) == (1, 0)
+    pipeline.configure('datasets.raw.expect = "same"')
+    assert (answer.exit_code, pipeline.workspace.why().exit_code) == (0, 1)
 
 
 def test_a_late_rebuild_joins_the_incident_and_an_open_one_can_fail_a_quiet_day(tmp_path):

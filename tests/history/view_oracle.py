@@ -14,6 +14,7 @@ from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from pipewhy_arrow.schema.tables.lineage import EDGES
 from pipewhy_arrow.store.reader import REPLAYED
+from pipewhy_arrow.store.statistics import statistics_files
 
 ASSERTED = ("assertion_id", "source_id", "target_id", "edge_id", "mode", "relation", "position")
 ASSERTED += tuple(f"{end}_{part}" for end in ("source", "target") for part in ("namespace", "name", "column"))
@@ -79,6 +80,16 @@ def expected_views(reader):
         for number, (digest, _) in reader.snapshot_files().items()
         for row in plain(ARTIFACT_OBSERVATIONS, reader.files.read_batch(digest), snapshot=number)
     ]
+    figures = [
+        {"snapshot": scan, **row}
+        for scan, digest in statistics_files(reader).items()
+        for row in reader.files.read_batch(digest).to_pylist()
+    ]
+    order = ("snapshot", "artifact_id", "cut", "column_id", "statistic", "category")
+    figures.sort(key=lambda row: [-1 if row[name] is None else row[name] for name in order])
+    shown = ("snapshot", "artifact_id", "statistic", "value", "row_count")
+    views["statistics"] = [{name: row[name] for name in (*shown, "cut", "anomaly")} for row in figures]
+    views["anomalies"] = [{name: row[name] for name in shown} for row in figures if row["anomaly"]]
     views["replays"] = [
         {"snapshot": int(scan), "artifact_id": row["artifact_id"], "status": row["status"]}
         for scan, digest in reader.live_files(REPLAYED).items()
