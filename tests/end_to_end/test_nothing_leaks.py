@@ -161,6 +161,50 @@ def test_values_leave_only_up_to_the_readers_level(planted, tmp_path, command, n
     assert not cleared & set(SECRETS)
 
 
+def test_what_baselines_replay_and_effects_found_is_withheld_and_erased(tmp_path):
+    """An unusual load in each source, and a model edited by hand. ``mixed`` is below both sources."""
+    (root := tmp_path / "shop").mkdir()
+    pipeline = Pipeline(root, re.sub("partition_by.*", "", CONFIG))
+    pipeline.write(
+        visits="SELECT * FROM patients",
+        mixed="SELECT remark, sum(salary) + sum(zzprice) AS s FROM orders JOIN patients USING (id) GROUP BY 1",
+    )
+
+    def load(first, count, salary=40, diagnosis="usual", price=40, remark="usual"):
+        rows = f"FROM range({first}, {first + count})"
+        for table, number, text in (("patients", salary, diagnosis), ("orders", price, remark)):
+            cells = f"range, DATE '2026-01-01' + (range // 100)::INT, '{text}', {number}"
+            pipeline.execute(f"INSERT INTO {table} SELECT {cells} {rows}")
+        pipeline.build()
+
+    pipeline.execute("""
+        CREATE TABLE patients (id INT, day DATE, diagnosis TEXT, salary INT);
+        CREATE TABLE orders (id INT, day DATE, remark TEXT, zzprice INT)""")
+    load(0, 2000)
+    pipeline.scan()
+    load(2000, 100, SALARY, "QQdiagnosis", PRICE, "QQremark")
+    pipeline.execute("UPDATE visits SET diagnosis = 'QQward' WHERE id = 1")
+    pipeline.scan()
+    assert pipeline.run("why").exit_code == 1
+
+    for command in ("export", "incidents archive", "report --no-values --output"):
+        assert leaked(pipeline, tmp_path / command, *command.split()) == set()
+    for command in ("export --values", "report --output"):
+        found = leaked(pipeline, tmp_path / command, *command.split())
+        assert "QQremark" in found
+        assert not found & set(RESTRICTED)
+    cleared = leaked(pipeline, tmp_path / "all", "export", "--values", "--redaction", "restricted")
+    assert {"QQdiagnosis", "QQward"} <= cleared
+
+    def stored():
+        return "".join(decoded(path) for path in (root / ".pipewhy").rglob("*") if path.is_file())
+
+    assert "zzprice" in stored()
+    pipeline.run("lineage", "dispose", "orders.zzprice", "--mode", "redact", "--reason", "r", "--role", "me")
+    pipeline.run("gc")
+    assert "zzprice" not in stored()
+
+
 def recovered(folder):
     """Subtract each column's sums in two scans, and invert the mixer of docs/fingerprints.md."""
 
