@@ -11,4 +11,5 @@
 - ``archived`` and ``precedence``: what restoring an archive takes, and which of two histories is ahead.
 - ``collection`` and ``views``: many folders as one, and as DuckDB views.
 - ``crossing`` and ``diff_against``: ``why --against`` and ``diff --against``.
+- ``registries``: a folder's incident registry, for a program with no workspace.
 """

@@ -9,4 +9,5 @@
 - ``sketch``: lists changed rows, and sums them by ``ranges``. ``key_inference``: guess a table's key.
 - ``observations``: a capture as a table. ``snapshot``: a whole scan. ``observe``: one with no workspace.
 - ``content``, ``compare`` and ``copies``: compare two observations, two captures, and the ends of a copy.
+- ``numbers``: the decimal type of numbers that declare no scale.
 """

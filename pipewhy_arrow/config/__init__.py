@@ -7,4 +7,5 @@ Commands, ``scan``, ``history`` and ``bundles`` call it.
 - ``dataset_settings``: the settings that apply to one dataset.
 - ``sources``: open the sources that it names. ``dbt_source``: one that follows a dbt project.
 - ``variables``: ``${VARS}``, and hiding their values.
+- ``outputs``: refuse an output that would overwrite a source, the config or the store.
 """

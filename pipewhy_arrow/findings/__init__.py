@@ -7,4 +7,5 @@
 - ``classifier``: applies them from upstream down. ``traits`` and ``growth`` work the facts out,
   ``signals`` carries them from column to column, and ``judged`` is the verdict on one dataset.
 - ``table``: the ``findings`` table, with its ``scope``, ``wording`` and ``limits``.
+- ``replayed``: what replay found of one model, as evidence.
 """

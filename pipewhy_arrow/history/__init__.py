@@ -14,4 +14,8 @@ store by itself.
 - ``views`` and ``lazy_tables``: the store as DuckDB views.
 - ``answers``: whether the stored result of ``why`` still answers a question.
 - ``retention``: which snapshots and rows ``gc`` may let go.
+- ``backlog``: the scans that no ``why`` has examined. ``measuring`` measures their changes.
+- ``row_views`` and ``time_travel``: retained rows as views, and one scan's under their own names.
+- ``text_forms`` and ``text_numbers``: compare values that one side holds as text.
+- ``dbt_homes``: where the tables of dbt's nodes were at a scan.
 """

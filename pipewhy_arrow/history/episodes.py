@@ -1,7 +1,7 @@
 """Rank a comparison's candidates in time, and register them in the store's registry."""
 
 import uuid
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,8 @@ from pipewhy_arrow.store.registries import StoredPages, load_registry, policy_na
 from pipewhy_arrow.store.writer import Writer
 
 
-class Registered(NamedTuple):
+@dataclass(frozen=True)
+class Registered:
     """The episode of each candidate, and the tables of the result that tell of it."""
 
     registry_id: str

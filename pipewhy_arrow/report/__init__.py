@@ -6,7 +6,7 @@ The command line and ``pipewhy report`` call it.
 - ``formats`` and ``table``: JSON, CSV, Markdown, Arrow, Parquet, and a table for the terminal.
 - ``findings``: the answer of ``why`` in words. ``findings_outline`` chooses what it says, and
   ``findings_entry`` what it says of one entry point.
-- ``diff``, ``lists`` and ``commands``: the other results that read better as prose.
+- ``diff``, ``explain``, ``preview``, ``baseline``, ``lists`` and ``commands``: other results, as prose.
 - ``html``: the report.
 - ``text``: wrapping, and the escaping that keeps users' text as text.
 """

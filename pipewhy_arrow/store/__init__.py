@@ -12,4 +12,5 @@ release wrote it.
 - ``registries``: the registries of episodes, in pages.
 - ``inventory``: what uses each file. ``garbage`` deletes the unused, with ``repack`` for the rows of
   shared files and a ``reserve`` for a full disk. ``damaged`` finds the damaged, and ``verify`` checks all.
+- ``statistics``: the figures that baselines rest on. ``permissions``: who may open the store.
 """

@@ -6,4 +6,5 @@
 - ``keys``: the keys that tests and contracts declare.
 - ``hooks``: which tables its hooks write.
 - ``profile``: where the project keeps its manifest and its data. ``inventory``: the tables and files it uses.
+- ``targets``: a manifest of one target, under the names of another.
 """

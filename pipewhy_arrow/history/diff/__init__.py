@@ -4,4 +4,5 @@
 
 ``compare`` chooses among ``retained`` rows, a table format's ``versions``, and ``sketched`` tables.
 ``operands`` finds the two sides, and shapes the answer.
+``sketch_side`` is one side of a comparison of sketches.
 """

@@ -44,7 +44,6 @@ class Tables:
         self._starts = [0, *accumulate(len(columns) for _, columns in question.inputs)]
         self.scratch: dict[object, Rows] = {}
         self.own = _table("", question.columns, range(-1, -1 - len(question.columns), -1))
-        self.reads_own = False
 
     def position(self, name: Name) -> int | None:
         """Which input a name is, if it is exactly one."""
@@ -73,7 +72,6 @@ class Tables:
         if position is None:
             if not self._is_own(name):
                 raise UnresolvedError("reads a table that has no known columns, or no edge to it")
-            self.reads_own = True
             return self.own
         rows = self._input(position)
         if name.path is None:
