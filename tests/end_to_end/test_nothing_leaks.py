@@ -167,7 +167,7 @@ def test_what_baselines_replay_and_effects_found_is_withheld_and_erased(tmp_path
     pipeline = Pipeline(root, re.sub("partition_by.*", "", CONFIG))
     pipeline.write(
         visits="SELECT * FROM patients",
-        mixed="SELECT remark, sum(salary) + sum(zzprice) AS s FROM orders JOIN patients USING (id) GROUP BY 1",
+        mixed="SELECT remark, sum(salary + zzprice) AS s FROM orders JOIN patients USING (id) GROUP BY 1",
     )
 
     def load(first, count, salary=40, diagnosis="usual", price=40, remark="usual"):
