@@ -124,6 +124,8 @@ def _row(
         row |= {"explanations": [Explanation.STALE], "basis": Basis.REPLAY, "detail": wording.STALE}
     if change := scope.judged.get(artifact_id):
         row |= _change(pair, artifact_id, change, described)
+        if replay and replay.status is ReplayStatus.STALE and wording.STALE not in row["detail"]:
+            row["detail"] += f"; {wording.STALE}"
     if unbuilt := kept.unbuilt:
         row["detail"] = "; ".join(filter(None, [row["detail"], Unbuilt(unbuilt).phrase]))
     return row

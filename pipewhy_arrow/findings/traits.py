@@ -156,13 +156,12 @@ class Traits:
 
     def blamed(self, ids: Positions) -> dict[Explanation, Mask]:
         """Which columns each of replay's blames is on."""
-        found = {}
+        found: dict[Explanation, Mask] = {}
         for blame in self.blames:
             rendered = blame.explanation is Explanation.LOGIC_CHANGED and self.logic is LogicChange.RENDERED
             mask = np.ones(len(ids), np.bool_) if blame.columns is None else self._named(ids, blame.columns)
-            found[Explanation.RENDERING_CHANGED if rendered else blame.explanation] = (
-                mask if mask.any() else ~mask
-            )
+            explanation = Explanation.RENDERING_CHANGED if rendered else blame.explanation
+            found[explanation] = (mask if mask.any() else ~mask) | found.get(explanation, False)
         return found
 
     def unresolved(self, ids: Positions) -> Mask:

@@ -3,13 +3,12 @@
 Each model starts from stored inputs, so a fault or noise above it does not carry into its check.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Final
 
-import numpy as np
 import pyarrow.compute as pc
 
 from pipewhy_arrow.diff.row_diff import RowDiff
@@ -18,6 +17,7 @@ from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.replay import stateful
+from pipewhy_arrow.replay.arrivals import partly_loaded
 from pipewhy_arrow.replay.outcomes import Outcome, Outcomes
 from pipewhy_arrow.replay.rows import named_like, only
 from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
@@ -34,7 +34,6 @@ _MOST_RUNS: Final = 3
 """How often an incremental model is run, to match several runs between two scans."""
 _MOST_STATES: Final = 3
 """How many earlier states of its inputs are tried, for a table that may not have been rebuilt."""
-_LAST_ARRIVALS: Final = 8
 _MOST_STEPS_UP: Final = 4
 """Through how many views a write to a table is followed."""
 _MOST_NESTED: Final = 20
@@ -213,6 +212,8 @@ class Checker:
                         break
                     return Check(ReplayStatus.STALE, earlier.logic_ids, earlier.version)
                 found = other if other.size < found.size and not other.doubt else found
+        if model.stateful and (left := self._less_unseen_runs(scan, model, on_stored)).size < found.size:
+            found = left
         if doubt := _in_doubt(scan, model) or written or (found.doubt and NotReplayableError(found.doubt)):
             raise doubt
         return replace(
@@ -258,10 +259,16 @@ class Checker:
                     # Its inputs need not have been loaded together, nor stopped growing when it was built.
                     yield from ((model, {each: old[each]}) for each in old if 1 < len(old) <= _MOST_STATES)
                     for each in list(old)[:_MOST_STATES]:
-                        yield from (
-                            (model, {each: part})
-                            for part in _partly_loaded(old[each], scan.input(each), found)
-                        )
+                        yield from self._partly_loaded(scan, model, each, old[each], found)
+
+    def _partly_loaded(
+        self, scan: Scan, model: Model, input_id: int, was: Input, found: Difference
+    ) -> Iterator[tuple[Model, Bound]]:
+        def differ(part: Input) -> Difference:
+            return self.difference(scan, model, {input_id: part})
+
+        parts = partly_loaded(scan.sets(model.artifact_id), was, scan.input(input_id), found, differ)
+        return ((model, {input_id: part}) for part in parts)
 
     def _scans_since(self, scan: Scan, artifact_id: int, first: int) -> Iterator[Scan]:
         while (previous := self.previous(scan, artifact_id)) and previous.number >= first:
@@ -408,6 +415,20 @@ class Checker:
             return self._stepped(scan, model, target, Input(own.side.emptied(), own.columns), bound)
         return None
 
+    def _less_unseen_runs(self, scan: Scan, model: Model, found: Difference) -> Difference:
+        """Less the rows that an earlier run may have taken, from input rows that have changed since."""
+        id_, how, target = model.artifact_id, model.materialization, self._target(scan, model)
+        program = model.program if how.kind == "snapshot" else model.full
+        previous, key = self.previous(scan, id_), self._key(model, target)
+        if not (program and previous and key):
+            return found
+        with suppress(NotReplayableError):
+            inputs = set(self._input_ids(scan, program, id_).values()) - {id_}
+            earlier = self._rows(scan, model, program, {each: previous.input(each) for each in inputs})
+            results = earlier, self._rows(scan, model, program, None)
+            return stateful.less_unseen_runs(target.sets, how, found, previous.input(id_).side, results, key)
+        return found
+
     def _missed(self, scan: Scan, model: Model) -> Difference | None:
         """Rows that have just arrived, which a full refresh would take and the table lacks."""
         id_, previous = model.artifact_id, self.previous(scan, model.artifact_id) if model.full else None
@@ -487,14 +508,3 @@ def _without_arrivals(previous: Scan, scan: Scan, artifact_id: int) -> Input:
     if not arrived.added or (not key and arrived.removed):
         return now
     return Input(now.side.less(arrived.new_positions), now.columns)
-
-
-def _partly_loaded(was: Input, now: Input, found: Difference) -> Iterator[Input]:
-    """An input without its last few rows, as a build would have seen it while it was still growing."""
-    grown = now.side.row_count - was.side.row_count
-    if grown < 2 or not found.missing or not found.missing.row_count:
-        return
-    few: Sequence[int] = range(1, _LAST_ARRIVALS + 1) if now.side.row_count < 100_000 else ()
-    for count in dict.fromkeys([found.missing.row_count, *few]):
-        if count < grown:
-            yield Input(now.side.less(np.arange(now.side.row_count - count, now.side.row_count)), now.columns)

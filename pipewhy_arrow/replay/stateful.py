@@ -16,6 +16,7 @@ from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.replay.rows import RowSets, as_table, named_like, only, shared, typed_alike, united
 from pipewhy_arrow.replay.trial import Difference
+from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.text import quote_name
 
 OWN_ROWS: Final = Name(("pipewhy_own_rows",))
@@ -101,6 +102,59 @@ def missed_rows(
     if key:
         return sets.minus(lacking, only(taken, key))
     return lacking if lacking.row_count > taken.row_count else lacking.emptied()
+
+
+def less_unseen_runs(
+    sets: RowSets,
+    how: Materialization,
+    found: Difference,
+    was: Side,
+    results: tuple[Side, Side],
+    key: Sequence[str],
+) -> Difference:
+    """A run may have taken a new row, which then changed or went in the input before any scan saw it.
+
+    That is believed only as far as old rows did the same between the two scans, and the model is seen
+    not to follow them. ``results`` are what a full refresh gives at those scans.
+    """
+    if not (found.stored and found.missing and found.extra and found.extra.row_count):
+        return found
+    names = found.stored.schema.names
+    was, earlier, given = (
+        typed_alike(only(named_like(each, names), names), found.stored, casts=True)[0]
+        for each in (was, *results)
+    )
+    if not all(set(key) <= set(each.schema.names) for each in (was, earlier, given)):
+        return found
+    columns, vanish = _drift(sets, earlier, given, key)
+    unseen = found.extra
+    # A batch that is replaced whole may be replaced again, or never.
+    if how.strategy in _BY_ROW:
+        lagging, kept = _drift(sets, sets.minus(found.stored, found.extra), given, key)
+        columns, vanish = columns & lagging, vanish and kept
+        unseen = sets.minus(unseen, only(was, key))
+    gone = sets.minus(sets.minus(unseen, only(given, key)), only(was, key)) if vanish else unseen.emptied()
+    fresh = sets.minus(given, earlier).without(columns)
+    excused = united(gone, sets.common(unseen, fresh)) if columns else gone
+    if not excused.row_count:
+        return found
+    left = replace(
+        found,
+        missing=sets.minus(found.missing, only(excused, key)),
+        extra=sets.minus(found.extra, excused),
+        excused=True,
+    )
+    return left if any(left.size) else replace(left, doubt=ReplayReason.UNSEEN_RUNS)
+
+
+def _drift(sets: RowSets, old: Side, new: Side, key: Sequence[str]) -> tuple[set[str], bool]:
+    """The columns in which rows with the same key differ, and whether a key has gone."""
+    lost, gained = sets.leftovers(old, new)
+    gone = sets.minus(lost, only(gained, key))
+    lost = sets.minus(lost, gone)
+    gained = sets.common(gained, only(lost, key))
+    columns = {name for name in shared(lost, gained) if not sets.equal(only(lost, [*key, name]), gained)}
+    return columns, gone.row_count > 0
 
 
 # dbt snapshots

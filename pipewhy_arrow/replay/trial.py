@@ -35,7 +35,7 @@ from pipewhy_arrow.replay.rows import (
     with_types,
 )
 from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
-from pipewhy_arrow.replay.variation import unexcused
+from pipewhy_arrow.replay.variation import far_outside, unexcused
 from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.errors import NotReplayableError
 
@@ -238,7 +238,12 @@ class Trial:
     def _less_ties(self, found: Difference) -> Difference:
         samples = [self._reordered(seed) for seed in range(_SHUFFLES + 1)]
         samples += self._rewritten(lambda ties: ties.by_value)
-        left, _ = self._less(found, samples, self._rewritten(lambda ties: ties.bounds))
+        bounds = self._rewritten(lambda ties: ties.bounds)
+        left, guessed = self._less(found, samples, bounds)
+        if guessed and not left.rows and found.given and found.extra:
+            results = [self._like(each, found.given) for each in (found.given, *samples, *bounds)]
+            if far_outside(found.extra, results):
+                return replace(left, doubt=ReplayReason.BEYOND_TIES)
         return (
             replace(left, order=self._program.tied_expressions(self._parser))
             if left.rows < found.rows

@@ -62,6 +62,27 @@ def unexcused(
     return Unexcused(certain, left, True, guessed=bool(unknown.row_count))
 
 
+def far_outside(rows: Side, results: Sequence[Side]) -> bool:
+    """Whether a number in ``rows`` is further from its column's range in the results than that is wide."""
+    for name in rows.schema.names:
+        own, *given = (_ends(side, name) for side in (rows, *results))
+        if own and (ends := [end for each in given for end in each]):
+            low, high = min(ends), max(ends)
+            room = high - low + 1e-6 * max(abs(low), abs(high))
+            if own[0] < low - room or own[1] > high + room:
+                return True
+    return False
+
+
+def _ends(side: Side, name: str) -> list[float]:
+    """The least and the greatest of a column's numbers, if it has any."""
+    kind = side.schema.field(name).type
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
+        return []
+    ends = pc.min_max(as_table(only(side, [name]))[name].cast(pa.float64(), safe=False)).as_py()
+    return [] if ends["min"] is None else [ends["min"], ends["max"]]
+
+
 def _steady_columns(sets: RowSets, changes: Sequence[_Change]) -> list[str] | None:
     """Columns that together stay the same in every variant, and so tell which row is which."""
     if not changes:

@@ -13,6 +13,7 @@ from pipewhy_arrow.capture.profiles import LOGICAL
 from pipewhy_arrow.capture.types import canonical_type
 from pipewhy_arrow.diff.changes import changes_of
 from pipewhy_arrow.diff.row_diff import RowDiff
+from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.replayed import Blame, Replayed
 from pipewhy_arrow.findings.state import State
@@ -22,6 +23,7 @@ from pipewhy_arrow.logic.compare import LogicChange, compare_logic, retyped_colu
 from pipewhy_arrow.replay.checks import Check, Checker
 from pipewhy_arrow.replay.outcomes import Outcomes
 from pipewhy_arrow.replay.reasons import in_words
+from pipewhy_arrow.replay.rows import named_like
 from pipewhy_arrow.replay.sandbox import Input, Sandbox
 from pipewhy_arrow.replay.scans import Model, Scan
 from pipewhy_arrow.replay.trial import Difference
@@ -112,6 +114,8 @@ class Replayer:
             if not self.trusted(after, artifact_id, check):
                 raise NotReplayableError(ReplayReason.NEVER_REPRODUCED)
         blames = [self.blame(after, artifact_id, name, difference) for name, difference in faults.items()]
+        if not faults and (retyped := self._to_or_from_text(before, after, artifact_id, old_ids, check)):
+            blames = [Blame(Explanation.LOGIC_CHANGED if edit else Explanation.NOT_REPRODUCED, retyped, None)]
         found = Replayed(check.status, None, blames, edit, order=check.order)
         if not edit:
             return self._with_past(found, before, after, artifact_id)
@@ -163,6 +167,35 @@ class Replayer:
                 excused=True,
             )
         return faults if now.none else {Explanation.NOT_REPRODUCED: now, **faults}
+
+    def _to_or_from_text(
+        self, before: Scan, after: Scan, artifact_id: int, old_ids: tuple[int, ...], check: Check
+    ) -> frozenset[str]:
+        """The columns that became text, or ceased to be, although the old SQL still gives the old type.
+
+        Rows are compared by value, so that 7 equals '7' there.
+        """
+        if not (old_ids and before.has(artifact_id)) or before.content(artifact_id) == after.content(
+            artifact_id
+        ):
+            return frozenset()
+        with suppress(NotReplayableError):
+            was, now = (_is_text(scan.input(artifact_id).side) for scan in (before, after))
+            if not (turned := [name for name in was if now.get(name, was[name]) != was[name]]):
+                return frozenset()
+            old, new = (
+                _is_text(
+                    named_like(self.checker.rebuilt(after, after.model(artifact_id, ids), {}).side, turned)
+                )
+                for ids in (old_ids, check.logic_ids)
+            )
+            # Text that a file's reader now takes for numbers is no write to it.
+            return frozenset(
+                name
+                for name in turned
+                if old.get(name) == was[name] and (now[name] or new.get(name) == now[name])
+            )
+        return frozenset()
 
     def blame(self, scan: Scan, artifact_id: int, explanation: Explanation, found: Difference) -> Blame:
         columns: frozenset[str] | None = frozenset([*found.only_given, *found.only_stored])
@@ -238,6 +271,11 @@ class Replayer:
                             after, old, dict(self._as_they_were_built(before, after, old, depth - 1))
                         ),
                     )
+
+
+def _is_text(side: Side) -> dict[str, bool]:
+    typed = (field for field in side.schema if not pa.types.is_null(field.type))
+    return {field.name: canonical_type(field.type) == canonical_type(pa.string()) for field in typed}
 
 
 def _recast(before: Scan, after: Scan, artifact_id: int, retyped: set[str]) -> frozenset[str]:

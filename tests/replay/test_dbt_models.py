@@ -43,9 +43,28 @@ FILES = {
     ),
 }
 
+MERGE = "{{ config(materialized='incremental', unique_key='id', incremental_strategy='merge', OPTION) }} "
+STAMPED = (
+    "{% snapshot NAME %} {{ config(unique_key='id', strategy='timestamp', updated_at='at_', "
+    "hard_deletes='HOW') }} select id, status, timestamp '2026-03-01' + updated * interval '1 day' as at_ "
+    f"from {RAW} {{% endsnapshot %}}"
+)
+STRATEGIES = {
+    "dbt_project.yml": FILES["dbt_project.yml"],
+    "models/sources.yml": "sources: [{name: raw, tables: [{name: orders, config: {event_time: day}}]}]\n",
+    "models/partly.sql": MERGE.replace("OPTION", "merge_update_columns=['status']")
+    + f"select id, status, updated from {RAW} {NEWER.replace('COLUMN', 'updated')}",
+    "models/batches.sql": (
+        "{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='day', "
+        f"begin='2026-03-01', batch_size='day') }}}} select id, day, status from {RAW}"
+    ),
+    "snapshots/keeps.sql": STAMPED.replace("NAME", "keeps").replace("HOW", "ignore"),
+    "snapshots/marks.sql": STAMPED.replace("NAME", "marks").replace("HOW", "new_record"),
+}
+
 
 class Project:
-    def __init__(self, root, dbt, uri):
+    def __init__(self, root, dbt, uri, files=FILES):
         self.root, self.dbt, self.uri, self.days = root, dbt, uri, 0
         self.workspace = Workspace(root)
         output = "type: duckdb, path: live.duckdb, schema: mart"
@@ -58,7 +77,7 @@ class Project:
             "profiles.yml": f"live: {{target: t, outputs: {{t: {{{output}}}}}}}",
             "pipewhy.toml": f'{config}[datasets.orders]\nexpect = "any"\n',
         }
-        for path, text in (FILES | more).items():
+        for path, text in (files | more).items():
             (root / path).parent.mkdir(exist_ok=True)
             (root / path).write_text(text)
         self.execute(
@@ -141,3 +160,34 @@ def test_a_week_of_faults(engine, dbt, tmp_path, request):
     project.run("--vars", "rate: 10")
     assert project.why() == dict.fromkeys(["merged", "staged"], "ENTRY_POINT LOGIC_CHANGED")
     assert project.counts("merged") == (0, 0, 5)
+
+
+def test_other_strategies_and_runs_that_no_scan_saw(dbt, tmp_path):
+    project = Project(tmp_path, dbt, None, STRATEGIES)
+
+    def run(*loading):
+        start, end = (f"2026-03-{day:02}" for day in (max(project.days, 1), project.days + 2))
+        project.run("--event-time-start", start, "--event-time-end", end, loading=loading)
+
+    run()
+    project.why()
+    run("DELETE FROM raw.orders WHERE id = 103")
+    assert project.why() == {}
+    assert {row["replay"] for name, row in project.found.items() if name != "orders"} == {"REPRODUCED"}
+
+    run("DELETE FROM raw.orders WHERE id = 104")
+    run(
+        "UPDATE raw.orders SET status = 'lost', updated = 4 WHERE id = 201",
+        "DELETE FROM raw.orders WHERE id = 303",
+    )
+    assert project.why() == {}
+    unverified = {name for name, row in project.found.items() if "an earlier run" in (row["detail"] or "")}
+    assert unverified == {"partly", "batches", "keeps"}
+
+    run()
+    assert project.why(
+        "UPDATE mart.partly SET status = 'by hand' WHERE id = 502",
+        "UPDATE mart.batches SET status = 'by hand' WHERE id = 202",
+        "UPDATE mart.keeps SET status = 'by hand' WHERE id = 502",
+        "UPDATE mart.marks SET dbt_valid_to = '2026-04-01' WHERE id = 302",
+    ) == dict.fromkeys(["partly", "batches", "keeps", "marks"], "ENTRY_POINT NOT_REPRODUCED")

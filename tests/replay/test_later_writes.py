@@ -46,6 +46,27 @@ def test_an_edit_of_a_growing_source_after_the_build_is_only_in_that_source(tmp_
     assert list(shop.alarms()) == ["raw"]
 
 
+@pytest.mark.parametrize(
+    "late",
+    [
+        "SELECT 1000 + i, DATE '2026-03-09', i % 3, i FROM range(40) t(i)",
+        "SELECT * FROM raw WHERE id > 300",
+    ],
+    ids=["next load", "same load again"],
+)
+def test_a_load_after_the_build_blames_no_aggregate(tmp_path, late):
+    models = {
+        "total": "SELECT shop, sum(amount) AS total FROM raw GROUP BY shop",
+        "mean": "SELECT count(*) AS n, avg(amount) AS mean FROM raw",
+    }
+    shop = Growing(tmp_path, **models)
+    shop.execute("INSERT INTO raw SELECT 500 + i, DATE '2026-03-03', i % 3, i FROM range(20) t(i)")
+    found = shop.day(f"INSERT INTO raw {late}").findings()
+    assert [(found[name]["role"], found[name]["replay"]) for name in models] == [("EXPECTED", "STALE")] * 2
+    assert "not rebuilt since" in found["total"]["detail"]
+    assert shop.day("UPDATE total SET total = total - 17 WHERE shop = 2").alarms() == {"total": BLAMED}
+
+
 def test_a_second_write_below_it_is_found_with_just_its_own_rows(tmp_path):
     shop = Growing(tmp_path).day(f"{WRITES[0]}; UPDATE daily SET n = 0 WHERE day = '2026-03-02'")
     assert shop.alarms() == {"staged": BLAMED, "daily": BLAMED}

@@ -1,5 +1,6 @@
 """SQL that cannot run leaves its model unverified with the reason, and the other models are still checked."""
 
+import json
 import signal
 import socket
 import subprocess
@@ -8,6 +9,9 @@ import time
 
 import pytest
 
+from pipewhy_arrow.replay.sandbox import Sandbox
+from tests.bundles import teams
+from tests.importers.test_import_openlineage import event
 from tests.replay.growing import ANYTHING, STAGED, Growing
 
 ENDLESS = "SELECT max(hash(a.range + b.range)) AS id FROM raw, range(10000000) a, range(10000000) b"
@@ -70,6 +74,46 @@ def test_no_file_or_server_is_reached(tmp_path, sql):
             server.accept()
     assert checked["bad"].startswith("UNVERIFIED") and checked["staged"] == "REPRODUCED"
     assert "not for replay" not in shown and not list(tmp_path.glob("out.*"))
+
+
+@pytest.fixture
+def queries(monkeypatch):
+    """The queries that reach the sandbox."""
+    seen, stream = [], Sandbox.stream
+
+    def recorded(self, program, *more):
+        seen.append(program.query)
+        return stream(self, program, *more)
+
+    monkeypatch.setattr(Sandbox, "stream", recorded)
+    return seen
+
+
+def test_sql_from_an_event_is_never_run(tmp_path, queries):
+    shop = Growing(tmp_path, staged=STAGED)
+    build = "CREATE OR REPLACE TABLE loaded AS SELECT id + 4242 AS id FROM raw"
+    shop.day(build)
+    ((namespace,),) = shop.query("SELECT DISTINCT namespace FROM nodes WHERE name = 'shop.main.raw'")
+    raw, loaded = ({"namespace": namespace, "name": f"shop.main.{name}"} for name in ("raw", "loaded"))
+    path = tmp_path / "event.json"
+    path.write_text(json.dumps(event([raw], [loaded], of_job={"sql": {"query": build}})))
+    assert shop.run("lineage", "import", path).exit_code == 0
+    assert shop.day(build).verdicts()["loaded"] == "UNVERIFIED UPSTREAM_CHANGED"
+    assert list(shop.checked()) == ["staged"]
+    assert queries and "4242" not in str(queries)
+
+
+def test_sql_from_a_bundle_is_never_run(tmp_path, queries):
+    theirs = teams.producer(tmp_path)
+    ours = teams.consumer(theirs)
+    theirs.write(mart="SELECT id, amount * 4242 AS total FROM staged")
+    teams.run(theirs)
+    bundle = teams.export(theirs, "--values")
+    teams.copy(theirs, ours)
+    teams.run(ours)
+    queries.clear()
+    assert "payments:mart ENTRY_POINT" in teams.roles(ours.workspace.why(against=[bundle]))
+    assert queries and "4242" not in str(queries)
 
 
 def test_ctrl_c_stops_a_running_query(tmp_path):

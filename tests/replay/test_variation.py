@@ -106,3 +106,13 @@ def test_a_change_within_tolerance_excuses_nothing_below_it(tmp_path, replay):
     shop.execute("UPDATE a SET x = x * (1 + 1e-13); UPDATE b SET x = 0 WHERE id = 101")
     shop.scan()
     assert list(shop.alarms()) == ["b"]
+
+
+def test_ties_do_not_vouch_for_numbers_that_no_order_gives(tmp_path):
+    sql = "SELECT id, lag(amount) OVER (ORDER BY day) AS last FROM raw"
+    shop = Growing(tmp_path, m=sql)
+    written = shop.day("UPDATE m SET last = 9999 WHERE id = 203").findings()["m"]
+    assert written["role"] == "UNVERIFIED" and "far from any" in written["detail"]
+    assert shop.day().alarms() == {}
+    shop.day(m=sql.replace("(amount)", "(amount * 100)"))
+    assert shop.alarms() == {"m": "POSSIBLE_ENTRY_POINT LOGIC_CHANGED UPSTREAM_CHANGED"}

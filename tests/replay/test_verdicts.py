@@ -76,6 +76,16 @@ def test_a_dropped_column_is_not_harmless(shop):
     assert shop.alarms() == {"daily": "ENTRY_POINT LOGIC_CHANGED SCHEMA_CHANGED"}
 
 
+def test_a_number_that_becomes_text_is_blamed_where_it_does(tmp_path):
+    shop = Growing(tmp_path, m="SELECT id, amount FROM raw", copy="SELECT * FROM m")
+    assert shop.day("ALTER TABLE copy ALTER amount TYPE TEXT").alarms() == {
+        "copy": "ENTRY_POINT NOT_REPRODUCED SCHEMA_CHANGED"
+    }
+    assert shop.day().alarms() == {}
+    shop.day(m="SELECT id, amount::TEXT AS amount FROM raw")
+    assert shop.alarms() == {"m": "ENTRY_POINT LOGIC_CHANGED SCHEMA_CHANGED"}
+
+
 def test_a_column_renamed_through_two_models_blames_the_first(shop):
     shop.day(
         staged=STAGED.replace("amount FROM", "amount AS paid FROM"), daily=DAILY.replace("amount", "paid")

@@ -1,0 +1,84 @@
+"""An input as a build saw it while it was still growing, which no scan saw.
+
+Rows may arrive between a build and the scan after it. ``checks`` tries the input without its last rows
+before it blames the model, and accepts only a state that gives the table exactly.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Final
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipewhy_arrow.diff.side import Side
+from pipewhy_arrow.replay.rows import RowSets
+from pipewhy_arrow.replay.sandbox import Input
+from pipewhy_arrow.replay.trial import Difference
+
+_LAST_ARRIVALS: Final = 8
+_ROW_COUNT: Final = ""
+
+
+def partly_loaded(
+    sets: RowSets, was: Input, now: Input, found: Difference, differ: Callable[[Input], Difference]
+) -> Iterator[Input]:
+    """The likely states between two. ``differ`` gives the table's difference on one; ``found`` is today's."""
+    grown = now.side.row_count - was.side.row_count
+    if grown < 2 or not found.rows:
+        return
+    if found.missing and found.missing.row_count:
+        few: Sequence[int] = range(1, _LAST_ARRIVALS + 1) if now.side.row_count < 100_000 else ()
+        counts = dict.fromkeys([found.missing.row_count, *few])
+        yield from (_without_last(now, count) for count in counts if count < grown)
+    if count := _bisected(sets, grown, found, lambda count: differ(_without_last(now, count))):
+        yield _without_last(now, count)
+
+
+def _without_last(now: Input, count: int) -> Input:
+    return Input(now.side.less(np.arange(now.side.row_count - count, now.side.row_count)), now.columns)
+
+
+def _bisected(sets: RowSets, grown: int, found: Difference, differ: Callable[[int], Difference]) -> int:
+    """How many of the last rows the table was built without; 0 if that does not account for it.
+
+    An aggregate does not show how many rows it lacks, but its totals move towards the table's.
+    """
+    if (oldest := differ(grown)).none:
+        return grown
+    if not (found.missing and oldest.missing) or sets.common(found.missing, oldest.missing).row_count:
+        return 0  # The table lacks a row that the new ones have no bearing on.
+    with_all, with_none = _surplus(found), _surplus(oldest)
+    rising = {name: sign for name, sign in with_all.items() if sign and with_none.get(name, sign) != sign}
+    low, high = 0, grown
+    while rising and high - low > 1:
+        middle = (low + high) // 2
+        if (tried := differ(middle)).none:
+            return middle
+        surplus = _surplus(tried)
+        too_many = next((sign == surplus[name] for name, sign in rising.items() if surplus.get(name)), None)
+        if too_many is None:
+            break
+        low, high = (middle, high) if too_many else (low, middle)
+    return 0
+
+
+def _surplus(found: Difference) -> dict[str, int]:
+    """For each total, 1 if the SQL gives more than the table has, and -1 if less. Floats come last."""
+    if not (found.missing and found.extra):
+        return {}
+    given, stored = _totals(found.missing), _totals(found.extra)
+    return {
+        name: 0 if np.isclose(total, stored[name], rtol=1e-12, atol=0) else 1 if total > stored[name] else -1
+        for name, total in given.items()
+        if name in stored
+    }
+
+
+def _totals(side: Side) -> dict[str, float]:
+    kinds = (pa.types.is_integer, pa.types.is_decimal, pa.types.is_floating)
+    names = [field.name for is_kind in kinds for field in side.schema if is_kind(field.type)]
+    columns = side.fetch(np.arange(side.row_count), names) if names else {}
+    return {_ROW_COUNT: side.row_count} | {
+        name: pc.sum(values.cast(pa.float64(), safe=False)).as_py() or 0 for name, values in columns.items()
+    }
