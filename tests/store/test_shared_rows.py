@@ -172,8 +172,15 @@ def test_a_redacted_name_leaves_every_shared_file(tmp_path, three):
 
 def test_snapshots_charges_each_file_to_the_first_scan_that_has_it(tmp_path, three):
     added = Workspace(tmp_path).snapshots().batch["added_bytes"].to_pylist()
-    assert added[0] > 20 * added[1] > 20 * added[2]
-    assert row_bytes(tmp_path) < sum(added) < row_bytes(tmp_path) + 50_000
+    store = Store(tmp_path)
+    with store.read() as reader:
+        own = reader.snapshot_files().values()
+    new = [
+        {*files, *rows}.difference(*three[:place])
+        for place, (files, rows) in enumerate(zip(own, three, strict=True))
+    ]
+    assert added == [sum(store.files.path(digest).stat().st_size for digest in each) for each in new]
+    assert added[0] > 10 * added[1]
 
 
 @settings(max_examples=settings().max_examples // 2)
