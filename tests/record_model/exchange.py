@@ -1,5 +1,7 @@
 """Give each element of exchange and disposal a value, and issue each of their documents."""
 
+from tests.pipelines import Pipeline
+
 
 def produce(pipeline):
     order = [
@@ -12,7 +14,12 @@ def produce(pipeline):
         "--role",
         "shop steward",
     ]
+    (pipeline.root / "other").mkdir()
+    other = Pipeline(pipeline.root / "other").workspace
+    other.lineage_assert("their_feed", "their_table")
+    (other.root / "theirs.arrow").write_bytes(other.lineage_export().data)
     for command in (
+        ["lineage", "import", other.root / "theirs.arrow"],
         ["lineage", "export", "--profile", "arrow", "--output", pipeline.root / "lineage.arrow"],
         ["lineage", "dispose", "raw.amount", *order],
         ["gc"],

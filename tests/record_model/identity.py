@@ -10,6 +10,7 @@ COMMANDS = (
     "resolve landing/raw --namespace s3://lake",
     "stitch counts totals --relation alternate --reason 'both summarise staged'",
     "resolve",
+    "resolve nothing_of_this_name",
 )
 
 

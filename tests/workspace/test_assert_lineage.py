@@ -164,7 +164,7 @@ def test_a_scan_says_what_it_knows_and_documents_new_logic_once(scanned):
         WHERE target_name LIKE '%totals' AND level = 'column' AND mode = 'DIRECT' ORDER BY 1"""
     assert scanned.query(query) == [
         ("shop", "IDENTITY", "PARSED", True, None),
-        ("total", "UNKNOWN", "PARSED", True, None),
+        ("total", "AGGREGATION", "PARSED", True, None),
     ]
     first = ledger(scanned).table(DOCUMENTS).num_rows
     scanned.write(totals="SELECT shop, max(amount) AS total FROM staged GROUP BY shop")
