@@ -172,7 +172,9 @@ class Tests:
         resized = not 0.75 < figure.rows / usual.rows.max() < 1.25 and len(usual) < _WEEK
         if figure.statistic is _S.COPIES and shares.any() and (resized or figure.rows > 3 * usual.rows.max()):
             return False
-        if figure.statistic is _S.DOMINANT and figure.rows < _LEAST_ROWS:
+        # A batch number has one value in each load, and many in the table.
+        whole = self._past.cuts[usual.places[-1]] == WHOLE_TABLE
+        if figure.statistic is _S.DOMINANT and (figure.rows < _LEAST_ROWS or whole):
             return False
         pooled = ((shares * usual.rows).sum() + 1) / (usual.rows.sum() + 2)
         if _surprise(share, figure.rows, pooled) < -math.log(self._chance):

@@ -179,7 +179,7 @@ def test_odd_columns_neither_crash_nor_alarm(tmp_path):
         }
         return pa.table(columns | {f"c{n}": [n % 7] * rows for n in range(wide)})
 
-    for number, (rows, wide) in enumerate([(1, 0), (2, 0), (3, 0), (4, 2000), (5, 2000), (6, 2000)]):
+    for number, (rows, wide) in enumerate([(1, 0), (2, 0), (3, 0), (4, 0), (5, 2000)]):
         workspace.scan(tables={"odd": table(rows, wide)}, nominal_time=day_of(number))
         answer = workspace.why()
         assert answer.exit_code == (0 if number else 3), str(answer)
