@@ -6,7 +6,7 @@ withheld until someone lists it.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Final
@@ -27,7 +27,6 @@ from pipewhy_arrow.bundles.editing import (
 from pipewhy_arrow.findings.wording import detail_from_codes, step_from_codes
 from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.ledger.exchange.extract import Extract, without
-from pipewhy_arrow.ledger.exchange.facets import Facet
 from pipewhy_arrow.logic.shape import diff_shape, sql_shape
 from pipewhy_arrow.schema.codes import Coverage, NodeKind, Role, Status, Unbuilt
 from pipewhy_arrow.schema.declare import TEXT
@@ -78,10 +77,6 @@ _SUMMARIES: Final[dict[str, str]] = {
 _LEFT_OUT: Final = "the details are left out, as they may quote values"
 _UNREAD: Final = "it could not be read; the error is left out, as it may quote values"
 _UNCOMPARED: Final = (Status.UNKNOWN.name, Status.INCOMPARABLE.name)
-_VALUE_FACETS: Final = re.compile(
-    "(?i)quality|metric|profil|sample|subset|partition|error|debug|code|sql|query|plan|param|config|propert"
-    "|environment|^(airflow|spark|flink|dbt|trino|test|unknownSource|expectations|greatExpectations)"
-)
 _REFERENCE: Final = re.compile(r"[A-Za-z][\w.+-]*:(?!:)[\w./@#:+-]*")
 """Names some code, as ``git:4f2a`` or a URL with no query does."""
 
@@ -143,11 +138,6 @@ def lineage_without_values(rows: Extract, no_values: Mask) -> Extract:
         items = gone.take(pc.list_parent_indices(lists).to_numpy())
         texts[name] = with_items(lists, _rewritten(lists.flatten(), items, _name_only))
     return replace(rows, nodes=nodes, assertions=with_columns(assertions, **texts))
-
-
-def facets_without_values(facets: Sequence[Facet]) -> list[Facet]:
-    """Less those of the kinds in which producers put statistics, errors, code and parameters."""
-    return [facet for facet in facets if not _VALUE_FACETS.search(facet.name)]
 
 
 def renamed_parts(

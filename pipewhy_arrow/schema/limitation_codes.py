@@ -373,6 +373,8 @@ class LimitationCode(StrEnum):
     """Of several folders from one team, only the latest gives scans, incidents and lineage."""
     CORRECTIONS_LEFT_OUT = "CORRECTIONS_LEFT_OUT"
     """The export's profile cannot tell its reader of retractions and supersessions."""
+    FACETS_LEFT_OUT = "FACETS_LEFT_OUT"
+    """Other tools' OpenLineage facets were left out, as they may hold values. `--values` passes them on."""
     FACETS_RELAYED = "FACETS_RELAYED"
     """Other tools' OpenLineage facets were passed on without being understood."""
     LOSSY = "LOSSY"

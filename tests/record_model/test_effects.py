@@ -275,7 +275,7 @@ def test_a_payload_names_the_last_one_of_the_same_request(teams):
     assert rows(teams.a.sql(f"{links} ON new.supersedes_id = old.document_id"), "a", "b") == [(3, 1)]
 
 
-def test_unknown_facets_are_relayed_less_their_secrets(empty):
+def test_unknown_facets_are_relayed_only_with_values_and_never_their_secrets(empty):
     signed = {"_producer": "https://example.com/p", "_schemaURL": "https://example.com/s.json"}
 
     def event(day, tier, **more):
@@ -297,12 +297,16 @@ def test_unknown_facets_are_relayed_less_their_secrets(empty):
     events = [event(2, "gold"), event(1, "tin", dataQualityMetrics=signed | {"max": "QQvalue"})]
     (empty.root / "events.jsonl").write_text("\n".join(map(json.dumps, events)))
     empty.lineage_import(empty.root / "events.jsonl")
-    text = exported()
+    default = empty.lineage_export(profile="openlineage")
+    assert [word for word in ("acme_", "gold", "QQ") if word.encode() in default.data] == []
+    assert limits(default) & {"FACETS_LEFT_OUT", "FACETS_RELAYED"} == {"FACETS_LEFT_OUT"}
+    assert b"leaves out 5 facets" in default.data
+    text = exported(values=True)
     (job,) = (each for each in map(json.loads, text.splitlines()) if "job" in each)
     assert job["outputs"][0]["facets"]["acme_tier"] == signed | {"tier": "gold", "password": "***"}
     assert job["job"]["facets"]["acme_job"] == signed | {"team": [1, None]}
-    assert ("acme_run" in text, "acme_feed" in text, "QQ" in text) == (True, True, False)
-    assert "QQvalue" in exported(values=True)
+    assert ("acme_run" in text, "acme_feed" in text, "QQsecret" in text) == (True, True, False)
+    assert ("QQvalue" in text, "FACETS_RELAYED" in text, "FACETS_LEFT_OUT" in text) == (True, True, False)
     empty.lineage_declare("classification", "c", {"level": "restricted", "subjects": "feed"})
     assert "acme_" not in exported(values=True)
-    assert "acme_tier" in exported(redaction="restricted")
+    assert "acme_tier" in exported(redaction="restricted", values=True)

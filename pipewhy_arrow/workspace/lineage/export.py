@@ -9,7 +9,7 @@ from typing import Any, Final
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.bundles.values import facets_without_values, lineage_without_values
+from pipewhy_arrow.bundles.values import lineage_without_values
 from pipewhy_arrow.bundles.withholding import sensitive
 from pipewhy_arrow.formats.openlineage.facets import INTERPRETED
 from pipewhy_arrow.formats.profiles import profile_named
@@ -28,8 +28,7 @@ from pipewhy_arrow.schema.times import as_microseconds
 
 _KIND: Final = "lineage_payload"
 _NO_VALUES: Final = Limitation(
-    LimitationCode.NO_VALUES,
-    "Partition values, SQL literals, the values of parameters and facets known to hold values are left out.",
+    LimitationCode.NO_VALUES, "Partition values, SQL literals and the values of parameters are left out."
 )
 
 
@@ -60,19 +59,18 @@ def lineage_export(
             if each.name not in INTERPRETED and not each.name.startswith("pipewhy_")
         ]
         rows = lineage_without_values(whole, guarded | (not values))
-        rows = replace(rows, facets=facets if values else facets_without_values(facets))
+        # Any part of a facet that is not understood may be a cell's value, even a key.
+        rows = replace(rows, facets=facets if values else [])
         changed = not (rows.nodes.equals(whole.nodes) and rows.assertions.equals(whole.assertions))
-        changed |= len(rows.facets) < len(facets)
         request = Request(scope, moment, level.value)
         heading = emit(opened.ledger, rows, chosen.crosswalk, request, opened.namespace, opened.now_ns)
-        metadata = Metadata(
-            _KIND, SCHEMA_VERSION, heading, (*[_NO_VALUES] * changed, *_limitations(rows, heading))
-        )
+        limitations = (*[_NO_VALUES] * changed, *_limitations(rows, heading, len(facets)))
+        metadata = Metadata(_KIND, SCHEMA_VERSION, heading, limitations)
         data = chosen.write(rows, metadata)
     return Exported(payload_batch(rows, metadata), data=data)
 
 
-def _limitations(rows: Extract, heading: dict[str, Any]) -> Iterator[Limitation]:
+def _limitations(rows: Extract, heading: dict[str, Any], facets: int) -> Iterator[Limitation]:
     if not rows.nodes.num_rows:
         yield Limitation(LimitationCode.NO_LINEAGE, "The ledger had nothing in this scope at that time.")
     if count := heading["withheld_count"]:
@@ -85,8 +83,14 @@ def _limitations(rows: Extract, heading: dict[str, Any]) -> Iterator[Limitation]
             LimitationCode.SCOPED, f"The lineage goes on beyond the scope, at {counted(beyond, 'node')}."
         )
     if rows.facets:
-        message = f"{counted(len(rows.facets), 'facet')} of other tools went as written, less any secrets."
+        message = f"{counted(facets, 'facet')} of other tools went as written, less any secrets."
         yield Limitation(LimitationCode.FACETS_RELAYED, message)
+    elif facets:
+        message = (
+            f"This payload leaves out {counted(facets, 'facet')} of other tools, as a facet may hold values. "
+            "An export with --values passes them on."
+        )
+        yield Limitation(LimitationCode.FACETS_LEFT_OUT, message)
     corrected = pc.is_in(rows.assertions["state"], pa.array([state.name for state in CORRECTED])).true_count
     if corrected and heading["profile"] != "arrow":
         message = (
