@@ -132,10 +132,15 @@ class _Search:
         names = [name for name in stored.names if name not in map(after.name, record.volatile_ids)]
         labels, measures = _labels_and_measures(stored, names, after.key(end))
         query = f"SELECT {', '.join(map(quote_name, [*labels, *measures])) or 1} FROM {TABLE}"
+        if self._is_source(entry):
+            # Its old rows may hold what the models read under other names.
+            chain.leaves[entry] = before.input(entry), after.input(entry)
         needed = chain.needed(query)
         world = World({id_: narrowed(table, needed) for id_, (_, table) in chain.leaves.items()})
         if self._is_source(entry):
-            changes = Changes(before.input(entry), after.input(entry), after.key(entry), needed)
+            changes = Changes(*chain.leaves[entry], after.key(entry), needed)
+            if changes.diff is None and self._is_partly_routine(entry, changes):
+                return
             back = breaking_changes(self._states, entry, changes)
             actual, other = (
                 world.with_table(entry, changes.table(each)) for each in (np.zeros_like(back), back)
@@ -150,6 +155,14 @@ class _Search:
         if not any(found) and (gained := new.row_count - old.row_count):
             text = f"{name} {figure(gained, signed=True)} row{'s' * (abs(gained) > 1)}"
             yield Effect(abs(gained), text, self._command(name, []))
+
+    def _is_partly_routine(self, entry: int, changes: Changes) -> bool:
+        """Whether to put back the whole table would undo routine rows, or a column that was only added."""
+        judgement = self._states.evidence.baselines[entry]
+        if not judgement or not judgement.anomalies:
+            return False
+        widened = set(changes.old.side.schema.names) < set(changes.new.side.schema.names)
+        return judgement.sets_rows_apart or (widened and changes.reshaped)
 
     def _largest(self, name: str, old: Side, new: Side, labels: Sequence[str], measure: str) -> Effect | None:
         """The cell of one column that moved most."""
