@@ -32,6 +32,8 @@ import pyarrow.parquet as pq
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.__main__ import _WithoutPandas
 from pipewhy_arrow.cli.main import main
+from pipewhy_arrow.config.file import load_config
+from pipewhy_arrow.history.measuring import Measurer
 from pipewhy_arrow.store import garbage
 from pipewhy_arrow.store.store import Store
 from tests.compatibility.record import FORMATS
@@ -110,8 +112,16 @@ def lineage_import(root):
     return ["lineage", "import", events]
 
 
+def measured(root):
+    """Else gc would first record the statistics of the scans, in a transaction of its own."""
+    measurer = Measurer(Store(root), load_config(root))
+    measurer.measure_all()
+    measurer.keep()
+
+
 def collect(root):
     workspace = with_history(root, 5)
+    measured(root)
     workspace.resolve_incident(1)
     (root / ".pipewhy/staging-dead").mkdir()
     (root / ".pipewhy/staging-dead/rows").write_text("left")
@@ -136,6 +146,7 @@ def shared_scan(root):
 def repack(root):
     with_shared_rows(root)
     Workspace(root).scan()
+    measured(root)
     return ["gc", "--keep-rows", "2"]
 
 
