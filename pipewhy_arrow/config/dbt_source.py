@@ -3,6 +3,8 @@
 Both are read at each scan, so a new schema needs no edit, and no password is ever in the config.
 """
 
+import glob
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
@@ -18,6 +20,7 @@ from pipewhy_arrow.formats.dbt.profile import read_login, read_project
 from pipewhy_arrow.formats.references import shown
 from pipewhy_arrow.schema.errors import ConfigError, FormatError
 from pipewhy_arrow.schema.secrets import HIDDEN
+from pipewhy_arrow.sources.dataset import is_wanted
 
 _PLACE: Final = ("host", "hostaddr", "port", "service")
 
@@ -37,14 +40,22 @@ class DbtSource:
         return message
 
 
-def dbt_source(section: SourceSection, uri: str, root: Path) -> DbtSource:
-    """``uri`` is expanded. Raises ``ConfigError`` if the project's files do not give what it lacks."""
+def dbt_source(section: SourceSection, uri: str, root: Path, read_before: Sequence[str]) -> DbtSource:
+    """``uri`` is expanded. Raises ``ConfigError`` if the project's files do not give what it lacks.
+
+    What was ``read_before`` stays in: dbt writes every target's manifest to one file, compiled or not.
+    """
     try:
         project = read_project(root / Path(expand(section.dbt_project or ".")).expanduser())
         if not section.include:
             manifest = load_manifest(project.manifest, shown(project.manifest, root))
             # With no pattern at all, the whole database would be read.
-            section = replace(section, include=tuple(table_patterns(manifest)) or ("",))
+            patterns = table_patterns(manifest) or [""]
+            names = (
+                name.removeprefix(f"{section.prefix}." if section.prefix else "") for name in read_before
+            )
+            kept = [glob.escape(name) for name in names if not is_wanted(name, patterns, ())]
+            section = replace(section, include=(*patterns, *kept))
         if section.driver or not uri.lower().startswith(("postgresql://", "postgres://")):
             return DbtSource(section, uri)
         login = read_login(project, section.dbt_target and expand(section.dbt_target))

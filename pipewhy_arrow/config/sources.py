@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Final
+from typing import Final, Protocol
 
 from pipewhy_arrow.config.sections import CONFIG_NAME, SourceSection
 from pipewhy_arrow.config.variables import conceal, expand
@@ -25,6 +25,14 @@ LastTypes = Callable[[str], Mapping[str, str]]
 
 GIVEN_URI: Final = "python:tables"
 """The uri under which a snapshot records tables that were given from Python."""
+
+
+class EarlierReads(Protocol):
+    """``LastTypes``, and the full names of what earlier scans read from a source."""
+
+    def __call__(self, name: str, /) -> Mapping[str, str]: ...
+
+    def read_from(self, source_key: str) -> Sequence[str]: ...
 
 
 def source_options(section: SourceSection, last_types: LastTypes) -> SourceOptions:
@@ -50,6 +58,8 @@ class ListedSource:
     error: str | None = None
     unlisted: Mapping[str, str] = field(default_factory=dict)
     """Why a part of it could not be listed, by the start of its tables' full names."""
+    follows_manifest: bool = False
+    """Whether its ``include`` is a dbt manifest's, and not the user's."""
 
     def error_for(self, name: str) -> str | None:
         """Why a dataset of this full name would not have been listed, even if it is there."""
@@ -78,7 +88,7 @@ class ListedSource:
 
 @contextmanager
 def list_sources(
-    sections: Sequence[SourceSection], root: Path, last_types: LastTypes, given: Sequence[SourceDataset] = ()
+    sections: Sequence[SourceSection], root: Path, earlier: EarlierReads, given: Sequence[SourceDataset] = ()
 ) -> Iterator[list[ListedSource]]:
     """Open all sources together, so that a clash of names is found before anything is read.
 
@@ -98,7 +108,7 @@ def list_sources(
         sources = []
         for section, uri in zip(sections, uris, strict=True):
             others = {name: path for name, path in catalogs.items() if name != section.catalog}
-            sources.append(_opened(stack, section, uri, root, last_types, others))
+            sources.append(_opened(stack, section, uri, root, earlier, others))
         if given:
             sources.append(ListedSource(SourceSection(GIVEN_URI), given))
         _refuse_clashes(sources)
@@ -110,18 +120,20 @@ def _opened(
     section: SourceSection,
     uri: str,
     root: Path,
-    last_types: LastTypes,
+    earlier: EarlierReads,
     attach: Mapping[str, str],
 ) -> ListedSource:
-    options, followed = replace(source_options(section, last_types), attach=attach), None
+    options, followed = replace(source_options(section, earlier), attach=attach), None
+    follows = section.dbt_project is not None and not section.include
     if section.dbt_project is not None:
         from pipewhy_arrow.config.dbt_source import dbt_source
 
-        followed = dbt_source(section, uri, root)
+        followed = dbt_source(section, uri, root, earlier.read_from(ListedSource(section).key))
         section, uri = followed.section, followed.uri
         options = replace(options, include=section.include, options=followed.options or options.options)
     try:
-        return _listed(section, stack.enter_context(open_source(uri, root, options)))
+        datasets = stack.enter_context(open_source(uri, root, options))
+        return replace(_listed(section, datasets), follows_manifest=follows)
     except ReadError as error:
         message = followed.concealed(str(error)) if followed else str(error)
         return ListedSource(section, error=conceal(message, section.uri))

@@ -29,6 +29,12 @@ class StoredTypes:
             self._types[record.read_in] = _types_by_dataset(snapshot, self._nodes)
         return self._types[record.read_in].get(record.artifact_id, {})
 
+    def read_from(self, source_key: str) -> list[str]:
+        """The full names of the datasets that earlier scans read from a source."""
+        ledger = self._history.ledger
+        key = ledger.eraser(source_key)
+        return [n for n, each in self._records.items() if each.read_in and ledger.text(each.source_id) == key]
+
     @cached_property
     def _nodes(self) -> Nodes:
         return Nodes(self._history.ledger)

@@ -136,7 +136,7 @@ class OtherTargets:
         }
         for source in self._sources:
             schemas: dict[str, list[bool]] = defaultdict(list)
-            for each in () if source.section.include else source.datasets:
+            for each in source.datasets if source.follows_manifest or not source.section.include else ():
                 name = source.name_of(each)
                 schemas[_schema(name)] += [] if each.location else [_without_schema(name) in built]
             yield from (

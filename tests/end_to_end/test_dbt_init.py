@@ -9,7 +9,7 @@ import pytest
 
 from tests.end_to_end.dbt_stacks import DOWNSTREAM, EDITED, ENTRY, Project
 from tests.formats.dbt_projects import isolate
-from tests.pipelines import pipewhy
+from tests.pipelines import pipewhy, roles_of
 from tests.sources.postgres_server import database, execute
 
 PASSWORD = "p@ss/w0rd &Hunter2"
@@ -78,6 +78,32 @@ def test_dbt_on_postgresql(dbt, guarded, tmp_path, monkeypatch):
 
     project.edit("profiles.yml", f"host: {at.hostname}", "host: localhost")
     assert "another server" in pipewhy(tmp_path, "scan").output
+
+
+def test_a_build_of_another_target_leaves_the_scans_on_production(dbt, postgres, tmp_path):
+    uri = database(postgres, SHOP)
+    at = urlsplit(uri)
+    login = f"type: postgres, host: {at.hostname}, port: {at.port}, user: postgres, password: ''"
+    outputs = ", ".join(f"{t}: {{{login}, dbname: {at.path[1:]}, schema: {t}}}" for t in ("prod", "dev"))
+    files = {
+        "profiles.yml": f"p: {{target: prod, outputs: {{{outputs}}}}}",
+        "models/s.yml": "sources: [{name: raw, tables: [{name: orders}]}]",
+        "models/net.sql": "select id, amount - fee as v from {{ source('raw', 'orders') }} o, raw.fees f",
+    }
+    project = Project(tmp_path, dbt, files)
+    project.rows("init")
+
+    def scanned():
+        return {row["dataset"].partition(".")[2]: row["state"] for row in project.rows("scan")}
+
+    project.dbt()
+    production = dict.fromkeys(["raw.orders", "raw.fees", "prod.net"], "COMPLETE")
+    assert scanned() == production
+    execute(uri, "UPDATE raw.orders SET amount = 1 WHERE id = 1")
+    project.dbt()
+    project.dbt("build", "-t", "dev")
+    assert scanned() == production
+    assert roles_of(project.rows("why")) == {"orders": ENTRY, "net": DOWNSTREAM}
 
 
 def test_attached_databases_and_external_files(dbt, tmp_path):

@@ -34,6 +34,18 @@ def test_the_database_and_what_is_attached(project, encoding, newline):
     assert target(project) == DbtTarget("dev", files, ())
 
 
+@pytest.mark.parametrize(
+    "attached",
+    ['path: "host=db user=me", options: {TYPE: postgres}', 'path: "host=db password=Hunter2"'],
+)
+def test_a_connection_string_is_not_taken_for_a_file(project, attached):
+    write_project(project, f"type: duckdb, path: wh.duckdb, attach: [{{{attached}}}]")
+    found = target(project)
+    assert [file.path.name for file in found.files] == ["wh.duckdb"]
+    assert len(found.problems) == 1
+    assert "host=" not in repr(found)
+
+
 def test_profiles_are_looked_for_in_dbts_order(project, tmp_path, monkeypatch):
     write_project(project, "type: duckdb, path: home.duckdb", tmp_path / ".dbt")
     write_project(project, "type: duckdb, path: chosen.duckdb", project / "conf")

@@ -13,7 +13,12 @@ from pipewhy_arrow.schema.errors import FormatError
 from pipewhy_arrow.schema.secrets import mask_sql
 
 _PART: Final = r"""(?:\w+|"[^"]+"|`[^`]+`)"""
-_QUALIFIED: Final = re.compile(rf"\b(?:from|join)\s+({_PART}(?:\.{_PART}){{1,2}})", re.IGNORECASE)
+_TABLE: Final = rf"{_PART}(?:\.{_PART}){{0,2}}"
+_TABLES: Final = re.compile(
+    rf"\b(?:from|join|using)\s+(?:only\s+)?((?:{_TABLE}(?:\s+(?:as\s+)?{_PART})?\s*,\s*)*{_TABLE})",
+    re.IGNORECASE,
+)
+_QUALIFIED: Final = re.compile(rf"{_PART}(?:\.{_PART}){{1,2}}")
 _FIELD: Final = re.compile(r"\{(\w+)\}|%\((\w+)\)s")
 
 
@@ -22,7 +27,8 @@ def table_patterns(manifest: Manifest) -> list[str]:
     found = {source.dotted for source in (manifest.sources or {}).values()}
     for node in manifest.nodes.values():
         if node.resource_type in ("model", "seed", "snapshot"):
-            found |= {re.sub('["`]', "", name) for name in _QUALIFIED.findall(node.compiled or node.code)}
+            listed = ",".join(_TABLES.findall(node.compiled or node.code))
+            found |= {re.sub('["`]', "", name) for name in _QUALIFIED.findall(listed)}
             if not node.has_no_table:
                 found.add(".".join(filter(None, (node.database, node.schema, "*"))))
     whole = {name[:-2] for name in found if name.endswith(".*")}

@@ -50,6 +50,7 @@ _METHODS: Final = (
 
 # md:, s3://, ducklake: and so on. One letter is a Windows drive.
 _SCHEME: Final = re.compile(r"[A-Za-z][A-Za-z0-9+_]+:")
+_CREDENTIAL: Final = re.compile(r"(password|passwd|pwd|token|secret)\s*=", re.IGNORECASE)
 _SECRET_PREFIX: Final = "DBT_ENV_SECRET"
 
 _LOGIN: Final = {
@@ -298,7 +299,8 @@ def _duckdb_file(database: Any, project: DbtProject) -> DuckdbFile:
     if not isinstance(database, dict):
         raise FormatError("It has no path.")
     options = database.get("options")
-    kind = database.get("type") or (options.get("type") if isinstance(options, dict) else None)
+    options = {str(key).lower(): value for key, value in options.items()} if isinstance(options, dict) else {}
+    kind = database.get("type") or options.get("type")
     kind = render_setting(variables, kind or "duckdb", "type").lower()
     if kind not in ("duckdb", "sqlite"):
         raise FormatError("It is not a DuckDB or SQLite file.", "Add it under [[sources]].")
@@ -307,7 +309,7 @@ def _duckdb_file(database: Any, project: DbtProject) -> DuckdbFile:
         raise FormatError("It is in memory (:memory:), so its tables are gone when dbt ends.")
     if path.startswith(("md:", "motherduck:")):
         raise FormatError("It is on MotherDuck (md:), and PipeWhy reads only local DuckDB files.")
-    if _SCHEME.match(path):
+    if _SCHEME.match(path) or _CREDENTIAL.search(path):
         raise FormatError("It is not a local DuckDB file.")
     template = _template(variables, database["path"], path)
     alias = render_setting(variables, database["alias"], "alias") if database.get("alias") else None
