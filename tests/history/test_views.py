@@ -52,7 +52,7 @@ def test_findings_are_the_rows_of_why(pipeline):
     assert view.limitations == why.limitations
 
 
-def test_every_view_has_the_rows_of_its_python_result(tmp_path):
+def test_every_view_has_the_rows_of_its_python_result(tmp_path, pipeline):
     (tmp_path / "ledger").mkdir()
     governed, checked = shop(tmp_path / "ledger"), abc(tmp_path / "checks")
     governed.scan()
@@ -67,7 +67,7 @@ def test_every_view_has_the_rows_of_its_python_result(tmp_path):
     mutate(checked, 251)
     checked.workspace.why()
     with_rows = set()
-    for each in (governed, checked):
+    for each in (governed, checked, pipeline):
         with Store(each.root).read() as reader:
             expected = expected_views(reader)
         assert sorted(expected) == view_names()
