@@ -193,9 +193,9 @@ class Teams:
         self.folder, self.sent = folder, []
         self.a, self.b, self.c = (Workspace(folder / name) for name in "abc")
 
-    def payload(self, sender=None):
+    def payload(self, sender=None, *nodes):
         path = self.folder / f"{len(self.sent)}.arrow"
-        self.sent.append((sender or self.a).lineage_export())
+        self.sent.append((sender or self.a).lineage_export(*nodes))
         path.write_bytes(self.sent[-1].data)
         return path
 
@@ -228,6 +228,20 @@ def test_corrections_reach_the_other_team_and_the_next(teams):
     a.lineage_assert("orders", "board")
     b.lineage_import(teams.payload())
     assert held(b) == [*expected, ("orders", "ASSERTED", None)]
+
+
+def test_a_retraction_travels_though_another_has_cut_it_off_the_scope(teams):
+    a, b = teams.a, teams.b
+    for edge in ("feed raw", "raw orders", "orders board", "private raw"):
+        if edge == "private raw":
+            b.lineage_import(teams.payload(a, "board"))
+        a.lineage_assert(*edge.split())
+    for id_ in (0, 2, 3):
+        a.lineage_retract(id_, reason="wrong", agent="me")
+    teams.payload(a, "board")  # This one is lost on its way.
+    b.lineage_import(teams.payload(a, "board"))
+    assert held(b) == [("feed", "RETRACTED", None), ("raw", "ASSERTED", None), ("orders", "RETRACTED", None)]
+    assert b"private" not in teams.sent[-1].data
 
 
 def test_an_old_payload_that_arrives_late_brings_nothing_back(teams):

@@ -85,7 +85,8 @@ def emit(
     }
     disclosed = extract.nodes["artifact_id"].to_numpy()
     row = facts | vars(request) | {"crosswalk_document_id": aligned.document_id, "disclosed_ids": disclosed}
-    follows = _followed(draft, crosswalk.profile, request)
+    earlier = _answers_to(draft, crosswalk.profile, request)
+    follows = int(draft.column(PAYLOADS, "document_id")[earlier[-1]]) if earlier else None
     payload = issue(
         draft, DocumentKind.PAYLOAD, f"urn:pipewhy:{namespace}", {PAYLOADS: [row]}, at_ns, follows
     )
@@ -110,11 +111,17 @@ def emit(
     }
 
 
-def _followed(ledger: Ledger, profile: str, request: Request) -> int | None:
-    """The document of the last payload that answered the same request, which the new one replaces."""
+def disclosed_before(ledger: Ledger, profile: str, request: Request) -> list[int]:
+    """The nodes that earlier payloads of the same request had."""
+    ids = ledger.table(PAYLOADS)["disclosed_ids"].take(pa.array(_answers_to(ledger, profile, request), I64))
+    return list(ids.flatten().unique().to_pylist())
+
+
+def _answers_to(ledger: Ledger, profile: str, request: Request) -> list[int]:
+    """The rows of the payloads that answered the same request. Each replaces the one before it."""
     asked = {"profile": profile, **vars(request), "scope_ids": list(request.scope_ids)}
-    earlier = plain_rows(ledger.read(PAYLOADS).select(["document_id", *asked]))
-    return next((row["document_id"] for row in reversed(earlier) if asked.items() <= row.items()), None)
+    earlier = plain_rows(ledger.read(PAYLOADS).select(list(asked)))
+    return [at for at, row in enumerate(earlier) if row == asked]
 
 
 def content_digest(extract: Extract) -> str:

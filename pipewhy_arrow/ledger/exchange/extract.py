@@ -48,7 +48,7 @@ class Extract:
     """Nodes and assertions, each by ascending ID.
 
     Assertions are there in every state, so that a reader can see corrections; ``holds`` picks the graph.
-    Both ends of each are among the nodes, one of them perhaps not ``in_scope``. What may not be shown is
+    Both ends of each are among the nodes, though perhaps not ``in_scope``. What may not be shown is
     null, and the row's ``withheld`` says why.
     """
 
@@ -71,11 +71,13 @@ def extract(
     level: Classification,
     prefixes: Collection[str],
     with_facets: Mask | None = None,
+    sent: Sequence[int] = (),
 ) -> Extract:
     """The datasets of ``scope`` with all above and below them, or with no scope everything.
 
     Today's classifications and tombstones apply, whichever moment ``as_of`` (in microseconds) names.
-    ``with_facets`` says, by artifact ID, whose OpenLineage facets may go too.
+    ``with_facets`` says, by artifact ID, whose OpenLineage facets may go too. ``sent`` are the nodes of earlier
+    payloads: what no longer holds between them goes too, even if a correction has cut them off the scope.
     """
     ledger = now if as_of is None else now.as_of(now.position_at(as_of))
     holds, owner = holding(ledger, as_of), owners(ledger)
@@ -85,7 +87,8 @@ def extract(
         up, down = (related(ledger, holds, starts, way) for way in Direction)
         inside = (up | down).take(owner)
     sources, targets = (ledger.column(ASSERTIONS, end) for end in ("source_id", "target_id"))
-    ids = np.flatnonzero(inside.take(sources) | inside.take(targets))
+    taken_back = ~holds & np.isin(sources, sent) & np.isin(targets, sent)
+    ids = np.flatnonzero(inside.take(sources) | inside.take(targets) | taken_back)
     shown = inside.copy()
     shown[sources.take(ids)] = shown[targets.take(ids)] = True
     parents = Nodes(ledger).parent_ids[shown]

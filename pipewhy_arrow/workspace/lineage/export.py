@@ -15,7 +15,7 @@ from pipewhy_arrow.formats.openlineage.facets import INTERPRETED
 from pipewhy_arrow.formats.profiles import profile_named
 from pipewhy_arrow.formats.profiles.arrow import payload_batch
 from pipewhy_arrow.history.ledger import edit_ledger
-from pipewhy_arrow.ledger.exchange.emission import Request, emit
+from pipewhy_arrow.ledger.exchange.emission import Request, disclosed_before, emit
 from pipewhy_arrow.ledger.exchange.extract import Extract, extract
 from pipewhy_arrow.ledger.statements import CORRECTED
 from pipewhy_arrow.schema.arguments import named_code, require_type
@@ -50,9 +50,10 @@ def lineage_export(
         scope = sorted(set(map(opened.directory().one, names))) if names else []
         prefixes = [source.prefix for source in opened.config.sources if source.prefix]
         guarded = sensitive(opened.ledger, level)
-        whole = extract(
-            opened.ledger, scope, moment, level, prefixes, ~guarded if profile == "openlineage" else None
-        )
+        request = Request(scope, moment, level.value)
+        with_facets = ~guarded if profile == "openlineage" else None
+        sent = disclosed_before(opened.ledger, profile, request) if scope and profile == "arrow" else []
+        whole = extract(opened.ledger, scope, moment, level, prefixes, with_facets, sent)
         facets = [
             each
             for each in whole.facets
@@ -62,7 +63,6 @@ def lineage_export(
         # Any part of a facet that is not understood may be a cell's value, even a key.
         rows = replace(rows, facets=facets if values else [])
         changed = not (rows.nodes.equals(whole.nodes) and rows.assertions.equals(whole.assertions))
-        request = Request(scope, moment, level.value)
         heading = emit(opened.ledger, rows, chosen.crosswalk, request, opened.namespace, opened.now_ns)
         limitations = (*[_NO_VALUES] * changed, *_limitations(rows, heading, len(facets)))
         metadata = Metadata(_KIND, SCHEMA_VERSION, heading, limitations)
