@@ -60,7 +60,7 @@ EVENT = {
         },
     },
     "inputs": [{"namespace": "lake", "name": "feed"}],
-    "outputs": [{"namespace": "lake", "name": "landed"}],
+    "outputs": [{"namespace": "lake", "name": "landed", "facets": {"acme": {"QQevent": ["QQremark"]}}}],
 }
 
 
