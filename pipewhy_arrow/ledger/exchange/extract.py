@@ -76,8 +76,8 @@ def extract(
     """The datasets of ``scope`` with all above and below them, or with no scope everything.
 
     Today's classifications and tombstones apply, whichever moment ``as_of`` (in microseconds) names.
-    ``with_facets`` says, by artifact ID, whose OpenLineage facets may go too. ``sent`` are the nodes of earlier
-    payloads: what no longer holds between them goes too, even if a correction has cut them off the scope.
+    ``with_facets`` says, by artifact ID, whose OpenLineage facets may go too. ``sent`` are the nodes
+    of earlier payloads: what no longer holds between them goes too, even if they have left the scope.
     """
     ledger = now if as_of is None else now.as_of(now.position_at(as_of))
     holds, owner = holding(ledger, as_of), owners(ledger)
