@@ -8,6 +8,7 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
+from pipewhy_arrow.baselines.routine import split
 from pipewhy_arrow.capture.layout import take
 from pipewhy_arrow.diff.row_diff import RowDiff, Rows, hash_rows
 from pipewhy_arrow.diff.side import Read, Side, side_of
@@ -17,6 +18,7 @@ from pipewhy_arrow.kernels.mix import Indices
 from pipewhy_arrow.kernels.multisets import pair_equal, unmatched
 from pipewhy_arrow.replay.rows import only, united
 from pipewhy_arrow.replay.sandbox import Input
+from pipewhy_arrow.schema.tables.baselines import Statistic
 
 _MOST_CELLS: Final = 40_000_000
 """Beyond this many cells, rows are not held in memory."""
@@ -174,8 +176,12 @@ class Changes:
 def breaking_changes(states: StatePair, artifact_id: int, changes: Changes) -> Mask:
     """Which changes of a source break its routine, given that it is an entry point or was repaired."""
     judgement = states.evidence.baselines[artifact_id]
-    if changes.diff and judgement and judgement.anomalies and judgement.rows:
-        return changes.among(judgement.rows.breaking)
+    if changes.diff and judgement and judgement.anomalies and judgement.change:
+        anomalies = judgement.anomalies
+        if any(each.statistic is Statistic.ROWS_REPEATED for each in anomalies):
+            # Copies also make the load look unusual, which is no fault of the rows that they copy.
+            anomalies = [each for each in anomalies if each.exact]
+        return changes.among(split(judgement.change, anomalies).breaking)
     return np.ones(changes.count, np.bool_)
 
 
