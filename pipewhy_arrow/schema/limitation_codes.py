@@ -179,6 +179,8 @@ class LimitationCode(StrEnum):
     """One side of the comparison has no such dataset."""
     COLUMNS_IGNORED = "COLUMNS_IGNORED"
     """Columns that the config ignores were not compared."""
+    NUMBERS_ROUNDED = "NUMBERS_ROUNDED"
+    """A column has numbers of more than 38 digits, so `sql --at` reads it as floats."""
     COMPARED_BY_VALUE = "COMPARED_BY_VALUE"
     """Types differ in scale, unit or zone label, so rows were compared by value."""
     DUPLICATE_KEYS = "DUPLICATE_KEYS"
