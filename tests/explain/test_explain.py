@@ -200,6 +200,8 @@ def test_one_scan_gives_the_rows_and_how_they_differ(tmp_path):
         (["daily", "--measure", "sum(n), 1"], "one SQL expression"),
         (["daily", "--where", "true) UNION (SELECT 1"], "one SQL expression"),
         (["daily", "--where", "true; SELECT 1"], "one SQL expression"),
+        (["daily", "--where", "random() < 0.5"], "another answer each time"),
+        (["daily", "--measure", "sum(n * random())"], "another answer each time"),
         (["daily", "--where", "EXISTS (FROM read_text('pipewhy.toml'))"], "needs a file"),
     ],
 )

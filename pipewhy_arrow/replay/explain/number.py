@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Final
 
 import pyarrow as pa
@@ -79,6 +80,11 @@ def number_of(
             if not is_one_expression(text):
                 raise InvalidInputError(
                     f"{option} must be one SQL expression.", f"For example: {option} {_EXAMPLES[option]}"
+                )
+            if Program(text, ()).at(datetime(2000, 1, 1)).is_volatile:
+                raise InvalidInputError(
+                    f"{option} may give another answer each time that it runs, so no move can be traced.",
+                    "Write a fixed value in place of a random one, or of the time.",
                 )
     columns = f"{number.table} has {listing(table.side.schema.names, 12)}."
     if where is not None:
