@@ -11,7 +11,7 @@ from openlineage.client.naming.dataset import S3, Postgres
 from openlineage.client.transport.file import FileConfig, FileTransport
 
 from pipewhy_arrow import Workspace
-from tests.pipelines import Pipeline, roles_of
+from tests.pipelines import Pipeline, pipewhy, roles_of
 from tests.sources.postgres_server import database, execute
 
 EVENTS = '[lineage]\nopenlineage = ["events/"]\n'
@@ -66,6 +66,24 @@ def test_a_postgres_pipeline_whose_only_lineage_is_from_the_client(tmp_path, pos
     assert roles() == expected
     day("SELECT 1", "UPDATE mart SET v = 9")
     assert roles() == {"mart": "POSSIBLE_ENTRY_POINT LOGIC_UNKNOWN"}
+
+
+def test_from_init_to_a_fault_with_only_the_clients_events(tmp_path, postgres, monkeypatch):
+    tables = "CREATE TABLE raw AS SELECT 1 AS v; CREATE TABLE mart AS TABLE raw"
+    uri = database(postgres, f"{tables}; CREATE SCHEMA hr; CREATE TABLE hr.pay AS TABLE raw")
+    at = urlsplit(uri)
+    monkeypatch.setenv("PGUSER", at.username)
+    raw, mart = (Postgres(at.hostname, str(at.port), at.path[1:], "public", n) for n in ("raw", "mart"))
+    emit(tmp_path, raw, mart)
+    (tmp_path / "clicks.jsonl").write_text('{"eventType": "click", "eventTime": "2026-01-31"}\n')
+    assert pipewhy(tmp_path, "init").exit_code == 0
+    workspace = Workspace(tmp_path)
+    scanned = workspace.scan().batch["dataset"].to_pylist()
+    assert {name.rpartition(".")[2] for name in scanned} == {"raw", "mart", "clicks"}
+    execute(uri, "UPDATE raw SET v = 2", "UPDATE mart SET v = 2")
+    emit(tmp_path, raw, mart)
+    workspace.scan()
+    assert roles_of(workspace.why().batch.to_pylist()) == {"raw": ENTERED, "mart": FOLLOWED}
 
 
 @pytest.mark.parametrize("told_by", ["events", "sql", "imported sql"])

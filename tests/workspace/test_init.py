@@ -214,3 +214,13 @@ def test_a_folder_inside_a_project_does_not_quietly_hide_it(root, marker):
     assert not (root / "models/pipewhy.toml").exists()
     assert init(root / "seeds").limitations[0].code == "INSIDE_A_PROJECT"
     assert "[[sources]]" in init(root / "models", root / "models").metadata.context["before_scan"]
+
+
+def test_an_external_location_that_no_scan_could_read_is_left_out(root):
+    write_project(root, "type: duckdb, path: wh.duckdb")
+    tables = (f"{{name: {n}, meta: {{external_location: 'in/t.{n}'}}}}" for n in ("json", "csv"))
+    (root / "models").mkdir(exist_ok=True)
+    (root / "models/s.yml").write_text(f"sources: [{{name: s, tables: [{', '.join(tables)}]}}]")
+    init(root)
+    assert [source.uri for source in load_config(root).sources] == ["wh.duckdb", "in/t.csv"]
+    assert "in/t.json is in a format" in (root / "pipewhy.toml").read_text()

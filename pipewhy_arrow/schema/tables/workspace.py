@@ -9,7 +9,9 @@ from pipewhy_arrow.schema.declare import BOOL, I64, IDS, TEXT, TEXTS, TIME, U64,
 INIT = TableSpec(
     "init",
     "One row for each source and each piece of lineage that init wrote into the config.",
-    Column("kind", TEXT, "duckdb, sqlite, postgres, adbc, folder or file; dbt or sql for lineage."),
+    Column(
+        "kind", TEXT, "duckdb, sqlite, postgres, adbc, folder or file; dbt, sql or openlineage for lineage."
+    ),
     Column("uri", TEXT, "Where it is, as the config has it."),
     Column("note", TEXT, "How it was found, or what to do before a scan; empty if there is nothing to say."),
 )

@@ -61,10 +61,11 @@ _SOURCES: Final = """\
 _SCOPE: Final = (
     "Each scan reads the schemas that the dbt project builds in, and its sources. `include` overrides that."
 )
-_ABOUT: Final = {
+_ABOUT: Final[dict[str, tuple[str, ...]]] = {
     "postgres": (_SCOPE, "The user and the password come from dbt's profile each time."),
     "adbc": (_SCOPE, "To complete: install this ADBC driver, and put its connection URI in the variable."),
 }
+_FROM_EVENTS: Final = ("Events name this server. The login comes from PGUSER and PGPASSWORD, or ~/.pgpass.",)
 
 _EXAMPLE_SOURCE: Final = """\
 # [[sources]]
@@ -206,6 +207,7 @@ def config_text(found: Found, suggestions: Sequence[Suggestion] = ()) -> str:
         "# Which table is made from which. DuckDB views need no entry here.\n[lineage]\n"
         + _paths(found, "dbt", "target/manifest.json")
         + _paths(found, "sql", "models/**/*.sql")
+        + _paths(found, "openlineage")
     )
     datasets = [_SUGGESTED, *map(_dataset, suggestions)] if suggestions else [_EXAMPLE_DATASET]
     return "\n".join([_HEAD, f"{_SOURCES}\n{problems}{sources}", lineage, _TAIL, *datasets])
@@ -226,16 +228,17 @@ def _source(item: Item) -> str:
         f"prefix = {_quoted(item.prefix)}  # tells its tables from another source's\n" if item.prefix else ""
     )
     why = _comment("The [ ] make this a glob: the folder's files are one dataset.") if item.parts else ""
-    why += "".join(map(_comment, _ABOUT.get(item.kind, ())))
+    why += "".join(map(_comment, _FROM_EVENTS if item.include else _ABOUT.get(item.kind, ())))
     settings = "".join(f"{key} = {_quoted(value)}\n" for key, value in item.settings.items())
+    settings += f"include = [{', '.join(map(_quoted, item.include))}]\n" if item.include else ""
     return f"[[sources]]\n{why}uri = {_quoted(item.uri)}\n{prefix}{settings}"
 
 
-def _paths(found: Found, kind: str, example: str) -> str:
+def _paths(found: Found, kind: str, example: str = "") -> str:
     paths = [_quoted(item.uri) for item in found.items if item.kind == kind]
     if len(paths) > 2:
         return f"{kind} = [\n" + "".join(f"    {path},\n" for path in paths) + "]\n"
-    return f"{kind} = [{', '.join(paths)}]\n" if paths else f'# {kind} = ["{example}"]\n'
+    return f"{kind} = [{', '.join(paths)}]\n" if paths else example and f'# {kind} = ["{example}"]\n'
 
 
 def _comment(text: str) -> str:

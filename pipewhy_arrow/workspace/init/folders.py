@@ -11,6 +11,7 @@ from pipewhy_arrow.sources.files.data_file import is_data_file, is_duckdb_file, 
 from pipewhy_arrow.sources.files.folder import is_hidden, is_partition, own_files
 from pipewhy_arrow.sources.files.listed_files import SPARK_LOG, is_own_result
 from pipewhy_arrow.sources.lakes.folders import local_lake_kind
+from pipewhy_arrow.workspace.init.events import is_event_file
 
 MAX_DEPTH: Final = 6
 MAX_ENTRIES: Final = 50_000
@@ -26,11 +27,12 @@ _PART: Final = re.compile(
 
 @dataclass
 class Folder:
-    """What a folder holds. It is ``mixed`` if it also has subfolders that must not be scanned."""
+    """What a folder holds. It is ``mixed`` if it also has events or subfolders that must not be scanned."""
 
     path: Path
     databases: list[Path] = field(default_factory=list)
     data: list[Path] = field(default_factory=list)
+    events: list[Path] = field(default_factory=list)
     folders: list["Folder"] = field(default_factory=list)
     has_sql: bool = False
     partitioned: bool = False
@@ -96,9 +98,10 @@ def data_sources(folder: Folder) -> Iterator[tuple[Path, list[str], bool]]:
     only if each is one table.
     """
     children = [child for child in folder.folders if child.has_data]
+    mixed = folder.mixed or any(each.events for each in folder.walk())
     if folder.partitioned:
         yield folder.path, [folder.path.name], False
-    elif not folder.mixed and all(child.is_table for child in children):
+    elif not mixed and all(child.is_table for child in children):
         if names := [*map(dataset_name, folder.data), *(child.path.name for child in children)]:
             yield folder.path, names, False
     else:
@@ -147,6 +150,9 @@ def _list(folder: Folder, skip: Collection[Path]) -> int:
             continue
         elif path.suffix.lower() == ".sql":
             folder.has_sql = True
+        elif is_event_file(path):
+            folder.events.append(path)
+            folder.mixed = True
         elif is_data_file(path):
             if not is_own_result(path):
                 folder.data.append(path)

@@ -19,10 +19,12 @@ from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.errors import ConfigError, FormatError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.sources.files.data_file import is_data_file
+from pipewhy_arrow.sources.files.data_file import is_data_file, split_name
+from pipewhy_arrow.workspace.init.events import postgres_schemas
 from pipewhy_arrow.workspace.init.folders import (
     MAX_DEPTH,
     MAX_ENTRIES,
+    Folder,
     data_sources,
     database_kind,
     dataset_name,
@@ -53,13 +55,14 @@ class Item:
     source's other keys.
     """
 
-    kind: Literal["duckdb", "sqlite", "postgres", "adbc", "folder", "file", "dbt", "sql"]
+    kind: Literal["duckdb", "sqlite", "postgres", "adbc", "folder", "file", "dbt", "sql", "openlineage"]
     uri: str
     note: str = ""
     names: tuple[str, ...] = ()
     prefix: str | None = None
     parts: bool = False
     settings: dict[str, str] = field(default_factory=dict)
+    include: tuple[str, ...] = ()
 
 
 @dataclass
@@ -69,7 +72,7 @@ class Found:
 
     @property
     def sources(self) -> list[Item]:
-        return [item for item in self.items if item.kind not in ("dbt", "sql")]
+        return [item for item in self.items if item.kind not in ("dbt", "sql", "openlineage")]
 
 
 def search(root: Path, path: Path) -> Found:
@@ -172,10 +175,20 @@ def _add_external(found: Found, root: Path, project: DbtProject) -> None:
             continue
         name = reference(Name(path=written), project.folder)
         uri = _uri(root, name.location) if name.location else name.name
+        if _is_unread_format(uri, name.location):
+            message = f"The dbt source at {uri} is in a format that PipeWhy does not read."
+            found.problems.append(Limitation(LimitationCode.DBT_DATABASE_UNKNOWN, message))
+            continue
         places = {_uri(root, place) for place in name.location.parents[:-1]} if name.location else set()
         if not any(re.sub(r"\[(\w)]", r"\1", source.uri) in (uri, *places) for source in found.sources):
             kind: Literal["folder", "file"] = "folder" if has_wildcard(uri) else "file"
             found.items.append(Item(kind, uri, "the external_location of a dbt source", (name.name,)))
+
+
+def _is_unread_format(uri: str, location: Path | None) -> bool:
+    if location and (os.path.isdir(location) or is_data_file(location)):  # noqa: PTH112 (never raises)
+        return False
+    return bool(re.search(r"\.[A-Za-z]\w*$", uri)) and not split_name(uri)
 
 
 def _dbt_database(root: Path, project: Path, target: DbtTarget, file: DuckdbFile) -> Item:
@@ -210,12 +223,30 @@ def _add_folders(found: Found, root: Path, top: Path, projects: list[DbtProject]
         if not any(path.is_relative_to(project.folder) for project in projects):
             pattern = f"{glob.escape(_uri(root, path))}/{'**/' if nested else ''}*.sql"
             found.items.append(Item("sql", pattern.removeprefix("./")))
+    _add_events(found, root, tree)
     if cut_short:
         message = (
             f"The search stops at {MAX_DEPTH} levels or {MAX_ENTRIES:,} files, and left some folders out. "
             "Add any missing [[sources]] by hand."
         )
         found.problems.append(Limitation(LimitationCode.SEARCH_CUT_SHORT, message))
+
+
+def _add_events(found: Found, root: Path, tree: Folder) -> None:
+    """OpenLineage files and, if no database was found, the PostgreSQL databases that they name."""
+    for folder in (each for each in tree.walk() if each.events):
+        place = glob.escape(_uri(root, folder.path))
+        # A client may write a file for each event, with the time in its name.
+        names = {re.sub(r"\d([\d._-]*\d)?", "*", glob.escape(file.name)) for file in folder.events}
+        is_whole = folder is not tree and not folder.has_data
+        patterns = [place] if is_whole else [f"{place}/{name}".removeprefix("./") for name in sorted(names)]
+        found.items += [Item("openlineage", pattern) for pattern in patterns]
+    if all(source.kind in ("file", "folder") for source in found.sources):
+        files = (file for folder in tree.walk() for file in folder.events)
+        for uri, schemas in sorted(postgres_schemas(files).items()):
+            note = "named by OpenLineage events: check it, and set PGUSER and PGPASSWORD"
+            include = tuple(f"{glob.escape(schema)}.*" for schema in sorted(schemas))
+            found.items.append(Item("postgres", uri, note, (uri.rpartition("/")[2],), include=include))
 
 
 def _as_glob(uri: str) -> str:
