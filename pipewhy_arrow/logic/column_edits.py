@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
-from typing import Final
 
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.logic.compare import governing
@@ -11,8 +10,6 @@ from pipewhy_arrow.logic.script import ColumnLineage
 from pipewhy_arrow.logic.words import rewritten, words
 from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.limits import SQL_STATEMENT
-
-_DIFF_LINES: Final = 12
 
 
 def edited_columns(
@@ -60,7 +57,7 @@ def _only_lineage(
 
 
 def sql_diff(before: Sequence[Logic], after: Sequence[Logic]) -> str | None:
-    """A unified diff of at most 12 lines and no header, or None if the text shows no edit.
+    """A unified diff with no header, or None if the text shows no edit.
 
     Both sides are laid out alike and lose their comments. Where dbt compiled only one side, the
     code is compared as it was written.
@@ -79,9 +76,8 @@ def sql_diff(before: Sequence[Logic], after: Sequence[Logic]) -> str | None:
         return None
     lines = _laid_out(*texts) if compiled else []
     if not lines and [words(*text) for text in texts[0]] != [words(*text) for text in texts[1]]:
-        lines = _diff(*([line for text in side for line in _bare_lines(*text)] for side in texts))
-    if len(lines) > _DIFF_LINES:
-        lines[_DIFF_LINES - 1 :] = [f"... and {len(lines) - _DIFF_LINES + 1} more lines"]
+        first, second = ([line for text in side for line in _bare_lines(*text)] for side in texts)
+        lines = _diff(first, second)
     return "\n".join(lines) or None
 
 
@@ -91,7 +87,9 @@ def _laid_out(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) ->
     sides = [[laid_out(*text) for text in sorted(side)] for side in (old, new)]
     if not all(sides[0] + sides[1]):
         return []
-    return _diff(*([line for lines in side for line in lines] for side in sides))
+    first, second = ([line for lines in side for line in lines] for side in sides)
+    # Less its comma, the last column stays the same when another is added after it.
+    return _diff(first, second, ignored=",")
 
 
 def _bare_lines(text: str, dialect: str) -> list[str]:
@@ -99,7 +97,15 @@ def _bare_lines(text: str, dialect: str) -> list[str]:
     return [" ".join(line.split()) for line in bare.splitlines() if line.strip()]
 
 
-def _diff(old: list[str], new: list[str]) -> list[str]:
-    lines = list(difflib.unified_diff(old, new, lineterm="", n=1))[3:]
-    # The line numbers are those of a layout that nobody has seen.
-    return ["@@" if line.startswith("@@") else line for line in lines]
+def _diff(old: list[str], new: list[str], ignored: str = "") -> list[str]:
+    """Two lines are the same if they differ only in an ``ignored`` ending."""
+    first, second = ([line.removesuffix(ignored) for line in side] for side in (old, new))
+    lines = []
+    for hunk in difflib.SequenceMatcher(None, first, second).get_grouped_opcodes(1):
+        # Line numbers would be those of a layout that nobody has seen.
+        lines.append("@@")
+        for kind, old_start, old_end, new_start, new_end in hunk:
+            if kind != "equal":
+                lines += [f"-{line}" for line in old[old_start:old_end]]
+            lines += [f"{' ' if kind == 'equal' else '+'}{line}" for line in new[new_start:new_end]]
+    return lines[1:]

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final
 from uuid import uuid4
@@ -14,15 +15,17 @@ from pipewhy_arrow.bundles.gather import Request, gather
 from pipewhy_arrow.config.outputs import check_output
 from pipewhy_arrow.history.diff.compare import diff_datasets
 from pipewhy_arrow.report.findings_entry import other_scan
+from pipewhy_arrow.report.html.charts import MOST_SCANS, Chart, charts
 from pipewhy_arrow.report.html.page import page
 from pipewhy_arrow.report.html.rows import ChangedRows, changed_rows
 from pipewhy_arrow.schema.arguments import require_type
 from pipewhy_arrow.schema.codes import Outcome, Role, Status
-from pipewhy_arrow.schema.errors import InvalidInputError, PipeWhyError
+from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, PipeWhyError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.result import Answer
-from pipewhy_arrow.store.store import writable_copy
+from pipewhy_arrow.store.statistics import statistics_files
+from pipewhy_arrow.store.store import Store, writable_copy
 
 # Each is a diff of two whole tables, so these bound the time as well as the file.
 _MOST_DIFFS: Final = (((Role.ENTRY_POINT, Role.POSSIBLE_ENTRY_POINT), 10), ((Role.DOWNSTREAM,), 3))
@@ -42,9 +45,11 @@ def report(root: Path, output: Path, values: bool, redaction: str, why: Callable
     with writable_copy(root):
         bundle = gather(root, Request(redaction=redaction, values=values), why)
     findings, manifest = bundle.tables["findings"], bundle.manifest
+    withheld = digested_datasets(bundle.tables)
     text = page(
         bundle.tables,
-        _changes(root, findings, digested_datasets(bundle.tables)) if values else {},
+        _changes(root, findings, withheld) if values else {},
+        charts=_charts(root, bundle.tables, withheld) if values else {},
         title=manifest.team,
         written_at=manifest.created_at,
         values=values,
@@ -104,6 +109,29 @@ def _changes(root: Path, findings: pa.RecordBatch, withheld: Container[int]) -> 
         for roles, most in _MOST_DIFFS
         for place, row in [each for each in present if each[1]["role"] in roles][:most]
     }
+
+
+def _charts(
+    root: Path, tables: Mapping[str, pa.RecordBatch], withheld: Container[int]
+) -> dict[int, list[Chart]]:
+    """Statistics are values, so they are withheld wherever rows are."""
+    context, (roles, most) = read_metadata(tables["findings"].schema).context, _MOST_DIFFS[0]
+    entries = [
+        (place, row)
+        for place, row in enumerate(tables["findings"].to_pylist())
+        if row["role"] in roles and row["artifact_id"] not in withheld
+    ]
+    found = {}
+    with Store(root).read() as reader:
+        digests = statistics_files(reader)
+        for place, row in entries[:most]:
+            scan, recent = (other_scan(row, context) or context)["after_snapshot"], {}
+            for number in digests.keys() & range(scan - MOST_SCANS + 1, scan + 1):
+                with suppress(DamageError):
+                    recent[number] = reader.files.read_batch(digests[number])
+            if scan in recent:
+                found[place] = charts(recent, row["artifact_id"], tables["nodes"])
+    return found
 
 
 def _changed_rows(root: Path, dataset: str, context: Mapping[str, Any]) -> ChangedRows:

@@ -38,13 +38,27 @@ def test_a_diff_shows_the_edit_and_not_the_layout():
     same = logic("SELECT id,\n  K, x amount\nFROM a JOIN b USING (id)")
     after = logic(same.sql.replace("x amount", "x * 100 amount"))
     assert sql_diff([before], [same]) is None
-    assert sql_diff([before], [after]) == "   k\n-  x AS amount\n+  x * 100 AS amount\n FROM a"
+    assert sql_diff([before], [after]) == "   k,\n-  x AS amount\n+  x * 100 AS amount\n FROM a"
 
 
-def test_a_long_diff_is_cut():
+def test_a_long_diff_is_whole():
     before, after = (logic("SELECT " + ", ".join(f"x {sign} {n}" for n in range(40))) for sign in "+-")
     lines = sql_diff([before], [after]).splitlines()
-    assert (len(lines), lines[-1]) == (12, "... and 70 more lines")
+    assert (len(lines), lines[-1]) == (81, "+  x - 39")
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("(((x > 1) AND (k < 2)) AND (id <> 3))", "x > 1 AND k < 2 AND id <> 3"),
+        ("(((x > 1) OR (k < 2)) AND (id <> 3))", "(x > 1 OR k < 2) AND id <> 3"),
+        ("(((x + 1) * 2) > (k - (id - 1)))", "((x + 1) * 2) > (k - (id - 1))"),
+        ("(NOT ((x > 1) AND (k < 2)))", "NOT (x > 1 AND k < 2)"),
+    ],
+)
+def test_a_diff_drops_only_brackets_that_group_nothing(stored, shown):
+    before, after = (logic(f"SELECT x FROM a WHERE {condition}") for condition in ("x > 0", stored))
+    assert sql_diff([before], [after]).splitlines()[-1] == f"+  {shown}"
 
 
 def test_code_that_was_not_compiled_is_compared_as_written():

@@ -30,8 +30,8 @@ def browser():
 def visit(browser):
     pages, faults = [], []
 
-    def open_page(path, width=1440, **options):
-        page = browser.new_page(viewport={"width": width, "height": 1000}, **options)
+    def open_page(path, width=1440, height=1000, **options):
+        page = browser.new_page(viewport={"width": width, "height": height}, **options)
         pages.append(page)
         page.on("console", lambda message: faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
@@ -244,4 +244,126 @@ def test_cycles_self_edges_and_a_year_of_scans(visit, tmp_path):
     titles = page.locator("#timeline title").all_text_contents()
     expected = [sum(n > 1 and n % k == 0 for k in (1, 2, 7, 30)) for n in range(1, 366)]
     assert [int(title.split("UTC: ")[1].split()[0]) for title in titles] == expected
-    assert page.locator("#timeline text").count() <= 2 * 8
+    assert page.locator("#timeline text:not(.incident)").count() <= 2 * 15
+
+
+def in_sight(page, target):
+    """Whether the middle of it is what a click there would hit."""
+    return target.evaluate(
+        """e => { const box = e.getBoundingClientRect();
+        return e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2)) }"""
+    )
+
+
+def settled(page):
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def test_300_models_stay_legible_and_in_the_window(visit, tmp_path):
+    page = visit(generated(tmp_path / "300.html", 300, layers(30, 10)), width=1280, height=800)
+    sizes = "all => all.map(e => parseFloat(getComputedStyle(e).fontSize) * e.getScreenCTM().a)"
+    assert min(page.locator(".node text").evaluate_all(sizes)) >= 11
+    page.set_viewport_size({"width": 420, "height": 800})
+    settled(page)
+    page.locator("#picture").scroll_into_view_if_needed()
+    assert in_sight(page, node(page, "m0"))
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for name in ("m299", "m15", "m164"):
+        page.evaluate("scrollTo(0, 0)")
+        search(page, name)
+        assert in_sight(page, node(page, name))
+    for key in ["ArrowDown"] * 4 + ["ArrowLeft"] + ["ArrowDown"] * 4:
+        page.evaluate("scrollTo(0, 0)")
+        page.keyboard.press(key)
+        assert in_sight(page, page.locator(".node:focus"))
+    page.locator(".node:focus").click()
+    width, top = boxes(page)[0]["width"], page.evaluate("scrollY")
+    page.mouse.wheel(0, 100)
+    for _ in range(100):
+        settled(page)
+        if page.evaluate("scrollY") > top:
+            break
+    assert page.evaluate("scrollY") > top
+    assert boxes(page)[0]["width"] == pytest.approx(width)
+
+
+def test_a_column_finds_its_dataset_and_a_model_says_what_replay_found(visit, story):
+    page = visit(story["broken"])
+    for text, found in (("totals.shop", "totals"), ("raw.amount", "raw"), ("counts.n", "counts")):
+        search(page, text)
+        assert page.inner_text("#panel h3") == found
+    assert "Reproduced" in page.inner_text("#panel")
+    assert page.inner_text(".replayed pre").split() == ["removed", "n=9", "added", "n=10"]
+
+
+def test_the_whole_edit_of_a_view_is_shown_with_its_changed_words(visit, tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.execute("CREATE TABLE raw AS SELECT range AS customer_id, range * 10 AS amount FROM range(9)")
+    for sign, more in (("+", ""), ("-", " and customer_id <> 3")):
+        columns = ", ".join(f"amount {sign} {n} AS c{n}" for n in range(10))
+        where = f"amount > 0 and amount < 900 and customer_id < 8{more}"
+        pipeline.execute(f"CREATE OR REPLACE VIEW kept AS SELECT {columns} FROM raw WHERE {where}")
+        pipeline.scan()
+    page = visit(written(pipeline))
+    added = page.locator(".edit .after").all_inner_texts()
+    assert added[0] == "+  amount - 0 AS c0,"
+    assert added[-1] == "+  amount > 0 AND amount < 900 AND customer_id < 8 AND customer_id <> 3"
+    assert page.locator(".edit .after mark").all_inner_texts() == [*"-" * 10, "AND customer_id <> 3"]
+
+
+def test_a_changed_cell_can_be_seen(visit, tmp_path):
+    pipeline, wide = Pipeline(tmp_path), ", ".join(f"'unchanged text' AS c{n}" for n in range(30))
+    pipeline.configure('[datasets.raw]\nkey = ["id"]\n')
+    pipeline.execute(
+        f"CREATE TABLE raw AS SELECT {wide}, 1 AS id, 'a' AS code, repeat('x', 400) || 'old' AS t"
+    )
+    pipeline.scan()
+    pipeline.execute("UPDATE raw SET code = 'a ', t = replace(t, 'old', 'new')")
+    pipeline.scan()
+    page = visit(written(pipeline), width=1280)
+    assert page.locator(".cells thead th").all_inner_texts()[1:5] == ["id key", "code", "t", "c0"]
+    lead = f"(380 characters) …{'x' * 20}"
+    assert page.locator("del, ins").all_inner_texts() == ["a", f"{lead}old", "a␣", f"{lead}new"]
+    assert page.locator("ins").last.evaluate("e => e.getBoundingClientRect().right") < 1280
+
+
+def test_a_quiet_day_shows_an_open_incident_even_on_a_phone(visit, tmp_path):
+    pipeline = shop(tmp_path, RECORDING)
+    for label in ("monday", "tuesday", "wednesday"):
+        if label == "tuesday":
+            pipeline.execute("UPDATE raw SET amount = 4000 WHERE id = 4")
+            pipeline.build()
+        pipeline.scan(label)
+        pipeline.workspace.why()
+    page = visit(written(pipeline), width=360)
+    assert page.inner_text("h1").startswith("No change")
+    assert "Incident 1 in" in page.inner_text("#still-open")
+    assert {"raw: Unresolved incident", "totals: Below an incident"} <= set(labels(page))
+    assert {"#1", "open", "Scan 2", "tuesday"} <= set(page.locator("#timeline text").all_text_contents())
+    edges = "all => all.map(e => e.getBoundingClientRect().right)"
+    assert max(page.locator("#scans td, #incidents td, #timeline text").evaluate_all(edges)) <= 360
+
+    assert pipeline.run("incidents", "resolve", "1").exit_code == 0
+    page = visit(written(pipeline))
+    assert not page.locator("#still-open").count()
+    assert "raw: Unaffected" in labels(page)
+    assert "resolved" in page.locator("#timeline text").all_text_contents()
+
+
+def test_an_unusual_load_has_a_chart_unless_values_are_left_out(visit, tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.execute("CREATE TABLE raw (id INT PRIMARY KEY, amount INT)")
+    for day in range(10):
+        amount = 5000 if day == 9 else 50
+        pipeline.execute(f"INSERT INTO raw SELECT {day} * 100 + range, {amount} + range % 7 FROM range(100)")
+        pipeline.scan()
+    page = visit(written(pipeline), width=360)
+    chart = page.locator(".chart", has_text="amount: magnitude")
+    assert chart.locator("circle.unusual title").all_text_contents() == ["Scan 10: 5,000"]
+    band, dots = (
+        chart.locator("rect").bounding_box(),
+        [e.bounding_box() for e in chart.locator("circle").all()],
+    )
+    inside = [band["y"] <= dot["y"] + dot["height"] / 2 <= band["y"] + band["height"] for dot in dots]
+    assert inside[-8:] == [True] * 7 + [False]
+    assert "<figure" not in written(pipeline, values=False).read_text()

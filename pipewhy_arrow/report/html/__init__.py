@@ -3,5 +3,7 @@
 - ``page``: the whole file, from the templates, styles and scripts in ``assets``.
 - ``graph``, ``rows`` and ``history``: the data of the picture, of the changed rows, and of the scans
   and incidents.
+- ``charts``: an unusual load's statistic over recent scans.
+- ``edit``: the changed words of an edit to SQL.
 - ``words``: the name of each role, and the wording of row counts.
 """

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pipewhy_arrow.kernels.ids import Mask, Positions
 from pipewhy_arrow.report.findings_entry import Row
-from pipewhy_arrow.report.html.words import MARKS, UNKNOWN, caption, mark, plain, row_counts
+from pipewhy_arrow.report.html.words import MARKS, REPLAYS, UNKNOWN, caption, mark, plain, row_counts
 from pipewhy_arrow.report.text import for_terminal
 from pipewhy_arrow.schema.text import listing
 
@@ -27,11 +28,22 @@ def graph(rows: Sequence[Row], nodes: pa.RecordBatch, edges: pa.RecordBatch) -> 
     ids = np.concatenate([judged, others])
     order = np.argsort(ids)
     links = order[np.searchsorted(ids, pairs, sorter=order)]
+    drawn = [*map(_judged, rows), *map(_unjudged, names.to_pylist())]
+    for at in _below(np.array([bool(row.get("unresolved")) for row in rows] + [False] * len(others)), links):
+        if drawn[at]["mark"] == "none":
+            drawn[at] |= {"mark": "exposed", "caption": "Below an incident"}
     return {
         "marks": MARKS,
-        "nodes": [*map(_judged, rows), *map(_unjudged, names.to_pylist())],
+        "nodes": drawn,
         "edges": links.tolist(),
     }
+
+
+def _below(starts: Mask, links: Positions) -> list[int]:
+    reached = starts.astype(np.bool_)
+    while len(more := links[reached[links[:, 0]] & ~reached[links[:, 1]], 1]):
+        reached[more] = True
+    return list(np.flatnonzero(reached).tolist())
 
 
 def _dataset_pairs(nodes: pa.RecordBatch, edges: pa.RecordBatch) -> np.ndarray[Any, np.dtype[np.uint64]]:
@@ -50,17 +62,20 @@ def _judged(row: Row) -> dict[str, Any]:
         "Columns": listing(row["changed_columns"], _MOST_NAMES),
         "Partitions": listing(row["partitions"], _MOST_NAMES),
         "Rows": row_counts(row),
+        "Replay": REPLAYS.get(row["replay"]),
         "Pattern": row["pattern"],
         "Owner": row["owner"],
     }
+    incident = row.get("unresolved") if row["incident_id"] is None else row["incident_id"]
     step = (row["next_step"] or "").strip("\n")
     return {
         "name": for_terminal(row["dataset"]),
         "label": for_terminal(row["short_name"]),
+        "columns": [for_terminal(name) for name in row["changed_columns"]],
         "mark": mark(row),
         "caption": caption(row),
         "facts": [[label, for_terminal(text)] for label, text in facts.items() if text],
-        "incident": None if row["incident_id"] is None else str(row["incident_id"]),
+        "incident": None if incident is None else str(incident),
         "step": "\n".join(map(for_terminal, step.split("\n"))),
     }
 

@@ -18,6 +18,7 @@ MOST_EVENTS: Final = 20
 def scans(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
     """Each scan, oldest first, with how many datasets ``changed`` and which ``incidents`` it saw.
 
+    An incident is its number and its state today, and the unresolved come first.
     ``after_gap`` says that scans which are gone may have seen some of those changes, or others.
     """
     listed = _rows(tables["snapshots"])
@@ -26,10 +27,13 @@ def scans(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
     changed = Counter(later.tolist())
     spans_gap = later - earlier > np.searchsorted(numbers, later) - np.searchsorted(numbers, earlier)
     after_gap = {*later[spans_gap].tolist(), *numbers[np.diff(numbers, prepend=0) > 1].tolist()}
+    states = {row["incident_id"]: row["state"] for row in _rows(tables["incidents"])}
     seen = defaultdict(list)
     for event in _rows(tables["incident_events"]):
         if event["action"] == IncidentAction.SEEN:
-            seen[event["snapshot"]].append(str(event["incident_id"]))
+            seen[event["snapshot"]].append((event["incident_id"], states.get(event["incident_id"])))
+    for each in seen.values():
+        each.sort(key=lambda incident: incident[1] == IncidentState.RESOLVED)
     return [
         scan | {"changed": changed[number], "after_gap": number in after_gap, "incidents": seen[number]}
         for number, scan in zip(numbers.tolist(), listed, strict=True)
@@ -43,6 +47,18 @@ def incidents(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
         events[event["incident_id"]].append(event)
     rows = [row | {"events": events[row["incident_id"]]} for row in _rows(tables["incidents"])]
     return sorted(rows, key=lambda row: (row["state"] == IncidentState.RESOLVED, -row["last_snapshot"]))
+
+
+def still_open(tables: Mapping[str, pa.RecordBatch], scan: int) -> list[dict[str, Any]]:
+    """The unresolved incidents that had begun by ``scan``, and that the findings do not name."""
+    named = set(tables["findings"]["incident_id"].to_pylist())
+    return [
+        each
+        for each in incidents(tables)
+        if each["state"] != IncidentState.RESOLVED
+        and each["first_snapshot"] <= scan
+        and each["incident_id"] not in named
+    ]
 
 
 def _changes(observations: pa.RecordBatch) -> tuple[Positions, Positions]:

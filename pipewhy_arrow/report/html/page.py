@@ -15,6 +15,8 @@ from markupsafe import Markup
 from pipewhy_arrow.report.findings_entry import Note
 from pipewhy_arrow.report.findings_outline import Outline, outline
 from pipewhy_arrow.report.html import history, words
+from pipewhy_arrow.report.html.charts import Chart
+from pipewhy_arrow.report.html.edit import marked_lines
 from pipewhy_arrow.report.html.graph import graph
 from pipewhy_arrow.report.html.rows import ChangedRows
 from pipewhy_arrow.report.text import for_terminal
@@ -35,13 +37,17 @@ def page(
     written_at: datetime,
     values: bool,
     limitations: Sequence[Limitation] = (),
+    charts: Mapping[int, Sequence[Chart]] | None = None,
 ) -> str:
-    """``tables`` are a bundle's, and ``changes`` are by row of its findings.
+    """``tables`` are a bundle's, and ``changes`` and ``charts`` are by row of its findings.
 
     Nothing is withheld here: ``values`` only says whether the caller left cell values in.
     """
     findings = tables["findings"]
     metadata, rows = read_metadata(findings.schema), findings.to_pylist()
+    still_open = history.still_open(tables, metadata.context["after_snapshot"])
+    unresolved = {each["artifact_id"]: each["incident_id"] for each in reversed(still_open)}
+    rows = [row | {"unresolved": unresolved.get(row["artifact_id"])} for row in rows]
     style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     environment = Environment(
         loader=PackageLoader(_PACKAGE, "assets"),
@@ -52,6 +58,7 @@ def page(
         lstrip_blocks=True,
     )
     environment.filters |= {"counted": counted, "listing": listing, "grouped": "{:,}".format, "when": _when}
+    environment.globals["words"] = words
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template("page.html.j2").render(
         title=title,
@@ -61,13 +68,15 @@ def page(
         script=Markup(script),
         policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
         f"style-src {_digest(style)}; script-src {_digest(script)}",
-        words=words,
+        still_open=still_open,
+        marked_lines=marked_lines,
         history=history,
         answer=_answer(findings),
         context=metadata.context,
         rows=rows,
         graph=graph(rows, tables["nodes"], tables["edges"]),
         changes=changes,
+        charts=charts or {},
         scans=history.scans(tables),
         incidents=history.incidents(tables),
         limits=_limits(metadata.limitations, limitations),
@@ -80,7 +89,9 @@ def _answer(findings: pa.RecordBatch) -> Outline:
     left_out = [
         each.message for each in metadata.limitations if each.code == LimitationCode.OTHER_TEAMS_LEFT_OUT
     ]
-    return replace(answer, around=[*(Note("other teams", text) for text in left_out), *answer.around])
+    # The page has its own list of unresolved incidents, as they are today.
+    around = [note for note in answer.around if note.label != "still open"]
+    return replace(answer, around=[*(Note("other teams", text) for text in left_out), *around])
 
 
 def _limits(of_findings: Sequence[Limitation], given: Sequence[Limitation]) -> list[str]:

@@ -1,7 +1,9 @@
 """The first rows of a diff, as a table of text. Nothing here is escaped yet."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any, Final
 
 import pyarrow as pa
@@ -16,6 +18,10 @@ MOST_ROWS: Final = 10
 """Of each kind of change."""
 _MOST_COLUMNS: Final = 16
 _LONGEST_CELL: Final = 300
+_LONGEST_LEAD: Final = 60
+"""If a changed cell starts with more equal characters than this, only the last of them are shown."""
+_LEAD: Final = 20
+_UNSEEN: Final = re.compile(r"(\A +| +\Z|[^\S\x00-\x7f])")
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,22 @@ class Cell:
     text: str | None
     changed: bool = False
     known: bool = True
+    start: int = 0
+    """The first character that is shown."""
+
+    @property
+    def pieces(self) -> Iterator[tuple[str, bool]]:
+        """What is shown, and whether each piece stands for something else: a cut, or an unseen space."""
+        text = self.text or ""
+        if self.start:
+            yield f"({counted(self.start, 'character')}) …", True
+        for at, piece in enumerate(_UNSEEN.split(text[self.start : self.start + _LONGEST_CELL])):
+            if at % 2:
+                yield "".join("␣" if each == " " else f"\\u{ord(each):04x}" for each in piece), True
+            else:
+                yield piece, False
+        if (left := len(text) - self.start - _LONGEST_CELL) > 0:
+            yield f"… ({counted(left, 'more character')})", True
 
 
 @dataclass(frozen=True)
@@ -50,9 +72,9 @@ def changed_rows(diff: pa.RecordBatch) -> ChangedRows:
     key = list(context["key"])
     every = [field.name for side in ("new", "old") for field in _fields(diff[side])]
     names = list(dict.fromkeys([*key, *every]))
-    wanted = list(dict.fromkeys([*key, *(context["modified_columns"] or ()), *names]))
-    kept = set(wanted[:_MOST_COLUMNS])
-    columns = [name for name in names if name in kept]
+    in_sight = [name for each in diff["columns"][:MOST_ROWS].to_pylist() for name in each or ()]
+    changed = [*in_sight, *(context["modified_columns"] or ()), *context["columns_added"]]
+    columns = [name for name in dict.fromkeys([*key, *changed, *names]) if name in names][:_MOST_COLUMNS]
 
     rows: list[ChangedRow] = []
     start = 0
@@ -90,9 +112,14 @@ def _rows(change: str, part: pa.RecordBatch, columns: Sequence[str]) -> Iterator
     if change != "modified":
         del sides["before" if change == "added" else "after"]
     for at, differing in enumerate(part["columns"].to_pylist()):
+        starts = {
+            name: _start(old[name][at], new[name][at])
+            for name in differing or ()
+            if name in old and name in new
+        }
         cells = {
             side: [
-                Cell(values[name][at], name in (differing or ()))
+                Cell(values[name][at], name in (differing or ()), start=starts.get(name, 0))
                 if name in values
                 else Cell(None, known=False)
                 for name in columns
@@ -106,12 +133,12 @@ def _texts(structs: pa.Array, columns: Sequence[str]) -> dict[str, list[str | No
     if structs.null_count or not len(structs):
         return {}
     return {
-        field.name: [text and _cut(text) for text in texts(structs.field(index))]
+        field.name: list(texts(structs.field(index)))
         for index, field in enumerate(_fields(structs))
         if field.name in columns
     }
 
 
-def _cut(text: str) -> str:
-    left = len(text) - _LONGEST_CELL
-    return f"{text[:_LONGEST_CELL]}… ({counted(left, 'more character')})" if left > 0 else text
+def _start(old: str | None, new: str | None) -> int:
+    equal = len(commonprefix([old or "", new or ""]))  # noqa: RUF071
+    return equal - _LEAD if equal > _LONGEST_LEAD else 0

@@ -3,12 +3,16 @@
 from typing import Final
 
 from pipewhy_arrow.report.findings_entry import Row
-from pipewhy_arrow.schema.codes import Role, Status
+from pipewhy_arrow.schema.codes import ReplayStatus, Role, Status
 
 UNKNOWN: Final = "unknown"
 MARKS: Final = {
     "entry": ("Entry point", "No change upstream accounts for its change."),
     "possible": ("Possible entry point", "The evidence does not settle whether the change entered here."),
+    "open": (
+        "Unresolved incident",
+        "A change entered here earlier, and its incident is unresolved.",
+    ),
     "downstream": ("Changed downstream", "It changed, and so did something that it reads."),
     "exposed": ("Exposed", "It is below an entry point, and was not seen to change."),
     "unverified": ("Unverified", "It changed, and nothing could check that its inputs account for that."),
@@ -17,6 +21,14 @@ MARKS: Final = {
     UNKNOWN: ("Not compared", "This answer does not say whether it changed."),
 }
 """Each has a colour, a shape, a name and a meaning. The most alarming is first."""
+
+STATE_MARKS: Final = {"OPEN": "entry", "ACKNOWLEDGED": "possible", "RESOLVED": "expected"}
+REPLAYS: Final = {
+    ReplayStatus.REPRODUCED: "Reproduced. Its SQL gives these rows from its inputs.",
+    ReplayStatus.STALE: "Stale. These rows are what earlier inputs or SQL gave.",
+    ReplayStatus.NOT_REPRODUCED: "Not reproduced. Its SQL gives other rows from its inputs.",
+    ReplayStatus.UNVERIFIED: "No verdict. `pipewhy check --models` says why.",
+}
 
 _OF_ROLE: Final = {
     Role.ENTRY_POINT: "entry",
@@ -30,7 +42,9 @@ _UNCOMPARED: Final = (Status.UNKNOWN.name, Status.INCOMPARABLE.name, Status.ADDE
 
 
 def mark(row: Row) -> str:
-    """A dataset that was not compared is never called unaffected."""
+    """A dataset that was not compared is never called unaffected, nor is one with an incident."""
+    if row.get("unresolved") and row["role"] in (Role.NONE, Role.EXPECTED):
+        return "open"
     return _OF_ROLE.get(row["role"]) or (UNKNOWN if row["status"] in _UNCOMPARED else "none")
 
 
@@ -39,7 +53,7 @@ def caption(row: Row) -> str:
     name = MARKS[mark(row)][0]
     if row["status"] in (Status.ADDED.name, Status.REMOVED.name):
         return "New" if mark(row) == UNKNOWN else f"{name}, {row['status'].lower()}"
-    if row["role"] == Role.EXPOSED:
+    if mark(row) == "exposed":
         return f"{name}, {'not observed' if row['status'] in _UNCOMPARED else 'unchanged'}"
     return name
 

@@ -1,6 +1,6 @@
 // Pan and zoom.
 
-const SCALES = { least: 0.03, legible: 0.66, fitted: 1.1, most: 3 };
+const SCALES = { least: 0.03, legible: 0.85, fitted: 1.1, most: 3 };
 const MARGIN = 18;
 
 class Camera {
@@ -13,9 +13,9 @@ class Camera {
     frame.addEventListener("pointermove", (event) => this.drag(event));
   }
 
-  // A bare wheel scrolls the page until the reader has gone into the picture.
+  // A bare wheel scrolls the page.
   wheel(event) {
-    if (!event.ctrlKey && !event.metaKey && !this.frame.contains(document.activeElement)) return;
+    if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     const { left, top } = this.frame.getBoundingClientRect();
     this.zoom(Math.exp(-Math.max(-60, Math.min(60, event.deltaY)) / 300), event.clientX - left, event.clientY - top);

@@ -3,6 +3,7 @@
 const DRAW_ALL = 24;
 const AT_FIRST = { ranks: 4, inRank: 5 };
 const OPEN_STEP = 8;
+const ALARMING = new Set(["entry", "possible", "open"]);
 const QUIET = new Set(["none", "unknown"]);
 
 class Folding {
@@ -12,13 +13,16 @@ class Folding {
   }
 
   // The findings come most alarming first, and then from upstream down, so the first that fit are the best.
-  reset() {
-    const all = [...this.nodes.keys()];
+  // Entry points may take up more than `ranks` ranks.
+  reset(ranks = AT_FIRST.ranks) {
+    const calm = (node) => !ALARMING.has(this.nodes[node].mark);
+    const all = [...this.nodes.keys()].sort((a, b) => calm(a) - calm(b));
     const taken = new Map();
     const fits = (node) => {
       const [rank, count] = [this.ranks[node], taken.get(this.ranks[node]) ?? 0];
       if (QUIET.has(this.nodes[node].mark) || count >= AT_FIRST.inRank) return false;
-      return (count > 0 || taken.size < AT_FIRST.ranks) && taken.set(rank, count + 1);
+      const most = ALARMING.has(this.nodes[node].mark) ? AT_FIRST.ranks : ranks;
+      return (count > 0 || taken.size < most) && taken.set(rank, count + 1);
     };
     this.shown = new Set(all.length <= DRAW_ALL ? all : all.filter(fits));
   }

@@ -2,7 +2,7 @@
 // Nodes are the numbers below `count`, and an edge is [source, target].
 
 const BOX = { width: 176, height: 48 };
-const COLUMN = BOX.width + 42;
+const COLUMN = BOX.width + 34;
 const ROW = BOX.height + 24;
 const LANE = 14;
 const SWEEPS = 8;

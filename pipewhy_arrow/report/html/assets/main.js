@@ -55,12 +55,17 @@ function explore(graph) {
   }
 
   function reset() {
-    folding.reset();
-    picture.draw();
+    // Fold more rather than shrink the text.
+    for (let ranks = AT_FIRST.ranks; ranks >= 2; ranks--) {
+      folding.reset(ranks);
+      picture.draw();
+      if (picture.scene.getBBox().width * SCALES.legible <= camera.frame.clientWidth - 2 * MARGIN) break;
+    }
     const height = Math.max(360, Math.min(620, picture.scene.getBBox().height + 2 * MARGIN));
     byId("explorer").style.setProperty("--height", `${Math.round(height)}px`);
     camera.fit(SCALES.legible);
-    const first = picture.units.find((unit) => unit.members.length === 1);
+    const single = picture.units.filter((unit) => unit.members.length === 1);
+    const first = single.find((unit) => ALARMING.has(unit.mark)) ?? single[0];
     camera.include(first ?? picture.units[0]);
     if (first) return select(first.members[0]);
     byId("panel").replaceChildren(html("p", { class: "muted" }, "Select a dataset to see what is known of it."));
@@ -74,6 +79,13 @@ function explore(graph) {
   byId("zoom-out").addEventListener("click", () => camera.zoom(1 / ZOOM_STEP));
   attachSearch(graph.nodes, go, say);
   reset();
+  let width = camera.frame.clientWidth;
+  new ResizeObserver(() => {
+    if (width === camera.frame.clientWidth) return;
+    width = camera.frame.clientWidth;
+    camera.fit(SCALES.legible);
+    camera.include(picture.current);
+  }).observe(byId("explorer"));
 }
 
 attachTheme();

@@ -57,8 +57,8 @@ class Picture {
 
   texts(label, caption) {
     const long = !this.fits(label, 14);
-    const lines = long ? wrapped(label, (text) => this.fits(text, 12)) : [label];
-    const heights = lines.length > 1 ? [15, 28, 42] : [21, 37];
+    const lines = long ? wrapped(label, (text) => this.fits(text, 13)) : [label];
+    const heights = lines.length > 1 ? [15, 29, 43] : [21, 37];
     const text = (kind, words, at) => svg("text", { class: kind, x: TEXT_LEFT, y: heights[at] }, words);
     return [...lines.map((line, at) => text(long ? "long" : "", line, at)), text("caption", caption, lines.length)];
   }
@@ -134,6 +134,7 @@ class Picture {
 
   // The whole picture is one stop of the Tab key.
   tabTo(unit) {
+    this.current = unit;
     for (const each of this.units) each.element.setAttribute("tabindex", each === unit ? 0 : -1);
   }
 
@@ -141,6 +142,10 @@ class Picture {
     this.tabTo(unit);
     this.camera.include(unit);
     unit.element.focus({ preventScroll: true });
+    const { top, bottom } = unit.element.getBoundingClientRect();
+    if (top >= 0 && bottom <= innerHeight) return;
+    // The frame first, so that the panel beside it comes into the window too.
+    for (const each of [this.camera.frame, unit.element]) each.scrollIntoView({ block: "nearest" });
   }
 
   holding(node) {

@@ -1,4 +1,4 @@
-// Finds a dataset by any part of its name, whether it is drawn or folded.
+// Finds a dataset by any part of its name or of a changed column's, whether it is drawn or folded.
 
 const MOST_MATCHES = 10;
 
@@ -8,8 +8,17 @@ function matching(nodes, text) {
     const label = nodes[node].label.toLowerCase();
     return [label === wanted, label.startsWith(wanted), label.includes(wanted), true].indexOf(true);
   };
-  const has = (node) => [nodes[node].name, nodes[node].label].some((name) => name.toLowerCase().includes(wanted));
-  return wanted ? [...nodes.keys()].filter(has).sort((a, b) => closeness(a) - closeness(b)) : [];
+  const having = (test) =>
+    [...nodes.keys()].filter((node) => {
+      const { name, label, columns = [] } = nodes[node];
+      return [name, label, ...columns.map((column) => `${name}.${column}`)].some((each) => test(each.toLowerCase()));
+    });
+  if (!wanted) return [];
+  // `dataset.column` means that dataset, whichever column it names.
+  const dataset = wanted.slice(0, Math.max(0, wanted.lastIndexOf(".")));
+  const owners = dataset ? having((name) => `.${name}`.endsWith(`.${dataset}`)) : [];
+  const found = having((name) => name.includes(wanted)).sort((a, b) => closeness(a) - closeness(b));
+  return [...new Set([...found.filter((node) => closeness(node) === 0), ...owners, ...found])];
 }
 
 function attachSearch(nodes, go, say) {
