@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Final
 
 import pyarrow as pa
@@ -38,7 +39,7 @@ class Chart:
 
 
 def charts(statistics: Mapping[int, pa.RecordBatch], artifact_id: int, nodes: pa.RecordBatch) -> list[Chart]:
-    """One for each unusual figure that has a range, in the last scan of ``statistics``."""
+    """One for each unusual figure of the last scan in ``statistics`` that has a range and a past."""
     own = (pc.field("artifact_id") == pa.scalar(artifact_id, pa.uint64())) & (pc.field("cut") == 0)
     loads = {scan: pa.table(table).filter(own).to_pylist() for scan, table in sorted(statistics.items())}
     unusual = [
@@ -50,7 +51,8 @@ def charts(statistics: Mapping[int, pa.RecordBatch], artifact_id: int, nodes: pa
             for at in ("value", "usual_low", "usual_high")
         )
     ]
-    return [_chart(figure, loads, nodes) for figure in unusual[:_MOST_CHARTS]]
+    drawn = (_chart(figure, loads, nodes) for figure in unusual)
+    return list(islice((chart for chart in drawn if len(chart.points) > 1), _MOST_CHARTS))
 
 
 def _chart(figure: Mapping[str, Any], loads: Mapping[int, Sequence[Any]], nodes: pa.RecordBatch) -> Chart:

@@ -61,7 +61,7 @@ function explore(graph) {
       picture.draw();
       if (picture.scene.getBBox().width * SCALES.legible <= camera.frame.clientWidth - 2 * MARGIN) break;
     }
-    const height = Math.max(360, Math.min(620, picture.scene.getBBox().height + 2 * MARGIN));
+    const height = Math.max(390, Math.min(620, picture.scene.getBBox().height + 2 * MARGIN));
     byId("explorer").style.setProperty("--height", `${Math.round(height)}px`);
     camera.fit(SCALES.legible);
     const single = picture.units.filter((unit) => unit.members.length === 1);

@@ -50,8 +50,8 @@ class Picture {
     this.family = getComputedStyle(document.body).fontFamily;
   }
 
-  fits(text, size) {
-    this.ruler.font = `600 ${size}px ${this.family}`;
+  fits(text, size, weight = 600) {
+    this.ruler.font = `${weight} ${size}px ${this.family}`;
     return this.ruler.measureText(text).width <= TEXT_WIDTH;
   }
 
@@ -60,7 +60,9 @@ class Picture {
     const lines = long ? wrapped(label, (text) => this.fits(text, 13)) : [label];
     const heights = lines.length > 1 ? [15, 29, 43] : [21, 37];
     const text = (kind, words, at) => svg("text", { class: kind, x: TEXT_LEFT, y: heights[at] }, words);
-    return [...lines.map((line, at) => text(long ? "long" : "", line, at)), text("caption", caption, lines.length)];
+    const last = text("caption", caption, lines.length);
+    if (!this.fits(caption, 13, 400)) filled(last, { textLength: TEXT_WIDTH, lengthAdjust: "spacingAndGlyphs" }, []);
+    return [...lines.map((line, at) => text(long ? "long" : "", line, at)), last];
   }
 
   draw() {
