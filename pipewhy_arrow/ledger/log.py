@@ -115,6 +115,12 @@ class Ledger:
             for spec in LEDGER_TABLES
             if spec.kind in self._tables
         }
+        if self.eraser.scopes and TEXTS.kind in tables:
+            # The stand-in for a column's name is a later text than the rows that now have it.
+            named = [tables[spec.kind][name] for spec, name, _ in _COLUMN_NAMES if spec.kind in tables]
+            last = [pc.max(ids.filter(pc.not_equal(ids, _NULL_ID))).as_py() or 0 for ids in named]
+            count = max(tables[TEXTS.kind].num_rows, *(id_ + 1 for id_ in last if id_), 0)
+            tables[TEXTS.kind] = self.table(TEXTS).slice(0, count)
         earlier = Ledger(position, tables)
         # An erasure reaches back to every position.
         earlier.eraser = self.eraser
