@@ -60,9 +60,15 @@ def _digest(content: object) -> str:
 class _Group:
     """The earlier files of one schema. Their rows are at the positions from ``start``."""
 
-    types: list[pa.DataType]
+    schema: pa.Schema
     start: int
     index: HashIndex
+
+    def fits(self, schema: pa.Schema) -> bool:
+        """A row's hash ignores the order of its columns. A name may differ here because it was erased."""
+        own, names = self.schema.names, set(schema.names)
+        moved = (name != other and name in names for name, other in zip(own, schema.names, strict=True))
+        return self.schema.types == schema.types and not any(moved)
 
 
 class EarlierRows:
@@ -77,7 +83,7 @@ class EarlierRows:
         self._store, self._listed, self._profile, self._parts = files, listed, profile, parts
         self._lock = threading.Lock()
         self._groups: list[_Group] | None = None
-        self._types: dict[pa.Schema, list[pa.DataType]] = {}
+        self._fitting: dict[pa.Schema, _Group | None] = {}
         self.digests: list[str] = []
         self.counts: list[int] = []
         self.batch_sizes: list[int] = []
@@ -88,12 +94,12 @@ class EarlierRows:
         with self._lock:
             if self._groups is None:
                 self._groups = self._load()
-            if self._groups and batch.schema not in self._types:
-                self._types[batch.schema] = storable(batch, np.zeros(0, np.int64)).schema.types
-        for group in self._groups:
-            if group.types == self._types[batch.schema]:
-                found = group.index.find(hashes)
-                return np.where(found < 0, -1, found + group.start) if group.start else found
+            if self._groups and batch.schema not in self._fitting:
+                schema = storable(batch, np.zeros(0, np.int64)).schema
+                self._fitting[batch.schema] = next((each for each in self._groups if each.fits(schema)), None)
+        if group := self._fitting.get(batch.schema):
+            found = group.index.find(hashes)
+            return np.where(found < 0, -1, found + group.start) if group.start else found
         return np.full(len(hashes), -1, np.int64)
 
     def spread(self, positions: Indices) -> None:
@@ -112,7 +118,7 @@ class EarlierRows:
         by_types: dict[str, list[RowFile]] = {}
         try:
             for file in self._worth_keeping():
-                by_types.setdefault(str(file.schema.types), []).append(file)
+                by_types.setdefault(str((file.schema.names, file.schema.types)), []).append(file)
             hashes = [
                 np.concatenate([file.hashes(number) for file in own for number in range(file.batch_count)])
                 for own in by_types.values()
@@ -123,7 +129,7 @@ class EarlierRows:
         groups = []
         for own, words in zip(by_types.values(), hashes, strict=True):
             start, index = sum(self.counts), HashIndex(words)
-            groups.append(_Group(own[0].schema.types, start, index))
+            groups.append(_Group(own[0].schema, start, index))
             if len(index.repeats):
                 self._repeats.append((index.repeats + start, index.find(words.take(index.repeats)) + start))
             self.digests += [file.digest for file in own]

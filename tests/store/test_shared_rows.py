@@ -170,6 +170,26 @@ def test_a_redacted_name_leaves_every_shared_file(tmp_path, three):
     assert workspace.verify().exit_code == 0
 
 
+def test_the_past_can_be_read_after_a_name_was_erased_in_one_table(tmp_path):
+    workspace = start(tmp_path, uri=".")
+    pq.write_table(FIRST[:5], tmp_path / "u.parquet")
+    for count in (20, 19, 18):
+        scan(tmp_path, FIRST[:count])
+    workspace.lineage_dispose("t.uuid", mode="redact", reason="Asked to", role="steward")
+    scan(tmp_path, FIRST[:17])
+    assert workspace.why(before=1, after=2).batch.num_rows
+    assert workspace.gc(keep_last=3).exit_code == workspace.verify().exit_code == 0
+    rows = workspace.sql("FROM t", at=2).batch
+    assert len(rows) == 19 and rows.schema.names[1].startswith("redacted_")
+
+
+def test_columns_of_one_type_that_change_places_come_back_in_their_new_order(tmp_path):
+    start(tmp_path)
+    scan(tmp_path, table := FIRST.append_column("twice", pa.compute.multiply(FIRST["id"], 2)))
+    scan(tmp_path, moved := table.select([2, 1, 0]).slice(1))
+    assert (read_back(tmp_path, 1), read_back(tmp_path, 2)) == (table, moved)
+
+
 def test_snapshots_charges_each_file_to_the_first_scan_that_has_it(tmp_path, three):
     added = Workspace(tmp_path).snapshots().batch["added_bytes"].to_pylist()
     store = Store(tmp_path)
