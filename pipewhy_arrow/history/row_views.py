@@ -26,14 +26,16 @@ def select_from(
     names: Sequence[str],
     *,
     hide: bool = False,
+    exact: bool = False,
 ) -> str:
     """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL.
 
-    With ``hide``, SHOW TABLES does not list the source. That takes longer.
+    With ``hide``, SHOW TABLES does not list the source. That takes longer. With ``exact``, numbers
+    are decimals wherever DuckDB's can hold them, however many places they have.
     """
     register = partial(_hidden if hide else _temporary, connection)
     kept = [name for name in names if name in side.schema.names] or side.schema.names[:1]
-    source = register(source, _Readable(side, kept))
+    source = register(source, _Readable(side, kept, exact))
     query = f"SELECT {', '.join(_selected(name, side.schema) for name in names)} FROM {source}"
     if side.row_count < _SIZED_ROWS:
         return query
@@ -66,9 +68,9 @@ def make_place(connection: duckdb.DuckDBPyConnection, place: Sequence[str]) -> N
 class _Readable:
     """Some columns of a table, which DuckDB can scan any number of times, in types that it has."""
 
-    def __init__(self, side: Side, names: Sequence[str]) -> None:
+    def __init__(self, side: Side, names: Sequence[str], exact: bool = False) -> None:
         self._side, self._names = side, names
-        self._schema = pa.schema((name, _type_for_duckdb(side, name)) for name in names)
+        self._schema = pa.schema((name, _type_for_duckdb(side, name, exact)) for name in names)
 
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
@@ -83,13 +85,25 @@ class _Readable:
             yield batch if same else batch.select(self._names).cast(self._schema, safe=False)
 
 
-def _type_for_duckdb(side: Side, name: str) -> pa.DataType:
+def rounded_columns(side: Side) -> list[str]:
+    """Those with numbers that even ``exact`` gives as floats, since they have more than 38 digits."""
+    wide = [field for field in side.schema if "decimal" in str(field.type)]
+    given = [str(_type_for_duckdb(side, field.name, exact=True)) for field in wide]
+    return [
+        field.name
+        for field, kind in zip(wide, given, strict=True)
+        if kind.count("decimal") < str(field.type).count("decimal")
+    ]
+
+
+def _type_for_duckdb(side: Side, name: str, exact: bool) -> pa.DataType:
     if (kind := side.schema.field(name).type) != ANY_SCALE:
         return replace_leaves(kind, _known)
     whole, places = map(
         max, zip(*side.each([name], lambda batch, _: digits_in_use(batch[name])), strict=True)
     )
-    return pa.decimal128(38, places) if places <= _EXACT_PLACES and whole + places <= 38 else pa.float64()
+    fits = (exact or places <= _EXACT_PLACES) and whole + places <= 38
+    return pa.decimal128(38, places) if fits else pa.float64()
 
 
 def _known(kind: pa.DataType) -> pa.DataType:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import duckdb
 
-from pipewhy_arrow.history.row_views import make_place, select_from
+from pipewhy_arrow.history.row_views import make_place, rounded_columns, select_from
 from pipewhy_arrow.history.rows import ignored_names, retained_sides
 from pipewhy_arrow.history.scans import Selector, select
 from pipewhy_arrow.history.snapshots import History
@@ -59,7 +59,8 @@ def create_tables_at(
             continue
         if "." in short:
             found.lacking.setdefault(last, f"Several tables have that name. One is {short}.")
-        query = select_from(connection, f"pipewhy_rows_{id_}", sides[0], sides[0].schema.names, hide=True)
+        (side,) = sides
+        query = select_from(connection, f"pipewhy_rows_{id_}", side, side.schema.names, hide=True, exact=True)
         for ending in endings(name):
             if directory.matches(ending) == [id_]:
                 # A name with more dots than SQL has, such as a file's, is written in one pair of quotes.
@@ -69,4 +70,9 @@ def create_tables_at(
         if ignored := ignored_names(history.ledger, snapshot, id_):
             message = f"{short} lacks the columns that the scan ignored: {listing(ignored)}."
             found.limitations.append(Limitation(LimitationCode.COLUMNS_IGNORED, message))
+        if rounded := rounded_columns(side):
+            message = (
+                f"{short} has numbers too long for DuckDB, which are read as floats: {listing(rounded)}."
+            )
+            found.limitations.append(Limitation(LimitationCode.NUMBERS_ROUNDED, message))
     return found

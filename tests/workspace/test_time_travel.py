@@ -1,9 +1,14 @@
 """``sql --at`` and ``diff --where``."""
 
+from decimal import Decimal
+
+import pyarrow as pa
 import pytest
 
+from pipewhy_arrow.capture.numbers import ANY_SCALE
 from pipewhy_arrow.schema.errors import PipeWhyError
 from tests.pipelines import scanned_shop
+from tests.store import histories
 
 KEYED = '[datasets.raw]\nkey = ["id"]\n'
 
@@ -30,6 +35,17 @@ def test_tables_are_as_they_were_under_any_ending_of_their_names(tmp_path):
     assert at(shop, 2, 'FROM old.counts, "P/L"') == [(7, 1)]
     assert at(shop, 1, "SHOW TABLES") == [("counts",), ("raw",), ("staged",), ("totals",)]
     assert shop.run("sql", "SELECT count(*) AS n FROM RAW", "--at", "1", "--format", "csv").stdout == "n\n9\n"
+
+
+def test_numbers_keep_their_digits_or_the_answer_says_so(tmp_path):
+    fine, long = Decimal("1234567.123456789012345678"), Decimal(10**30)
+    columns = {"fine": pa.array([fine, 0], ANY_SCALE), "long": pa.array([fine, long], ANY_SCALE)}
+    workspace = histories.start(tmp_path)
+    histories.scan(tmp_path, pa.table(columns))
+    answer = workspace.sql("SELECT sum(fine) FROM t", at=1)
+    assert answer.batch[0].to_pylist() == [fine]
+    (note,) = answer.metadata.limitations
+    assert note.code == "NUMBERS_ROUNDED" and note.message.endswith("floats: long.")
 
 
 @pytest.mark.parametrize(
