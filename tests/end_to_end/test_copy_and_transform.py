@@ -69,7 +69,8 @@ def test_the_copy_is_the_entry_point_and_the_transform_is_stale(tmp_path):
     ]
     for spec in RESULT_TABLES:
         view = pipeline.workspace.sql(f"FROM {spec.kind.replace('unmatched', 'transform')}").batch
-        assert set(spec.schema.names) <= set(view.schema.names)
+        episodes = {"incident_id": "episode_id"} if spec.kind.startswith("registry") else {}
+        assert {episodes.get(name, name) for name in spec.schema.names} <= set(view.schema.names), spec.kind
         assert {(row["before_snapshot"], row["after_snapshot"]) for row in view.to_pylist()} == {(1, 2)}, (
             spec.kind
         )

@@ -106,7 +106,11 @@ def test_why_names_the_models_that_failed_or_were_skipped(dbt, project):
     dbt(project, "build", succeeds=False)
     assert why(project)[1]["orders"] == "EXPOSED STALE"
     rows = rows_of(pipewhy(project, "why", "--format", "json"))
-    details = {row["short_name"]: row["detail"] for row in rows if "dbt run" in (row["detail"] or "")}
+    details = {
+        row["short_name"]: row["detail"].rpartition("; ")[2]
+        for row in rows
+        if "dbt run" in (row["detail"] or "")
+    }
     skipped = dict.fromkeys(["customers", "order_counts"], "skipped in the last dbt run")
     assert details == {"orders": "failed in the last dbt run", **skipped}
     shown = " ".join(pipewhy(project, "why").stdout.split())

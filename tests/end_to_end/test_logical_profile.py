@@ -167,6 +167,7 @@ def test_a_table_that_comes_back_has_changed_only_if_its_values_have(tmp_path, a
     scan(tmp_path, BY_VALUE, a=narrow(), b=narrow())
     (tmp_path / "data/b.parquet").unlink()
     scan(tmp_path, BY_VALUE)
+    assert run(tmp_path, "why")[0] == 1
     scan(tmp_path, BY_VALUE, b=wide(amount=amount))
     assert run(tmp_path, "why")[0] == code
 

@@ -44,10 +44,12 @@ def test_every_answer_of_a_workspace(tmp_path):
 
     for name in ("demo", "why", "snapshots", "check", "incidents"):
         call(name)
-    for name in ("show", "ack", "resolve", "reopen"):
+    for name in ("show", "ack", "resolve", "reopen", "accept"):
         call(f"{name}_incident", 1)
-    for name in ("diff", "trace", "impact", "lineage_export"):
+    for name in ("diff", "trace", "impact", "baseline", "lineage_export"):
         call(name, "raw_payments")
+    call("explain", "customers.lifetime_value")
+    call("preview")
     call("sql", "FROM findings")
     call("report", tmp_path / "why.html")
     call("export", tmp_path / "bundle")
