@@ -59,7 +59,7 @@ _OUTPUT_OPTIONS = (
 )
 
 
-def answers(command: Callable[..., Answer]) -> Callable[..., None]:
+def answers(command: Callable[..., Answer], *, html: bool = False) -> Callable[..., None]:
     """Give a command its ``Workspace`` and the shared options, write its answer, and exit as it says.
 
     A group answers only when it has no subcommand, and else passes its options down.
@@ -75,7 +75,7 @@ def answers(command: Callable[..., Answer]) -> Callable[..., None]:
         from pipewhy_arrow.workspace.workspace import Workspace
 
         workspace, format, output, limit = (nearest_option(context, name) for name in _SHARED)
-        destination = Destination.checked(format, output)
+        destination = Destination.checked(format, output, html=html)
         own = {name: value for name, value in arguments.items() if name not in _SHARED}
         answer = command(Workspace(workspace), **own)
         destination.write(answer if limit is None else answer.head(limit))
@@ -84,6 +84,11 @@ def answers(command: Callable[..., Answer]) -> Callable[..., None]:
     for option in (workspace_option, *_OUTPUT_OPTIONS):
         run = option(run)
     return run
+
+
+def answers_or_reports(command: Callable[..., Answer]) -> Callable[..., None]:
+    """As ``answers``, for a command that also takes ``--output x.html``."""
+    return answers(command, html=True)
 
 
 def nearest_option(context: click.Context, name: str) -> Any:

@@ -20,8 +20,13 @@ from pipewhy_arrow.schema.errors import ConfigError, InvalidInputError
 from pipewhy_arrow.schema.result import Answer
 
 _EXTENSIONS: Final = {f".{name}": name for name in FORMATS} | {".md": "markdown", ".feather": "arrow"}
+_HTML: Final = "html"
 _INPUTS: Final = ("against", "file", "files", "folder", "from_", "paths")
 """The parameters that name files for a command to read."""
+
+
+def asks_for_html(format: str | None, path: Path | None) -> bool:
+    return format is None and path is not None and path.suffix.lower() in (".html", ".htm")
 
 
 @dataclass(frozen=True)
@@ -30,11 +35,13 @@ class Destination:
     path: Path | None
 
     @classmethod
-    def checked(cls, format: str | None, path: Path | None) -> Self:
+    def checked(cls, format: str | None, path: Path | None, *, html: bool = False) -> Self:
         """Refuse what cannot work before the command runs, since a scan is slow and is kept."""
         path = None if path == Path("-") else path
-        if format is None and path and path.suffix.lower() in (".html", ".htm"):
-            raise InvalidInputError("This command does not write HTML.", "`pipewhy report` does.")
+        if asks_for_html(format, path):
+            if not html:
+                raise InvalidInputError("This command does not write HTML.", "`pipewhy report` does.")
+            format = _HTML
         format = format or _EXTENSIONS.get(path.suffix.lower() if path else "", "table")
         if path is None and format in BINARY_FORMATS and sys.stdout.isatty():
             raise InvalidInputError(f"The {format} format is binary.", "Add --output FILE, or pipe it.")
@@ -52,6 +59,10 @@ class Destination:
             with self._writing():
                 render(answer.batch, self.format, sys.stdout.buffer, width=width, colour=colour)
                 sys.stdout.flush()
+        elif self.format == _HTML:
+            from pipewhy_arrow.report.html.results import result_page
+
+            self.write_bytes(result_page(answer.batch).encode())
         else:
             self._write_file(answer)
         if self.format == "csv":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipewhy_arrow.cli.options import answers
+from pipewhy_arrow.cli.options import answers_or_reports
 
 if TYPE_CHECKING:
     from pipewhy_arrow.schema.result import Answer
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.option("--manifest", metavar="PATH", help="The changed project's dbt manifest. Default: the config's.")
 @click.option("--built", is_flag=True, help="Read the tables that the manifest names, such as a dev schema.")
 @click.option("--source", metavar="URI", help="With --built, their database. Default: those of the config.")
-@answers
+@answers_or_reports
 def preview(workspace: Workspace, **options: Any) -> Answer:
     """Show what a change to the models would do to the data.
 
@@ -29,5 +29,6 @@ def preview(workspace: Workspace, **options: Any) -> Answer:
       pipewhy preview
       pipewhy preview --built --manifest target-dev/manifest.json
       pipewhy preview --format markdown --output preview.md
+      pipewhy preview --output preview.html
     """
     return workspace.preview(**options)

@@ -27,7 +27,7 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     context, rows = metadata.context, batch.to_pylist()
     yield page.styled(headline(context), "bold")
     shown, rest = rows[:_MOST_CAUSES], rows[_MOST_CAUSES:]
-    amounts = [_amount(row) for row in shown]
+    amounts = [amount_of(row) for row in shown]
     if rest and context["moved"]:
         amounts.append(figure(sum(row["effect"] for row in rest), signed=True))
     wide = max(map(len, [*amounts, "first rows"]))
@@ -35,7 +35,7 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     yield from [""] * bool(rows)
     for row, amount in zip(shown, amounts, strict=False):
         lead = f"  {amount:>{wide}}   {row['short_name']:<{names}}   "
-        yield from page.phrases(_facts(row, context), lead, "" if row["routine"] else "bold")
+        yield from page.phrases(facts_of(row, context), lead, "" if row["routine"] else "bold")
     if rest:
         yield f"  {amounts[-1] if context['moved'] else '':>{wide}}   and {counted(len(rest), 'more cause')}"
     if main := next((row for row in rows if not row["routine"] and row["effect"] != 0), rows and rows[0]):
@@ -46,11 +46,11 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
             yield from page.verbatim(main["samples"], f"  {'first rows':<{wide}}   ")
         if main["logic_diff"]:
             yield from page.verbatim(edit_excerpt(main["logic_diff"]), f"  {'edit':<{wide}}   ")
-        if proof := _proof(main, context):
+        if proof := proof_of(main, context):
             yield ""
             yield from page.paragraph(proof, "Checked: ", "bold")
     if context["moved"] and context["latest_value"] != context["after_value"]:
-        now = f"{_value(context['latest_value'])} in scan {context['latest_snapshot']}"
+        now = f"{worded(context['latest_value'])} in scan {context['latest_snapshot']}"
         yield from page.paragraph(f"It has moved since, and is {now}.")
     yield from page.limits(metadata.limitations)
 
@@ -65,14 +65,14 @@ def headline(context: Mapping[str, Any]) -> str:
     if not context["moved"]:
         typical = context["neighbours_value"]
         against = "" if typical is None else f", against about {figure(typical)} for its neighbours"
-        return f"{node} is {_value(new)} in scan {last}{against}" + ". It has not moved" * (first is not None)
+        return f"{node} is {worded(new)} in scan {last}{against}" + ". It has not moved" * (first is not None)
     span = f"in scan {last}" if first == last - 1 else f"between scan {first} and scan {last}"
     change = figure((new or 0) - (old or 0), signed=True)
-    ends = f"{_value(old, new)} to {_value(new, old)}"
+    ends = f"{worded(old, new)} to {worded(new, old)}"
     return f"{node} went from {ends} ({change}) {span}, on {context['after_time'][:10]}"
 
 
-def _value(value: float | None, other: float | None = None) -> str:
+def worded(value: float | None, other: float | None = None) -> str:
     """With enough digits to tell it from the ``other``."""
     if value is None:
         return "nothing"
@@ -81,13 +81,13 @@ def _value(value: float | None, other: float | None = None) -> str:
     )
 
 
-def _amount(row: Row) -> str:
+def amount_of(row: Row) -> str:
     if row["effect"] is not None:
         return figure(row["effect"], signed=True)
     return "" if row["rows"] is None else counted(row["rows"], "row")
 
 
-def _facts(row: Row, context: Mapping[str, Any]) -> list[str]:
+def facts_of(row: Row, context: Mapping[str, Any]) -> list[str]:
     counts = [f"{counted(row[f'rows_{kind}'], 'row')} {kind}" for kind in CHANGES if row[f"rows_{kind}"]]
     text = ": ".join(filter(None, [", ".join(counts), row["pattern"]]))
     if row["kind"] == CauseKind.UNATTRIBUTED:
@@ -100,7 +100,7 @@ def _facts(row: Row, context: Mapping[str, Any]) -> list[str]:
     return facts
 
 
-def _proof(row: Row, context: Mapping[str, Any]) -> str | None:
+def proof_of(row: Row, context: Mapping[str, Any]) -> str | None:
     if not row["verified"]:
         return None
     count = row["rows"]
@@ -112,7 +112,7 @@ def _proof(row: Row, context: Mapping[str, Any]) -> str | None:
     undone = "left out" if count and count == row["rows_added"] else "put back"
     what = "its old SQL" if row["kind"] == CauseKind.LOGIC else f"{those} {undone}"
     then = f" in scan {row['snapshot']}" * (context["before_snapshot"] != context["after_snapshot"] - 1)
-    return f"with {what}, it is {_value(row['value_without'])}{then}."
+    return f"with {what}, it is {worded(row['value_without'])}{then}."
 
 
 def cause_rows_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """``pipewhy explain``: from a number to the source rows and the edits that moved it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
@@ -43,6 +44,7 @@ from pipewhy_arrow.store.store import Store
 _MOST_MOVES: Final = 30
 _MOST_ROWS: Final = 10_000_000
 """The search for an entry point judges earlier scans until one of these two is reached."""
+_HISTORY_SCANS: Final = 30
 _RETAIN: Final = 'Set retain = "rows" for it in pipewhy.toml and scan again, or choose a scan with --after.'
 
 
@@ -54,6 +56,7 @@ def explain(
     before: Selector | None,
     after: Selector | None,
     rows: bool,
+    history: bool = False,
 ) -> Answer:
     """It records nothing, and runs even where replay is turned off for ``why``."""
     config, store = load_config(root), Store(root)
@@ -61,6 +64,8 @@ def explain(
     with ReplaySession(store, config.replay) as session:
         inquiry = _Inquiry(pair, config, session, node, where, measure)
         causes = inquiry.causes(ranged=before is not None)
+        if history:
+            inquiry.context["history"] = inquiry.history()
         batch = inquiry.rows(causes) if rows else inquiry.table(causes)
     unknown = any(each.row["kind"] is CauseKind.UNATTRIBUTED for each in causes)
     return Answer(batch, Outcome.INCONCLUSIVE if unknown else Outcome.CLEAR)
@@ -137,6 +142,20 @@ class _Inquiry:
             self.notes.append(Limitation(LimitationCode.EFFECTS_SAMPLED, message))
         found = [self._named(each, step) for step in chosen for each in moved_by(step)]
         return sorted(found, key=lambda each: -abs(each.row["effect"]))
+
+    def history(self) -> list[dict[str, Any]]:
+        """The number in each recent scan that can give it, and at both ends of its move. Oldest first."""
+        numbers = {self.context["before_snapshot"], self.context["after_snapshot"]} - {None}
+        scan: Scan | None = self._last
+        for _ in range(_HISTORY_SCANS):
+            if scan:
+                numbers.add(scan.number)
+                scan = self._replay.replayer.scan(scan.number - 1)
+        found = []
+        for number in sorted(numbers):
+            with suppress(NotReplayableError):
+                found.append({"snapshot": number, "value": self._timeline.value(self._scan(number))})
+        return found
 
     def _require(self, scan: Scan) -> None:
         try:

@@ -147,17 +147,18 @@ class Workspace:
         before: int | str | datetime | None = None,
         after: int | str | datetime | None = None,
         rows: bool = False,
+        history: bool = False,
     ) -> Answer:
         """The causes of a number's change, largest first, or with ``rows`` the source rows behind them.
 
         The number is the sum of a ``dataset.column``, a dataset's row count or a ``measure``, over
         the rows ``where`` a condition holds. Both are DuckDB's SQL. With no ``before``, the scan in
-        which it moved is searched for.
+        which it moved is searched for. ``history`` adds the number in the last 30 scans to the context.
         """
         from pipewhy_arrow.workspace.explain import explain
 
         with self._in_use():
-            return explain(self.root, node, where, measure, before, after, rows)
+            return explain(self.root, node, where, measure, before, after, rows, history)
 
     def diff(
         self,

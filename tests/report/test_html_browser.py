@@ -367,3 +367,35 @@ def test_an_unusual_load_has_a_chart_unless_values_are_left_out(visit, tmp_path)
     inside = [band["y"] <= dot["y"] + dot["height"] / 2 <= band["y"] + band["height"] for dot in dots]
     assert inside[-8:] == [True] * 7 + [False]
     assert "<figure" not in written(pipeline, values=False).read_text()
+
+
+def test_explain_and_preview_as_reports(visit, tmp_path):
+    pipeline, path = shop(tmp_path), tmp_path / "result.html"
+    for day in range(3):
+        if day == 2:
+            pipeline.execute("UPDATE raw SET amount = 140 WHERE id = 4")
+            pipeline.write(totals="SELECT shop, sum(amount) - 10 AS total FROM staged GROUP BY shop")
+            pipeline.build()
+        pipeline.scan()
+    where = f"'{MARKUP.replace(chr(39), '')}' <> ''"
+    assert pipeline.run("explain", "totals.total", "--where", where, "-o", path).exit_code == 0
+    page = visit(path, width=360)
+    assert page.locator("#over-time title").all_text_contents() == [
+        "Scan 1: 360",
+        "Scan 2: 360",
+        "Scan 3: 430",
+    ]
+    steps = [" ".join(text.split()) for text in page.locator("#waterfall tr").all_inner_texts()]
+    assert steps == ["Scan 2 360", "raw +100", "totals -30", "Scan 3 430"]
+    _, up, down, _ = (each.bounding_box() for each in page.locator("#waterfall rect").all())
+    assert down["x"] + down["width"] == pytest.approx(up["x"] + up["width"], abs=1)
+    assert down["width"] / up["width"] == pytest.approx(0.3, abs=0.02)
+    assert where in page.inner_text("main")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert "cannot be written as HTML" in pipeline.run("explain", "totals", "--rows", "-o", path).stderr
+
+    pipeline.write(counts="SELECT count(*) + 1 AS n FROM staged")
+    assert pipeline.run("preview", "-o", tmp_path / "preview.html").exit_code == 1
+    page = visit(tmp_path / "preview.html")
+    assert page.inner_text("h1") == "1 model would change, against scan 3"
+    assert page.locator("#changes mark").all_inner_texts() == ["+ 1"]

@@ -1,30 +1,22 @@
-"""Put the report together: the template, with its styles, scripts and data inside it."""
+"""The report of ``why``: what its templates are given."""
 
-import base64
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from importlib.resources import files
 from typing import Final
 
 import pyarrow as pa
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
 
 from pipewhy_arrow.report.findings_entry import Note
 from pipewhy_arrow.report.findings_outline import Outline, outline
-from pipewhy_arrow.report.html import history, words
+from pipewhy_arrow.report.html import history
 from pipewhy_arrow.report.html.charts import Chart
-from pipewhy_arrow.report.html.edit import marked_lines
+from pipewhy_arrow.report.html.document import document
 from pipewhy_arrow.report.html.graph import graph
 from pipewhy_arrow.report.html.rows import ChangedRows
-from pipewhy_arrow.report.text import for_terminal
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
-from pipewhy_arrow.schema.text import counted, listing
 
-_PACKAGE: Final = "pipewhy_arrow.report.html"
 # They share one module's scope, and each uses only those before it.
 _SCRIPTS: Final = ("dom", "layout", "fold", "camera", "picture", "panel", "search", "main")
 
@@ -48,28 +40,13 @@ def page(
     still_open = history.still_open(tables, metadata.context["after_snapshot"])
     unresolved = {each["artifact_id"]: each["incident_id"] for each in reversed(still_open)}
     rows = [row | {"unresolved": unresolved.get(row["artifact_id"])} for row in rows]
-    style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    environment = Environment(
-        loader=PackageLoader(_PACKAGE, "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_visible,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"counted": counted, "listing": listing, "grouped": "{:,}".format, "when": _when}
-    environment.globals["words"] = words
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template("page.html.j2").render(
+    return document(
+        "page.html.j2",
+        _SCRIPTS,
         title=title,
         written_at=written_at,
         values=values,
-        style=Markup(style),
-        script=Markup(script),
-        policy=f"default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "
-        f"style-src {_digest(style)}; script-src {_digest(script)}",
         still_open=still_open,
-        marked_lines=marked_lines,
         history=history,
         answer=_answer(findings),
         context=metadata.context,
@@ -99,20 +76,3 @@ def _limits(of_findings: Sequence[Limitation], given: Sequence[Limitation]) -> l
     codes = {each.code for each in given}
     kept = [each for each in of_findings if each.code not in codes]
     return list(dict.fromkeys(each.message for each in [*kept, *given]))
-
-
-def _asset(name: str) -> str:
-    return files(_PACKAGE).joinpath("assets", name).read_text(encoding="utf-8")
-
-
-def _digest(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
-
-
-def _visible(value: object) -> object:
-    """Escaping for HTML leaves controls and marks that reorder text, so they are spelled out first."""
-    return for_terminal(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def _when(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M} UTC"
