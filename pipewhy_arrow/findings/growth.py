@@ -13,6 +13,7 @@ from pipewhy_arrow.schema.contract_codes import CheckStatus
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 
 _NUMBER: Final = re.compile(r"((?<==)-?\d+(?:\.\d+)?|\d+)")
+_DATED: Final = re.compile(r"[^=]+=\d{4}-\d\d[^=]*")
 
 APPEND_UNVERIFIED: Final = LimitationCode.APPEND_UNVERIFIED
 OPEN_PARTITIONS: Final = LimitationCode.OPEN_PARTITIONS_UNVERIFIED
@@ -30,6 +31,8 @@ class Growth:
     offending: frozenset[str] | None = None
     doubt: str | None = None
     closed_partition: bool = False
+    backdated: str | None = None
+    """A new partition whose date is before all the others."""
 
 
 _BROKEN: Final = Growth(False)
@@ -37,13 +40,15 @@ _BROKEN: Final = Growth(False)
 
 def growth(pair: StatePair, artifact_id: int) -> Growth:
     """New rows and partitions are growth. A lost or modified row, a newly repeated key, a change of
-    schema and any change to a closed partition are not.
+    schema, any change to a closed partition and a new one dated before them all are not.
     """
     if pair.status[artifact_id] != Status.CHANGED or pair.reason[artifact_id] == Reason.SCHEMA_CHANGED:
         return _BROKEN
     closed, still_open = _partitions(pair, artifact_id)
     if (pair.rows_before.take(closed) != pair.rows_after.take(closed)).any():
         return Growth(False, closed_partition=True)
+    if backdated := _backdated(pair, artifact_id, closed):
+        return Growth(False, backdated=backdated)
 
     if rows := pair.rows(artifact_id):
         if rows.loaded_twice:
@@ -73,6 +78,16 @@ def _partitions(pair: StatePair, artifact_id: int) -> tuple[Positions, Positions
     ids = ids.take(np.array(sorted(range(len(ids)), key=ages.__getitem__), np.int64))
     closed = max(len(ids) - pair.expectation(artifact_id).open_partitions, 0)
     return ids[:closed], ids[closed:]
+
+
+def _backdated(pair: StatePair, artifact_id: int, closed: Positions) -> str | None:
+    """Only dates tell an age here: a new region may well sort before the others."""
+    ids = pair.children(artifact_id, NodeKind.PARTITION)
+    new, old = (
+        min(filter(_DATED.fullmatch, pair.nodes.names(each).to_pylist()), key=_age, default=None)
+        for each in (ids[pair.status.take(ids) == Status.ADDED.value], closed)
+    )
+    return new if new and old and _age(new) < _age(old) else None
 
 
 def _age(name: str) -> tuple[bool, list[str | float]]:

@@ -147,6 +147,9 @@ class Traits:
         for anomaly in self.judgement.anomalies if self.judgement else ():
             own = ids == anomaly.column
             found[anomaly.exact] |= own if own.any() else not anomaly.missing
+        if found[False].any() and not self.now.in_lineage:
+            # An unusual load makes it a firm entry point, which must not leave out its edited columns.
+            found[False] |= found[True]
         learned = self.judgement is not None and self.expectation.expect is None
         return {
             "unusual": found[False],

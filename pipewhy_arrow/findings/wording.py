@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
-from pipewhy_arrow.baselines.loads import ROWS
+from pipewhy_arrow.baselines.loads import OF_ADDED_ROWS, ROWS, Anomaly
 from pipewhy_arrow.baselines.wording import phrase
 from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.rules import ALARMING, Facts
@@ -106,6 +106,8 @@ def detail(judged: Judged, name: Namer) -> str:
         phrases.append(_SHOWS[Explanation.DELAYED].format(**blanks))
     if judged.traits.growth and judged.traits.growth.closed_partition and judged.verdict.role in ALARMING:
         phrases.append("a closed partition changed (see open_partitions)")
+    if judged.traits.growth and judged.traits.growth.backdated and judged.verdict.role in ALARMING:
+        phrases.append(f"the new partition {judged.traits.growth.backdated} is older than all the others")
     if judged.facts.overdue and replay and Explanation.NOT_REFRESHED in judged.verdict.explanations:
         phrases = [f"{STALE}, though it normally is before a scan"]
     elif figures := _anomalies(judged):
@@ -159,9 +161,10 @@ def _anomalies(judged: Judged) -> list[str]:
         )
     ids = {id_ for part in judged.leading for id_ in part.ids.tolist()} - {traits.artifact_id}
     plain = not usual.sets_rows_apart and judged.facts.stands_alone
+    plain = plain and all(each.exact for each in usual.anomalies)
     found = [
         each
-        for each in usual.anomalies
+        for each in _without_echoes(usual.anomalies, usual.change.added.count if usual.change else 0)
         if not (plain and each.statistic in _PLAIN_EDITS and each.low is None)
     ]
     phrases = []
@@ -170,6 +173,27 @@ def _anomalies(judged: Judged) -> list[str]:
         phrases.append(phrase(each, column, usual.change, named=ids != {each.column}))
     more = len(found) - _MOST_ANOMALIES
     return phrases + [f"and {more:,} more, in the view `anomalies`"] * (more > 0)
+
+
+def _without_echoes(anomalies: Sequence[Anomaly], added: int) -> list[Anomaly]:
+    """New rows turn out equal when a column loses its detail, as with NULLs or a smaller unit.
+
+    They are called duplicates, once, if no column accounts for them or the load has the size of a double one.
+    """
+    narrowed = any(each.column != ROWS and each.statistic in OF_ADDED_ROWS for each in anomalies) and not any(
+        each.statistic is Statistic.ROWS_ADDED and each.figure.value > (each.high or 0) for each in anomalies
+    )
+    repeated = any(each.statistic is Statistic.ROWS_REPEATED for each in anomalies)
+
+    def is_echo(anomaly: Anomaly) -> bool:
+        figure = anomaly.figure
+        if figure.statistic is Statistic.COPIES:
+            return repeated or (narrowed and figure.value != 0.5)
+        # A repeated key is never an echo, and neither is a copy of an old row.
+        among_new = figure.statistic is Statistic.ROWS_REPEATED and not figure.category
+        return narrowed and among_new and figure.spread == figure.value != added / 2
+
+    return [each for each in anomalies if not is_echo(each)]
 
 
 def _broken(facts: Facts) -> str:

@@ -18,6 +18,7 @@ from pipewhy_arrow.schema.tables.baselines import Statistic
 _LEAST_GAIN: Final = 8
 _LARGEST_LOG: Final = 89
 """That of the largest single float."""
+_OF_AMOUNTS: Final = (Statistic.MAGNITUDE, Statistic.ZEROS, Statistic.NEGATIVES)
 
 
 def is_fed_from_outside(pair: StatePair, artifact_id: int) -> bool:
@@ -35,7 +36,20 @@ def change_in(pair: StatePair, artifact_id: int) -> Change | None:
 
 
 def of_change(pair: StatePair, artifact_id: int, change: Change | None) -> Iterator[Figure]:
-    """All that a source is judged by."""
+    """All that a source is judged by. A partition's number counts up like a key, and is no amount."""
+    columns = pair.children(artifact_id, NodeKind.COLUMN)
+    partitions = pair.nodes.names(pair.children(artifact_id, NodeKind.PARTITION)[-1:]).to_pylist()
+    labels = {
+        column
+        for partition in partitions
+        for column, name in zip(columns.tolist(), pair.nodes.names(columns).to_pylist(), strict=True)
+        if partition.startswith(f"{name}=")
+    }
+    figures = _all_figures(pair, artifact_id, change)
+    return (each for each in figures if not (each.column in labels and each.statistic in _OF_AMOUNTS))
+
+
+def _all_figures(pair: StatePair, artifact_id: int, change: Change | None) -> Iterator[Figure]:
     yield Figure(ROWS, Statistic.ROWS, pair.rows_after[artifact_id], pair.rows_after[artifact_id])
     columns = pair.children(artifact_id, NodeKind.COLUMN)
     retyped = columns[pair.reason.take(columns) == Reason.SCHEMA_CHANGED.value]

@@ -130,6 +130,80 @@ def test_append_refuses_old_dates_and_a_double_load(tmp_path):
     assert "around 1970-01-01" in str(answer)
 
 
+def second_scan(root, table, change, config=""):
+    pipeline = Pipeline(root, RECORDING + config)
+    for sql in (f"create table t as {table}", change):
+        pipeline.execute(sql)
+        pipeline.workspace.scan()
+    return pipeline.workspace.why()
+
+
+CENTS = "1000 + i * 7919 % 4000"
+DAY = "date '2026-03-01' + (i // 100)::int"
+
+
+@pytest.mark.parametrize("other", ["i", DAY], ids=["key", "no key"])
+@pytest.mark.parametrize(
+    ("amount", "copies", "words"),
+    [
+        (f"({CENTS}) // 100", 1, "100 times smaller"),
+        (f"if(i % 10 = 0, {CENTS}, null)", 1, "NULL in 90%"),
+        (CENTS, 2, "duplicates: "),
+        (f"-({CENTS})", 2, "duplicates: "),
+    ],
+)
+def test_only_a_repeated_load_is_called_duplicates(tmp_path, other, amount, copies, words):
+    answer = second_scan(
+        tmp_path,
+        f"select {other} as id, {CENTS} as amount from range(1000) t(i)",
+        f"insert into t select {other}, {amount} from range(1000, 1100) t(i), range({copies})",
+    )
+    detail = answer.batch["detail"][0].as_py()
+    assert words in detail
+    assert detail.count("duplicates") == str(answer).splitlines()[0].count("duplicates") == copies - 1
+
+
+@pytest.mark.parametrize("retain", ["rows", "sketch"])
+@pytest.mark.parametrize(("edit", "code"), [("", 0), ("update t set a = 0 where id > 1500", 1)])
+def test_the_number_of_a_partition_is_no_amount(tmp_path, retain, edit, code):
+    rows = "select i as id, 1 + i % 100 as a, i // 1200 as p from range({}) t(i)"
+    config = f'[datasets.t]\npartition_by = "p"\nretain = "{retain}"'
+    answer = second_scan(
+        tmp_path, rows.format(2000), f"{edit}; insert into t {rows.format('2000, 2300')}", config
+    )
+    assert answer.exit_code == code
+    assert not code or "a" in answer.batch["columns"][0].as_py()
+    assert "zero in" not in str(answer)
+
+
+def test_an_unusual_column_does_not_hide_an_edited_one(tmp_path):
+    answer = second_scan(
+        tmp_path,
+        f"select i as id, {CENTS} as amount, i % 9 as size from range(1000) t(i)",
+        f"""update t set size = 77 where id = 3;
+        insert into t select i, ({CENTS}) * 100, i % 9 from range(1000, 1100) t(i)""",
+    )
+    (row,) = answer.batch.to_pylist()
+    assert set(row["columns"]) == {"amount", "size"}
+    assert row["detail"].startswith("size modified in 1 row")
+
+
+@pytest.mark.parametrize(
+    ("by", "stray", "code"),
+    [("day(d)", "date '1999-01-01', 'm'", 1), ("region", "date '2026-03-11', 'a'", 0)],
+)
+def test_append_refuses_an_old_partition_beside_a_sound_load(tmp_path, by, stray, code):
+    rows = f"select i as id, {DAY} as d, if(i % 2 = 0, 'm', 'z') as region from range({{}}) t(i)"
+    answer = second_scan(
+        tmp_path,
+        rows.format(1000),
+        f"insert into t {rows.format('1000, 1100')}; insert into t values (5000, {stray})",
+        f'[datasets.t]\nexpect = "append"\npartition_by = "{by}"\nopen_partitions = {2 - code}',
+    )
+    assert answer.exit_code == code, str(answer)
+    assert not code or "d=1999-01-01 is older than all" in answer.batch["detail"][0].as_py()
+
+
 def test_uneven_and_backward_times_are_no_alarm(tmp_path):
     pipeline = live(tmp_path, days=3)
     pipeline.workspace.scan(nominal_time=f"{day_of(16)}T07:00:00")

@@ -5,12 +5,13 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from statistics import geometric_mean
 
 import pytest
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.store.layout import FORMAT_VERSION
-from tests.compatibility.record import FORMATS, answers, build, views
+from tests.compatibility.record import FORMATS, VISITS, answers, build, views
 from tests.pipelines import pipewhy, roles_of
 
 # What a later release may word better, or work out anew.
@@ -77,6 +78,21 @@ def test_its_history_goes_on(workspace):
     assert (row["rows_removed"], row["incident_id"]) == (1, earlier["incident_id"])
     workspace.gc()
     assert workspace.verify().exit_code == 0
+
+
+def test_its_retained_rows_teach_a_baseline(workspace):
+    (usual,) = (
+        row
+        for row in workspace.baseline("visits").batch.to_pylist()
+        if (row["column"], row["statistic"]) == ("spent", "MAGNITUDE")
+    )
+    months = (range(10, 20), range(20, 30))
+    assert [usual["low"], usual["high"]] == pytest.approx([geometric_mean(ids) / 4 for ids in months])
+    build(workspace.root, VISITS.format(3).replace("range / 4", "range * 25"))
+    workspace.scan()
+    (row,) = (row for row in workspace.why().batch.to_pylist() if row["short_name"] == "visits")
+    assert (row["explanations"], row["columns"]) == (["UNUSUAL"], ["spent"])
+    assert "against 3.55 to 6.08" in row["detail"]
 
 
 @pytest.mark.parametrize("name", ["bundle", "archive"])
