@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from pipewhy_arrow.baselines.change import Change
-from pipewhy_arrow.baselines.loads import ROWS, WHOLE_TABLE, Anomaly
+from pipewhy_arrow.baselines.loads import OF_ADDED_ROWS, ROWS, WHOLE_TABLE, Anomaly
 from pipewhy_arrow.baselines.usual import COUNTS, HOURS, SHARES
 from pipewhy_arrow.baselines.values import categories_of, plain
 from pipewhy_arrow.diff.cell_text import texts
@@ -84,12 +84,18 @@ def phrase(anomaly: Anomaly, column: str | None, change: Change | None, *, named
     """It starts with the column if that is to be ``named``."""
     figure, statistic = anomaly.figure, anomaly.statistic
     rows = counted(round(figure.value), "row") if statistic in COUNTS else ""
+    if statistic is _S.ROWS_MODIFIED and not figure.rows:
+        rows = "an unknown number of rows"
     lead = f"{column} " if named and column is not None else ""
     if anomaly.low is None or anomaly.high is None:
         if statistic is not _S.ROWS_REPEATED:
             return lead + _KINDS[statistic].format(rows=rows)
         return repeats(round(figure.value), keyed=bool(figure.category), copies=bool(figure.spread))
-    what = _FIGURES[statistic].format(
+    template = _FIGURES[statistic]
+    if change is None and statistic in OF_ADDED_ROWS:
+        # The figure is a difference of sums, which an edit of old rows moves too.
+        template = template.replace("new rows", "new or edited rows")
+    what = template.format(
         rows=rows,
         value=spelled(statistic, figure.value),
         verb="removals" if anomaly.column == ROWS else "modified",

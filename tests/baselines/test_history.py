@@ -176,6 +176,20 @@ def test_the_number_of_a_partition_is_no_amount(tmp_path, retain, edit, code):
     assert "zero in" not in str(answer)
 
 
+@pytest.mark.parametrize("retain", ["sketch", "fingerprint"])
+def test_sums_do_not_pin_an_edit_on_new_rows(tmp_path, retain):
+    rows = "select i as id, 1 + i % 100 as a from range({}) t(i)"
+    answer = second_scan(
+        tmp_path,
+        rows.format(30000),
+        f"update t set a = null where id < 12000; insert into t {rows.format('30000, 33000')}",
+        f'[datasets.t]\nretain = "{retain}"',
+    )
+    detail = answer.batch["detail"][0].as_py()
+    assert "NULL in 100% of new or edited rows" in detail
+    assert detail.startswith("an unknown number of rows modified") == (retain == "sketch")
+
+
 def test_an_unusual_column_does_not_hide_an_edited_one(tmp_path):
     answer = second_scan(
         tmp_path,
