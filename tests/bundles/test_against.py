@@ -108,7 +108,7 @@ def test_a_parquet_copy_with_no_lineage_is_followed_and_its_name_bears_the_match
 def test_the_written_forms_put_their_entry_point_first_and_suggest_only_our_table(world, format):
     text = world.finance.run("why", "--against", world.bundle, "--format", format).stdout.replace("\\", "")
     marks = ["1 entry point", "raw.amount of payments", "their incident", "mart of payments", "our feed"]
-    places = [text.index(mark) for mark in [*marks, "our incident 1", "pipewhy diff feed", "From payments:"]]
+    places = [text.index(mark) for mark in [*marks, "our incident 1", "pipewhy explain", "From payments:"]]
     assert places == sorted(places)
     assert "diff raw" not in text
     assert "stock" not in text
@@ -289,7 +289,9 @@ def test_only_a_name_chooses_among_equal_tables_and_empty_ones_match_nothing(tmp
 
 def test_a_reader_of_ours_and_a_copy_that_lags_or_goes_back(tmp_path):
     """Their mart only passes on their source, and is ordered, so its history has other fingerprints."""
-    theirs, ours = team(tmp_path, "theirs", '[datasets.mart]\nmode = "ordered"\n'), team(tmp_path, "ours")
+    still = '[datasets."*"]\nexpect = "same"\n'
+    theirs = team(tmp_path, "theirs", '[datasets.raw]\nexpect = "same"\n[datasets.mart]\nmode = "ordered"\n')
+    ours = team(tmp_path, "ours", still)
     theirs.write(mart="SELECT id FROM raw")
     for count in (3, 4):
         run(theirs, f"CREATE OR REPLACE TABLE raw AS SELECT range AS id FROM range({count})")

@@ -91,7 +91,7 @@ def test_the_workspace_is_found_from_below_or_by_a_flag_or_a_variable(broken, tm
         ("diff raw staged.amount", "Name its dataset: staged"),
         ("sql 'SELECT datset FROM findings'", "DESCRIBE"),
         ("sql 'FROM finding'", "Did you mean findings?"),
-        ("sql 'FROM raw'", "not your own tables"),
+        ("sql 'FROM raw'", "--at S has your own tables"),
         ("sql 'FROM upstrem(1)'", "Did you mean upstream(...)?"),
         ("sql 'FROM nothing()'", "The ready queries are column_history"),
     ],
