@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import takewhile
+from operator import eq
 from typing import Final
 
 import numpy as np
@@ -29,7 +31,11 @@ def without_twin_rows(
     """Both sides, less some pairs of rows that are equal in ``names``. The keys are each row's hash."""
     left, right = pair_equal(_labels(before, old_keys), _labels(after, new_keys))
 
+    no_rows = cache(lambda side: side.emptied().reads[0](side.schema.names))
+
     def differing(twin: int) -> tuple[pa.RecordBatch, pa.RecordBatch] | None:
+        if before.reads[left[twin]] == after.reads[right[twin]]:
+            return no_rows(before), no_rows(after)
         old, new = before.reads[left[twin]](before.schema.names), after.reads[right[twin]](after.schema.names)
         if old.num_rows != new.num_rows:
             return None
@@ -45,6 +51,13 @@ def without_twin_rows(
         _replaced(before, {left[twin]: old for twin, (old, _) in found.items()}),
         _replaced(after, {right[twin]: new for twin, (_, new) in found.items()}),
     )
+
+
+def _keys_beside(side: Side, key: Sequence[str], other: Side, its_keys: Words) -> Words:
+    """The hash of each row's key. Batches that the two sides start with are hashed only once."""
+    shared = sum(1 for _ in takewhile(bool, map(eq, side.reads[:-1], other.reads)))
+    rest = replace(side, reads=side.reads[shared:], sizes=side.sizes[shared:])
+    return np.concatenate([its_keys[: side.starts[shared]], hash_rows(rest, (), key)[1]])
 
 
 def _plainly_equal(old: pa.Array, new: pa.Array) -> bool:
@@ -144,7 +157,8 @@ class RowDiff:
         old_names = set(before.schema.names)
         self.columns = [name for name in after.schema.names if name in old_names]
         if key and min(len(before.reads), len(after.reads)) > 1:
-            old_keys, new_keys = hash_rows(before, (), key)[1], hash_rows(after, (), key)[1]
+            old_keys = hash_rows(before, (), key)[1]
+            new_keys = _keys_beside(after, key, before, old_keys)
             with ThreadPoolExecutor(2) as pool:
                 self.old_repeats, self.new_repeats = pool.map(repeats, (old_keys, new_keys))
             before, after = without_twin_rows(before, old_keys, after, new_keys, self.columns)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Final, TypeVar
 
@@ -20,6 +20,18 @@ T = TypeVar("T")
 
 Read = Callable[[Sequence[str]], pa.RecordBatch]
 """Reads the named columns of one batch. Any thread may call it, at any time."""
+
+
+@dataclass(frozen=True)
+class KnownRead:
+    """A read that is equal to another only if both give the same rows, so that neither need be run."""
+
+    read: Read = field(compare=False)
+    identity: object
+
+    def __call__(self, names: Sequence[str]) -> pa.RecordBatch:
+        return self.read(names)
+
 
 _CELLS_PER_READ: Final = 200_000
 """What a read counts for, in deciding when threads are worth starting."""
@@ -72,7 +84,7 @@ class Side:
 
     def without(self, names: Collection[str]) -> "Side":
         """The same rows, less some columns."""
-        return replace(self, schema=pa.schema(field for field in self.schema if field.name not in names))
+        return replace(self, schema=pa.schema(each for each in self.schema if each.name not in names))
 
     def less(self, rows: Indices) -> "Side":
         """The other rows than those at some positions."""
@@ -96,7 +108,7 @@ class Side:
             batch = inner([stored.get(name, name) for name in wanted])
             return batch.rename_columns([names.get(name, name) for name in batch.schema.names])
 
-        schema = pa.schema(field.with_name(names.get(field.name, field.name)) for field in self.schema)
+        schema = pa.schema(each.with_name(names.get(each.name, each.name)) for each in self.schema)
         return Side(schema, [partial(read, inner) for inner in self.reads], self.sizes, self.profile)
 
     def _joined(self, name: str, chunks: list[pa.Array]) -> pa.Array:

@@ -20,7 +20,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.layout import without_dictionaries
 from pipewhy_arrow.capture.stream import BATCH_BYTES, BATCH_ROWS
 from pipewhy_arrow.capture.types import replace_leaves
-from pipewhy_arrow.diff.side import Read, Side, picked
+from pipewhy_arrow.diff.side import KnownRead, Read, Side, picked
 from pipewhy_arrow.kernels.mix import Indices, Words
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.store.files import Files, StagedFile, Staging
@@ -343,7 +343,12 @@ class StoredRows:
         """Its rows, which are read from the disk a batch at a time."""
         schemas = [file.schema for file in self.files]
         schema = pa.unify_schemas(schemas, promote_options="permissive") if schemas[1:] else schemas[0]
-        reads: list[Read] = [partial(_gathered, schema, *each) for each in self._reads]
+        reads: list[Read] = [
+            KnownRead(partial(_gathered, schema, pieces, order), (schema, pieces[0][0].digest, pieces[0][1]))
+            if len(pieces) == 1 and pieces[0][2] is None and order is None
+            else partial(_gathered, schema, pieces, order)
+            for pieces, order in self._reads
+        ]
         sizes = [
             sum(file.sizes[number] if rows is None else len(rows) for file, number, rows in pieces)
             for pieces, _ in self._reads

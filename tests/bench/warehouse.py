@@ -172,7 +172,7 @@ def write(root, name, query):
 
 
 def grow(root):
-    """Load the next day, and return its date: 0.5% of the orders again, with their lines, under new keys."""
+    """Load the next day, and return its date: 0.5% more orders and lines, copied from recent ones."""
     with duckdb.connect(root / DATABASE) as database:
         count, last, day = database.execute(
             "SELECT count(*), max(o_orderkey), max(o_orderdate) + 1 FROM orders"
@@ -181,7 +181,10 @@ def grow(root):
             f"""CREATE TEMP TABLE moves AS
             SELECT o_orderkey AS old_key, {last} + row_number() OVER (ORDER BY o_orderkey) AS new_key,
               (DATE '{day}' - o_orderdate)::INT AS shift
-            FROM (FROM orders ORDER BY hash(o_orderkey + {last}) LIMIT {max(1, count // DAYS)})"""
+            FROM (
+              FROM orders WHERE o_orderdate >= DATE '{day}' - 10
+              ORDER BY hash(o_orderkey + {last}) LIMIT {max(1, count // DAYS)}
+            )"""
         )
         database.execute(f"INSERT INTO lineitem {_LINES.format('lineitem')}")
         database.execute(f"INSERT INTO orders {_ORDERS.format('orders')}")
