@@ -87,7 +87,9 @@ def candidates(table: pa.RecordBatch, rows: Mapping[str, Any]) -> Positions:
 def stored(draft: Draft, spec: TableSpec, given: Columns, count: int) -> dict[str, pa.Array]:
     """Plain columns as ``Draft.append`` takes them."""
     return {
-        column.name: _stored(draft, column, given.get(name, pa.nulls(count, plain_type(column))))
+        column.name: column.fill(count)
+        if column.has_default and name not in given
+        else _stored(draft, column, given.get(name, pa.nulls(count, plain_type(column))))
         for name, column in content_of(spec).items()
     }
 

@@ -31,7 +31,8 @@ _MOVES_NO_ROWS: Final = re.compile(
 )
 _MOVES_ROWS: Final = re.compile(
     r"""\ (insert|merge|update|delete|truncate|into|exec|execute|call|swap|clone|transfer|infile
-    |(create|alter|drop)(\ or\ (replace|alter))?\ (table|view))\ (?!on\ |to\ )
+    |(create|alter|drop)(\ or\ (replace|alter))?\ (table|(materialized\ )?view))\ (?!on\ |to\ )
+    |^drop\ (schema|database)\ .*\ cascade\b|^create\ or\ replace\ (schema|database)\b
     |^alter\ (schema|database)\ .*\ rename\ """,
     re.VERBOSE,
 )
