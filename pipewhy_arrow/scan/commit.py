@@ -279,10 +279,11 @@ def _kept(reading: Reading, column_ids: Ids) -> dict[str, Any]:
     counted = {
         id_: c for id_, c in zip(column_ids.tolist(), table.columns, strict=True) if c.nulls is not None
     }
+    sums = tuple(each for column in counted.values() for each in column.sums or ())
     return {
         "counted_ids": tuple(counted),
         "null_counts": tuple(column.nulls for column in counted.values()),
-        "value_sums": tuple(each for column in counted.values() for each in column.sums or ()),
+        "value_sums": () if ROWS in reading.artifacts else sums,
         "version": reading.task.dataset.version,
         "retention": Retention.ROWS if ROWS in reading.artifacts else without_rows,
         "content_key": content_key(table),

@@ -67,5 +67,7 @@ def test_keys_come_from_dbt(tmp_path):
     )
     pipeline = Pipeline(tmp_path, '[lineage]\ndbt = ["manifest.json"]\n')
     pipeline.execute(";".join(f"CREATE TABLE {name} AS SELECT 1 AS id, 2 AS x, 3 AS y" for name in "abcdefg"))
+    pipeline.execute("ALTER TABLE g ADD dbt_scd_id TEXT DEFAULT 'a'")
     declared = {name: (*key, "dbt") for name, key in zip("abcde", ["xy", "y", "x", "yx", "xy"], strict=True)}
-    assert scanned(pipeline) == (declared | dict.fromkeys("fg", ("id", "inferred")), ["KEY_MISSING"])
+    others = {"f": ("id", "inferred"), "g": ("dbt_scd_id", "dbt")}
+    assert scanned(pipeline) == (declared | others, ["KEY_MISSING"])
