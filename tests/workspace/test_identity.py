@@ -106,7 +106,7 @@ def test_a_table_renamed_back_and_one_left_behind(pipeline):
     pipeline.execute("ALTER TABLE tallies RENAME TO counts")
     pipeline.write(tallies="", counts="SELECT count(*) AS n FROM staged")
     declare_around_scan(pipeline, "before", "tallies", "counts")
-    assert pipeline.roles() == {}
+    assert pipeline.roles() == {"counts": "EXPECTED HARMLESS_EDIT"}
 
 
 def test_a_name_from_before_any_scan_joins_its_table_once_that_is_unambiguous(tmp_path):

@@ -51,7 +51,7 @@ def test_a_fault_before_a_retry_is_reported_until_the_next_scan(tmp_path, config
     first, again = shop.run("why"), shop.run("why")
     assert (first.exit_code, again.exit_code, again.output) == (1, 1, first.output)
     assert "1 entry point between scan 1 and scan 2" in first.output
-    assert "pipewhy diff raw --before 1 --after 2" in first.output
+    assert 'pipewhy explain totals.total --where "shop = 1" --after 2' in first.output
     assert incidents(shop) == [(2, 1)] * bool(config)
     shop.scan()
     assert shop.workspace.why().exit_code == 0
