@@ -91,7 +91,8 @@ _IN_PROSE: Final = (
 )
 _CREATE_SECRET: Final = (
     r"(?is)(\bcreate\s+(?:or\s+replace\s+)?(?:persistent\s+|temp(?:orary)?\s+)?secret\b)"
-    rf"((?:\{{\{{.{{0,512}}?\}}\}}|(?<=[\s=:\w])(?:{_NESTED}|{_QUOTED})|[^;)])*+)"
+    # An atomic group, since Python before 3.11.5 loses its place in a possessive one like this.
+    rf"((?>(?:\{{\{{.{{0,512}}?\}}\}}|(?<=[\s=:\w])(?:{_NESTED}|{_QUOTED})|[^;)])*))"
 )
 _SECRET_OPTION: Final = (
     r"(?is)(?<![\w'\"])(?:key_id|connection_string|secret_string|\w*(?:secret|token|password|key))"

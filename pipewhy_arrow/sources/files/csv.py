@@ -60,7 +60,8 @@ def _even_lines(header: Header, lines: Iterable[str]) -> Iterator[str]:
     """The same lines with one kind of ending, and those of only spaces emptied. Quoted text is kept."""
     mark = re.escape(header.delimiter)
     field = rf'(?: *"(?:[^"]|"")*+"[^{mark}]*+|(?! *")[^{mark}]*+)'
-    closed, in_quotes = re.compile(rf"(?:{field}{mark})*+{field}"), False
+    # An atomic group, since Python before 3.11.5 loses its place in a possessive one like this.
+    closed, in_quotes = re.compile(rf"(?>(?:{field}{mark})*){field}"), False
     for line in lines:
         if '"' in line:
             in_quotes = not closed.fullmatch('"' * in_quotes + line)
