@@ -28,7 +28,7 @@ from pipewhy_arrow.ledger.statements import (
     append_statements,
     edge_columns,
 )
-from pipewhy_arrow.ledger.states import origin_ids, states
+from pipewhy_arrow.ledger.states import from_origin, origin_ids, states
 from pipewhy_arrow.schema.codes import (
     NULL_ID,
     AssertionState,
@@ -151,7 +151,7 @@ def _restate(
 ) -> None:
     """An assertion keeps the plan, run and pins of when it was first made: a new run states nothing new."""
     stated, state = edge_columns(draft, given), states(draft)
-    own = origin_ids(draft) == draft.text_id(payload.origin)
+    own = from_origin(draft, payload.origin)
     stands = own & np.isin(state, STANDING)
     held = np.flatnonzero(stands if spared is None else stands & ~spared)
     before, now = [draft.column(ASSERTIONS, name).take(held) for name in stated], list(stated.values())

@@ -11,7 +11,7 @@ from pipewhy_arrow.kernels.rows import find_rows
 from pipewhy_arrow.ledger.assertions import ColumnEdges, record_columns
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.states import holding, origin_ids
+from pipewhy_arrow.ledger.states import from_origin, holding
 from pipewhy_arrow.ledger.table_edges import datasets_at, table_pairs
 from pipewhy_arrow.schema.codes import BindingScheme, CaptureMethod, DependencyMode, Level
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS, BINDINGS
@@ -24,7 +24,7 @@ def restate_implied(draft: Draft, at_ns: int) -> None:
     schemes = set(np.unique(draft.column(BINDINGS, "scheme")).tolist())
     if not {BindingScheme.QUALIFIED, BindingScheme.SCANNED} <= schemes:
         return
-    held = holding(draft) & (origin_ids(draft) != draft.text_id(_ORIGIN))
+    held = holding(draft) & ~from_origin(draft, _ORIGIN)
     # A scan's own column edges follow its table edges, and must not keep an expired one alive.
     held_columns = held & (draft.column(ASSERTIONS, "level") == Level.COLUMN.value)
     rows, nodes = np.flatnonzero(held_columns), Nodes(draft)

@@ -19,7 +19,7 @@ from pipewhy_arrow.ledger.logic_versions import read_logic
 from pipewhy_arrow.ledger.names import NameIndex
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Dependency, MasterId, Model, Payload, Reference
-from pipewhy_arrow.ledger.states import holding, origin_ids
+from pipewhy_arrow.ledger.states import from_origin, holding
 from pipewhy_arrow.ledger.table_edges import datasets_at
 from pipewhy_arrow.scan.declared import DBT, Declared
 from pipewhy_arrow.schema.codes import Level, LogicOrigin, NodeKind
@@ -76,7 +76,7 @@ class OtherTargets:
 
     def _as_last_scanned(self, payload: Payload) -> Payload:
         ledger, last = self._ledger, self._last
-        own = holding(ledger) & (origin_ids(ledger) == ledger.text_id(payload.origin))
+        own = holding(ledger) & from_origin(ledger, payload.origin)
         own &= ledger.column(ASSERTIONS, "level") == Level.DATASET.value
         edges = list(zip(*(ends.tolist() for ends in datasets_at(ledger, np.flatnonzero(own))), strict=True))
         stated = {model.node.master.value: model for model in payload.models if model.node.master}

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.statements import STANDING
-from pipewhy_arrow.ledger.states import origin_ids, states, transition
+from pipewhy_arrow.ledger.states import from_origin, states, transition
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState
 from pipewhy_arrow.schema.declare import U64
 from pipewhy_arrow.schema.tables.ledger_exchange import RELAYS
@@ -58,7 +58,7 @@ class Relays:
     def untracked(self) -> Mask:
         """By assertion ID, the standing copies that were imported before this table was kept."""
         draft = self._draft
-        found = (origin_ids(draft) == draft.text_id(self._origin)) & np.isin(states(draft), STANDING)
+        found = from_origin(draft, self._origin) & np.isin(states(draft), STANDING)
         found[self._newest_first["assertion_id"].drop_null().to_numpy()] = False
         return np.asarray(found)
 
