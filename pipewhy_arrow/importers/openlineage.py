@@ -83,14 +83,15 @@ def record_events(draft: Draft, reader: EventReader, at_ns: int) -> Recorded:
     _resolve(draft, reader, mentions, [found for found in (of_datasets, of_columns) if found], at_ns)
     if merged:
         earlier = about_runs(draft, first_new)
-        earlier = earlier[(active(draft) & from_origin(draft, ORIGIN)).take(earlier)]
+        earlier = earlier[active(draft).take(earlier) & from_origin(draft, ORIGIN, earlier)]
         taken = assert_statements(draft, pa.record_batch(of_datasets), ORIGIN, at_ns)
         outdated = np.setdiff1d(earlier.astype(np.uint64), taken.assertion_ids)
         transition(draft, outdated, AssertionState.EXPIRED, None, "Another event of its run has arrived.")
         distinct, first = np.unique(event_ids, return_index=True)
         recorded.count(taken, first.take(np.searchsorted(distinct.astype(np.int64), merged.event_ids)))
         if len(mentions["owners"].values):
-            _keep_owners(draft, {(one.namespace, one.name) for one in reader.mentions if one.owners}, at_ns)
+            described = {(one.namespace, one.name) for one in reader.mentions if one.owners}
+            _keep_owners(draft, event_ids, described, at_ns)
     if of_columns:
         recorded.count(assert_statements(draft, pa.record_batch(of_columns), ORIGIN, at_ns), stated_by)
     return recorded
@@ -170,8 +171,8 @@ def _resolve(
         stitch(draft, unjudged(draft, Identities(draft), pairs), MatchRule.RENAME, at_ns)
 
 
-def _keep_owners(draft: Draft, described: set[Name], at_ns: int) -> None:
-    owners = {name: owner for name, owner in newest_owners(draft).items() if name in described}
+def _keep_owners(draft: Draft, event_ids: Ids, described: set[Name], at_ns: int) -> None:
+    owners = {name: owner for name, owner in newest_owners(draft, event_ids).items() if name in described}
     resolved = resolve_references(draft, [Reference(name, namespace=space) for space, name in owners], at_ns)
     ids = canonical_ids(draft).take([found.artifact_id for found in resolved]).tolist()
     keep_owners(draft, dict(zip(ids, owners.values(), strict=True)))

@@ -2,7 +2,8 @@
 
 ``importers`` and ``scan`` add to it, ``history`` loads it, and ``store`` keeps it. It does no I/O.
 
-- ``log``: ``Ledger`` and ``Draft``. ``nodes``: kinds and names. ``logic_versions``: each model's SQL.
+- ``log``: ``Ledger`` and ``Draft``, which ``growing`` and ``row_index`` keep quick when they are large.
+- ``nodes``: kinds and names. ``logic_versions``: each model's SQL.
   ``pins``: the states in which a scan saw an assertion's ends.
 - ``statements``: the one way in for assertions, with its ``statement_rules`` and ``shared_rows``.
   ``assertions`` records a ``payload``, ``run_merge`` events, and ``written_statements`` and

@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.kernels.rows import number_rows
 from pipewhy_arrow.ledger.governance.eraser import Eraser, Erasure
+from pipewhy_arrow.ledger.growing import GrowingTable
+from pipewhy_arrow.ledger.row_index import KEYED_TYPES, Keys, RowIndex, row_keys, text_keys
 from pipewhy_arrow.schema.codes import NULL_ID, NodeKind
 from pipewhy_arrow.schema.declare import I64, IDS, TEXT, U64, Column, TableSpec
 from pipewhy_arrow.schema.errors import RuleError
@@ -27,6 +29,8 @@ from pipewhy_arrow.schema.text import code_names
 _NULL_ID: Final = pa.scalar(NULL_ID, U64)
 _FEW_TEXTS: Final = 8
 _MOST_FOUND: Final = 10_000
+_FEW_ROWS: Final = 4096
+"""So many rows are copied or searched sooner than room or an index is kept for them."""
 
 # Where the ledger spells a column's name: the table, the text, and the node that it names.
 _COLUMN_NAMES: Final = (
@@ -47,6 +51,9 @@ class Ledger:
         self.position = position
         self._tables = dict(tables or {})
         self._found: dict[str, int] = {}
+        self._growing: dict[str, GrowingTable] = {}
+        self._indexes: dict[tuple[str, ...], RowIndex] | None = None
+        """By table and columns. None unless the ledger is kept for further edits: see ``committed``."""
 
     @cached_property
     def eraser(self) -> Eraser:
@@ -103,8 +110,38 @@ class Ledger:
         if not (0 <= id_ < len(texts) and texts[id_].as_py() == text):
             if len(self._found) > _MOST_FOUND:
                 self._found.clear()
-            id_ = self._found[text] = pc.index(texts, pa.scalar(text, TEXT)).as_py()
+            indexed, rest = self._indexed_texts([text])
+            id_ = next((each for each in indexed.tolist() if texts[each].as_py() == text), -1)
+            if id_ < 0 and (place := pc.index(texts[rest:], pa.scalar(text, TEXT)).as_py()) >= 0:
+                id_ = rest + place
+            self._found[text] = id_
         return int(id_)
+
+    def _indexed_texts(self, texts: Sequence[str | None]) -> tuple[Positions, int]:
+        """The IDs that these texts may have by the index, and the first ID that it does not cover."""
+        index = self._index(TEXTS, ["text"], lambda rows: text_keys(rows["text"].to_pylist()))
+        return index.find(text_keys(texts)) if index else index.rows, len(index)
+
+    def candidates(self, spec: TableSpec, rows: Mapping[str, Any]) -> Positions:
+        """The rows of a table that may equal one of these in the given columns, in order."""
+        table = self.table(spec)
+        names = [name for name in rows if spec.schema.field(name).type in KEYED_TYPES]
+        if not names or not table.num_rows:
+            return np.arange(table.num_rows)
+        wanted = row_keys(pa.record_batch({name: rows[name] for name in names}))
+        index = self._index(spec, names, row_keys)
+        rest = pc.is_in(row_keys(table.select(names).slice(len(index))), pa.array(wanted))
+        unindexed = np.flatnonzero(rest.to_numpy(zero_copy_only=False)) + len(index)
+        return np.concatenate([index.find(wanted), unindexed]) if index else unindexed
+
+    def _index(self, spec: TableSpec, names: Sequence[str], keys_of: Keys) -> RowIndex:
+        """An index that lacks only a few of the last rows or, if the ledger keeps none, an empty one."""
+        if self._indexes is None:
+            return RowIndex()
+        table, index = self.table(spec), self._indexes.get((spec.kind, *names), RowIndex())
+        if table.num_rows - len(index) > _FEW_ROWS:
+            index = self._indexes[spec.kind, *names] = index.extended(table.select(names), keys_of)
+        return index
 
     def as_of(self, position: int) -> "Ledger":
         """The ledger as it was at an earlier position."""
@@ -143,7 +180,8 @@ class Draft(Ledger):
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger.position, ledger._tables)
-        self._base, self._found = ledger, ledger._found
+        self._base, self._found, self._growing = ledger, ledger._found, dict(ledger._growing)
+        self._indexes = None if ledger._indexes is None else dict(ledger._indexes)
         self.rewritten: set[TableSpec] = set()
         """The tables in whose earlier rows a column's name was erased."""
 
@@ -153,9 +191,12 @@ class Draft(Ledger):
         return {kind: rows for kind, rows in new.items() if rows.num_rows}
 
     def committed(self) -> Ledger:
-        """What the store holds once this draft is committed."""
+        """What the store holds once this draft is committed, for a process that goes on to edit it.
+
+        It indexes what is searched for, which costs more than one search and far less than many.
+        """
         ledger = Ledger(self.position, self._tables)
-        ledger._found = self._found
+        ledger._found, ledger._growing, ledger._indexes = self._found, self._growing, self._indexes or {}
         return ledger
 
     def append(self, spec: TableSpec, count: int, **columns: Any) -> Ids:
@@ -170,10 +211,26 @@ class Draft(Ledger):
             values = {spec.columns[0].name: ids, "position": self.position, **columns}
             values = {c.name: c.fill(count) for c in spec.columns if c.nullable or c.has_default} | values
             rows = spec.batch({name: _filled(spec, name, value, count) for name, value in values.items()})
-            self._tables[spec.kind] = pa.concat_batches(
-                [table.replace_schema_metadata(rows.schema.metadata), rows]
-            )
+            self._tables[spec.kind] = self._extended(spec, rows)
         return ids
+
+    def _extended(self, spec: TableSpec, rows: pa.RecordBatch) -> pa.RecordBatch:
+        table, growing = self.table(spec), self._growing.get(spec.kind)
+        if table.num_rows <= _FEW_ROWS:
+            return pa.concat_batches([table.replace_schema_metadata(rows.schema.metadata), rows])
+        # Another draft of the same ledger may have taken the room after these rows.
+        if growing is None or growing.batch is not table:
+            growing = self._growing[spec.kind] = GrowingTable(table)
+        growing.extend(rows)
+        return growing.batch
+
+    def _replace(self, spec: TableSpec, name: str, values: pa.Array) -> None:
+        """Give a column other values, as only an erasure may."""
+        table = self.table(spec)
+        self._tables[spec.kind] = spec.batch(
+            {each: table[each] for each in table.schema.names} | {name: values}
+        )
+        self._found, self._indexes = {}, None
 
     def add(self, spec: TableSpec, rows: Sequence[Mapping[str, Any]]) -> Ids:
         """Add rows that have texts under their plain names, and times in microseconds. Secrets are masked.
@@ -212,11 +269,8 @@ class Draft(Ledger):
     def erase(self, erasures: Sequence[Erasure]) -> None:
         """Replace these in every text, of every position, and in all that are added from now on."""
         self.add(ERASURES, [vars(erasure) for erasure in erasures])
-        self._found = {}
         self.eraser = Eraser.from_table(self.table(ERASURES))
-        texts = self.table(TEXTS)
-        columns = {name: texts[name] for name in texts.schema.names}
-        self._tables[TEXTS.kind] = TEXTS.batch(columns | {"text": Eraser(erasures).array(texts["text"])})
+        self._replace(TEXTS, "text", Eraser(erasures).array(self.table(TEXTS)["text"]))
         self._erase_column_names()
 
     def column_name_ids(self, dataset_ids: Ids, name_ids: Ids) -> Ids:
@@ -239,10 +293,7 @@ class Draft(Ledger):
             old = table[name].fill_null(_NULL_ID).to_numpy()
             new = self.column_name_ids(dataset_ids.take(ends[node].to_numpy()), old)
             if len(changed := np.flatnonzero(new != old)):
-                columns = {each: table[each] for each in table.schema.names}
-                self._tables[spec.kind] = spec.batch(
-                    columns | {name: pc.if_else(new != old, new, table[name])}
-                )
+                self._replace(spec, name, pc.if_else(new != old, new, table[name]))
                 if changed[0] < self._base.table(spec).num_rows:
                     self.rewritten.add(spec)
 
@@ -280,13 +331,17 @@ class Draft(Ledger):
         return np.asarray(found.fill_null(-1).to_numpy().astype(np.int64).view(np.uint64))
 
     def _known(self, values: pa.Array) -> pa.Array:
-        """The ID of each text that the ledger has. Only its texts of the same lengths are hashed."""
+        """The ID of each text that the ledger has. Past the index, only texts of equal length are hashed."""
         texts = self.table(TEXTS)["text"]
         if len(values) <= _FEW_TEXTS:
             ids = [-1 if text is None else self._id_of(text) for text in values.to_pylist()]
             return pa.array([None if id_ < 0 else id_ for id_ in ids], I64)
+        indexed, rest = np.zeros(0, np.int64), 0
+        if self._indexes is not None and len(distinct := pc.unique(values)) <= _FEW_ROWS:
+            indexed, rest = self._indexed_texts(distinct.to_pylist())
         lengths = pc.unique(pc.binary_length(values)).drop_null()
-        near = pc.indices_nonzero(pc.is_in(pc.binary_length(texts), lengths)).cast(I64)
+        alike = pc.is_in(pc.binary_length(texts[rest:]), lengths).to_numpy(zero_copy_only=False)
+        near = pa.array(np.concatenate([indexed, np.flatnonzero(alike) + rest]))
         return near.take(pc.index_in(values, texts.take(near), skip_nulls=True))
 
 

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.ledger.log import Ledger
-from pipewhy_arrow.ledger.shared_rows import candidates, number
+from pipewhy_arrow.ledger.shared_rows import number
 from pipewhy_arrow.schema.codes import NULL_ID, CaptureMethod
-from pipewhy_arrow.schema.declare import I64, TEXT, U64
+from pipewhy_arrow.schema.declare import I64, TEXT, U64, TableSpec
 from pipewhy_arrow.schema.ledger_codes import DatasetRole, EventKind, RunOutcome
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES, EVENT_DATASETS, EVENTS, RUNS
@@ -74,23 +74,29 @@ def about_runs(ledger: Ledger, first_new: int) -> Positions:
     """The assertions that name a run that has an event from ``first_new`` on."""
     ids = ledger.table(EVENTS)["run_id"][first_new:].drop_null().to_numpy()
     for spec, name in ((RUNS, "run_id"), (CIRCUMSTANCES, "run_row_id"), (ASSERTIONS, "circumstance_id")):
-        ids = _having(ledger.table(spec), name, ids)
+        ids = _having(ledger, spec, name, ids)
     return np.asarray(ids)
 
 
-def _having(table: pa.RecordBatch, name: str, ids: Ids | Positions) -> Positions:
+def _having(ledger: Ledger, spec: TableSpec, name: str, ids: Ids | Positions) -> Positions:
     """The rows whose column holds one of these IDs."""
     wanted = pa.array(ids, U64)
-    near = candidates(table, {name: wanted}) if len(ids) else np.zeros(0, np.int64)
-    return np.asarray(near[pc.is_in(table[name].take(near), wanted).to_numpy(zero_copy_only=False)])
+    near = ledger.candidates(spec, {name: wanted})
+    found = pc.is_in(ledger.table(spec)[name].take(near), wanted)
+    return np.asarray(near[found.to_numpy(zero_copy_only=False)])
 
 
-def newest_owners(ledger: Ledger) -> dict[tuple[str | None, str], str]:
-    """The owners of each dataset, by namespace and name, as the newest event that names any has them."""
+def newest_owners(ledger: Ledger, event_ids: Ids) -> dict[tuple[str | None, str], str]:
+    """The owners of each dataset, by namespace and name, as the newest event that names any has them.
+
+    Events that are older than all of ``event_ids`` are not read.
+    """
     table = ledger.table(EVENTS)
     times = table["event_at"].cast(I64).fill_null(_UNKNOWN_TIME).to_numpy()
-    mentions = table["mention_ids"].take(np.argsort(times, kind="stable")).flatten().to_numpy()
-    mentions = mentions[_stated(ledger.table(EVENT_DATASETS)["owners_ids"]).take(mentions)]
+    recent = np.flatnonzero(times >= times.take(event_ids).min())
+    recent = recent.take(np.argsort(times.take(recent), kind="stable"))
+    mentions = table["mention_ids"].take(recent).flatten().to_numpy()
+    mentions = mentions[_stated(ledger.table(EVENT_DATASETS)["owners_ids"].take(mentions))]
     rows = ledger.read(EVENT_DATASETS, mentions[::-1])
     _, first = number([rows["namespace"], rows["name"]], rows.num_rows)
     return {(row["namespace"], row["name"]): ", ".join(row["owners"]) for row in rows.take(first).to_pylist()}
@@ -99,7 +105,7 @@ def newest_owners(ledger: Ledger) -> dict[tuple[str | None, str], str]:
 def _in_order(ledger: Ledger, first_new: int) -> tuple[Positions, Positions]:
     """The events to merge, oldest first and endings last, and a number for the run of each."""
     table = ledger.table(EVENTS)
-    of_runs = _having(table, "run_id", table["run_id"][first_new:].drop_null().to_numpy())
+    of_runs = _having(ledger, EVENTS, "run_id", table["run_id"][first_new:].drop_null().to_numpy())
     ids = np.union1d(of_runs, np.arange(first_new, table.num_rows))
     kinds = table["kind"].take(ids)
     ranks = pc.index_in(kinds, pa.array(list(EventKind), TEXT)).to_numpy()

@@ -1,7 +1,6 @@
 """Store rows of any column types once each, a batch at a time."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +9,9 @@ import pyarrow.compute as pc
 from pipewhy_arrow.kernels.ids import Ids, Positions
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.schema.codes import NULL_ID
-from pipewhy_arrow.schema.declare import IDS, TEXT, TEXTS, U64, Column, TableSpec
+from pipewhy_arrow.schema.declare import IDS, TEXT, TEXTS, Column, TableSpec
 
 Columns = Mapping[str, pa.Array]
-
-_FEW: Final = 64
 
 
 def content_of(spec: TableSpec) -> dict[str, Column]:
@@ -52,7 +49,7 @@ def share(draft: Draft, spec: TableSpec, given: Columns, count: int) -> Ids:
     own = {name: given[name] for name in content_of(spec) if name in given}
     numbers, first = number(list(own.values()), count)
     rows = stored(draft, spec, {name: values.take(first) for name, values in own.items()}, len(first))
-    near = candidates(draft.table(spec), rows)
+    near = draft.candidates(spec, rows)
     table, known = draft.table(spec).take(near), len(near)
     joined = [pa.concat_arrays([table[name], values]) for name, values in rows.items()]
     places, first = number(joined, known + len(first))
@@ -60,28 +57,6 @@ def share(draft: Draft, spec: TableSpec, given: Columns, count: int) -> Ids:
     added = draft.append(spec, len(new), **{name: values.take(new) for name, values in rows.items()})
     ids = np.concatenate([near.take(first[first < known]).astype(np.uint64), added])
     return ids.take(places[known:]).take(numbers)
-
-
-def candidates(table: pa.RecordBatch, rows: Mapping[str, Any]) -> Positions:
-    """The rows of a table that may equal one of these: each of their IDs is within the range of these.
-
-    New rows tend to hold new IDs, so the column with the highest leaves few rows to compare.
-    """
-    ids = {name: pa.array(values) for name, values in rows.items() if table[name].type == U64}
-    ranges = [
-        (int(np.min(values.to_numpy())), int(np.max(values.to_numpy())), name)
-        for name, values in ids.items()
-        if len(values) and not values.null_count
-    ]
-    near = None
-    for least, most, name in sorted(ranges, key=lambda each: each[0] % NULL_ID, reverse=True):
-        values = table[name] if near is None else table[name].take(near)
-        known = (values.fill_null(pa.scalar(NULL_ID, U64)) if values.null_count else values).to_numpy()
-        found = np.flatnonzero(known == least if least == most else (known >= least) & (known <= most))
-        near = found if near is None else near.take(found)
-        if len(near) < _FEW:
-            break
-    return np.arange(table.num_rows) if near is None else near
 
 
 def stored(draft: Draft, spec: TableSpec, given: Columns, count: int) -> dict[str, pa.Array]:

@@ -21,7 +21,7 @@ from pipewhy_arrow.ledger.exchange.documents import PRODUCER
 from pipewhy_arrow.ledger.identity.stitching import canonical_ids
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.ledger.shared_rows import Columns, candidates, number, share, stored
+from pipewhy_arrow.ledger.shared_rows import Columns, number, share, stored
 from pipewhy_arrow.ledger.statement_rules import ELEMENTS, Refusals, check
 from pipewhy_arrow.ledger.states import from_origin, states
 from pipewhy_arrow.schema.codes import NULL_ID, AssertionState, CaptureMethod, DependencyMode, Level, Relation
@@ -80,15 +80,17 @@ def assert_statements(
 
     given = _completed(given if len(rows) == count else _take(given, rows), len(rows))
     stated = edge_columns(draft, given) | _described(draft, given, len(rows))
-    is_own = from_origin(draft, origin)
-    near = candidates(draft.table(ASSERTIONS), stated)
+    near = draft.candidates(ASSERTIONS, stated)
     # A correction is always new, since it carries the link to what it replaces.
-    known = near[is_own.take(near) & np.isin(now.take(near), STANDING) & ("supersedes_id" not in given)]
+    known = near[
+        from_origin(draft, origin, near) & np.isin(now.take(near), STANDING) & ("supersedes_id" not in given)
+    ]
     equal = _first_equal(draft, known, given, stated)
     is_new = equal >= len(known)
     if not reinstate:
-        corrected = is_own & np.isin(now, CORRECTED, kind="sort")
+        corrected = np.isin(now, CORRECTED, kind="sort")
         if corrected.any():
+            corrected[corrected] = from_origin(draft, origin, np.flatnonzero(corrected))
             # An origin may state again what it took back itself.
             agents = draft.table(TRANSITIONS)["agent_id"].fill_null(nobody).to_numpy()
             corrected[draft.column(TRANSITIONS, "assertion_id")[agents == draft.text_id(origin)]] = False
@@ -193,7 +195,9 @@ def _append(draft: Draft, given: Columns, stated: Mapping[str, Any], origin: str
     count, total = len(stated["source_id"]), draft.table(ASSERTIONS).num_rows
     if not count:
         return np.zeros(0, np.uint64)
-    near = candidates(draft.table(ASSERTIONS), {name: stated[name] for name in EDGE})
+    near = draft.candidates(ASSERTIONS, {name: stated[name] for name in EDGE})
+    # An edge has the ID of its first assertion, so only those need be compared.
+    near = near[draft.column(ASSERTIONS, "edge_id").view(np.int64).take(near) == near]
     numbers, first = number([_after(draft, near, name, stated[name]) for name in EDGE], len(near) + count)
     # A statement made directly to PipeWhy is observed at the time when it is recorded.
     now = pc.if_else(pc.equal(given["producer"], PRODUCER), pa.scalar(at_ns // 1000, TIME), None)

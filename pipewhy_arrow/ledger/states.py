@@ -35,6 +35,8 @@ def holding(ledger: Ledger, valid_at: int | None = None) -> Mask:
     """
     at = time.time_ns() // 1000 if valid_at is None else valid_at
     table = ledger.table(CIRCUMSTANCES)
+    if table["valid_from"].null_count == table["valid_to"].null_count == table.num_rows:
+        return active(ledger)
     starts = table["valid_from"].cast(I64).fill_null(at).to_numpy()
     ends = table["valid_to"].cast(I64).fill_null(at + 1).to_numpy()
     valid = (starts <= at) & (at < ends)
@@ -50,10 +52,10 @@ def origin_ids(ledger: Ledger) -> Ids:
     return np.asarray(ledger.column(IMPORTS, "origin_id").take(ledger.column(ASSERTIONS, "import_id")))
 
 
-def from_origin(ledger: Ledger, origin: str) -> Mask:
-    """Which assertions came from this origin, by assertion ID."""
-    imports = ledger.column(IMPORTS, "origin_id") == ledger.text_id(origin)
-    return np.asarray(imports.take(ledger.column(ASSERTIONS, "import_id").view(np.int64)))
+def from_origin(ledger: Ledger, origin: str, assertion_ids: Positions | slice = slice(None)) -> Mask:
+    """Which of these assertions came from this origin; by default, of all."""
+    imports = ledger.column(ASSERTIONS, "import_id").view(np.int64)[assertion_ids]
+    return np.asarray(ledger.column(IMPORTS, "origin_id").take(imports) == ledger.text_id(origin))
 
 
 def transition(

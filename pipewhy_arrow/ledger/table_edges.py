@@ -12,9 +12,7 @@ from pipewhy_arrow.ledger.log import Draft, Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.statements import assert_statements
 from pipewhy_arrow.ledger.states import active
-from pipewhy_arrow.schema.codes import (
-    Level,
-)
+from pipewhy_arrow.schema.codes import Level
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 from pipewhy_arrow.schema.tables.ledger_assertions import CIRCUMSTANCES
 
@@ -23,8 +21,11 @@ _SHARED = ("producer", "producer_schema", "method", "confidence", "graded_by", "
 
 def table_pairs(ledger: Ledger, held: Mask) -> Pairs:
     """The (input, reader) pairs of canonical tables that these assertions state."""
-    rows = np.flatnonzero(held & (ledger.column(ASSERTIONS, "level") == Level.DATASET.value))
-    return table_inputs(*datasets_at(ledger, rows), Nodes(ledger))
+    of_tables = held & (ledger.column(ASSERTIONS, "level") == Level.DATASET.value)
+    # Each run asserts its edges again. An edge has the ID of its first assertion, which stands for them all.
+    edges = np.zeros(len(held), np.bool_)
+    edges[ledger.column(ASSERTIONS, "edge_id").view(np.int64)[of_tables]] = True
+    return table_inputs(*datasets_at(ledger, np.flatnonzero(edges)), Nodes(ledger))
 
 
 def datasets_at(ledger: Ledger, assertion_ids: Ids | Positions) -> Pairs:
