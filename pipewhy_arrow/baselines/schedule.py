@@ -1,4 +1,8 @@
-"""When loads come: how long a load had to build up, and whether one is due."""
+"""When loads come: how long a load had to build up, and whether one is due.
+
+If loads are less than ten minutes apart and have no nominal time, a source is due only when most of the
+sources that came with it have come again.
+"""
 
 import math
 from collections.abc import Collection, Mapping

@@ -1,4 +1,4 @@
-"""The ``logical`` profile's hashes of numbers and times. docs/fingerprints.md defines them."""
+"""The ``logical`` profile's hashes of numbers and times. fixtures/fingerprints/README.md defines them."""
 
 from collections.abc import Callable
 from typing import Final

@@ -1,4 +1,4 @@
-"""One 64-bit hash for each value of an Arrow array. docs/fingerprints.md defines them."""
+"""One 64-bit hash for each value of an Arrow array. fixtures/fingerprints/README.md defines them."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

@@ -1,4 +1,17 @@
-"""Find the columns that identify a table's rows. docs/keys.md gives the rules."""
+"""Find the columns that identify a table's rows.
+
+It looks at about the first 250,000 rows or 64 MB, and at one batch of a table known to be over twice that
+long. It takes the first of these that is unique there:
+
+- ``id``, which is all that a table of one row can get.
+- A column named like ``order_id`` or ``orderId``.
+- The first column, if there are others.
+- The first two columns, if it saw the whole table.
+
+A float, a fraction or a nested value is never taken. The last two rules also pass over decimals, and
+integers named like a measure, such as ``order_count``. The last takes an integer only if it is named like
+an ID or its values recur.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Sum a table's rows into a sketch, and find its repeated keys. docs/keys.md defines both."""
+"""Sum a table's rows into a sketch, as fixtures/fingerprints/README.md defines it, and find repeated keys."""
 
 import threading
 from dataclasses import dataclass

@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("dataset")
 @click.argument("other", required=False)
-@click.option("--before", metavar="S", help="The earlier snapshot. Default: the one before --after.")
-@click.option(
-    "--after", metavar="S", help="The later snapshot, or the one for two datasets. Default: the last."
-)
+@click.option("--before", metavar="S", help="The earlier scan. Default: the one before --after.")
+@click.option("--after", metavar="S", help="The later scan, or the one for two datasets. Default: the last.")
 @click.option(
     "--key", metavar="COLUMN", multiple=True, help="Pair rows by this column. Repeat it for several."
 )
@@ -33,7 +31,7 @@ if TYPE_CHECKING:
 def diff(workspace: Workspace, dataset: str, other: str | None, **options: Any) -> Answer:
     """Show the rows of DATASET that changed, or that differ in OTHER.
 
-    S is a snapshot's number, its label, or a time such as 2026-01-31T09:00Z.
+    S is a scan's number, its label, or a time such as 2026-01-31T09:00Z.
 
     \b
     Examples:

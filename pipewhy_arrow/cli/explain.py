@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 @click.option(
     "--measure", metavar="SQL", help="The number. Default: a column's sum, or a dataset's row count."
 )
-@click.option("--before", metavar="S", help="Explain every move since this snapshot.")
-@click.option("--after", metavar="S", help="Look at no later snapshot. Default: the last.")
+@click.option("--before", metavar="S", help="Explain every move since this scan.")
+@click.option("--after", metavar="S", help="Look at no later scan. Default: the last.")
 @click.option("--rows", is_flag=True, help="List the source rows instead of the causes.")
 @answers_or_reports
 def explain(workspace: Workspace, node: str, **options: Any) -> Answer:
     """Trace a number to the source rows or the edit that moved it.
 
     NODE is dataset.column, or a dataset. It finds the scan in which the number moved, and gives each
-    cause with its effect, checked by replay. S is a snapshot's number, its label, or a time.
+    cause with its effect, checked by replay. S is a scan's number, its label, or a time.
 
     \b
     Examples:

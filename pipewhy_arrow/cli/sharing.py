@@ -33,13 +33,13 @@ _folder_argument = click.argument("folder", metavar="DIR", type=click.Path(path_
     type=click.Path(path_type=Path),
     help="Query this bundle or archive, or a folder of them, and not the workspace. It can be repeated.",
 )
-@click.option("--at", metavar="S", help="Query your own tables, as this snapshot retained them.")
+@click.option("--at", metavar="S", help="Query your own tables, as this scan retained them.")
 @answers
 def sql(workspace: Workspace, query: str, from_: tuple[Path, ...], at: str | None) -> Answer:
     """Query PipeWhy's results and lineage in DuckDB's SQL.
 
     The main views are nodes, assertions, observations, findings and incidents. With --at, it has your own
-    tables instead. S is a snapshot's number, its label, or a time.
+    tables instead. S is a scan's number, its label, or a time.
 
     \b
     Examples:

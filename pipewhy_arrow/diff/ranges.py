@@ -1,4 +1,13 @@
-"""What two scans' sums by range tell of the rows that the earlier one had."""
+"""What two scans' sums by range tell of the rows that the earlier one had.
+
+The columns are the key's first integer column, or else the table's, and its first two dates or timestamps.
+Ranges also end where each of the last 16 scans that changed the table ended. Of the ranges that had rows:
+
+- If all are the same for one column, the old rows are untouched, and the number of added rows is exact.
+- If one differs and gained no rows, old rows changed or went there. With a ``float_tolerance`` and a float
+  column, that proves nothing.
+- Otherwise, the old rows of a range that gained rows could not be checked.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

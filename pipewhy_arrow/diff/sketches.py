@@ -1,4 +1,10 @@
-"""The rows by which two sketches differ, and a way to find them in a table."""
+"""The rows by which two sketches differ, and a way to find them in a table.
+
+A list is given only if it accounts for the change in the row count and the fingerprint. Decoding may give
+up on a row that came or went 65,536 times or more, or a multiple of 2,048 times under an integer key that
+is NULL or beyond 2^47. Where repeats were not checked, a modified row may share its key with an unchanged
+one.
+"""
 
 import threading
 from dataclasses import dataclass

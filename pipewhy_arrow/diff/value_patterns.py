@@ -1,4 +1,9 @@
-"""What was done to the values of one column. Each guess comes from one row, and is checked on all."""
+"""What was done to the values of one column. Each guess comes from one row, and is checked on all.
+
+Numbers may be multiplied, divided, increased, decreased, rounded, cut or changed in sign. Integers and
+decimals are checked in exact arithmetic, and floats to the last bit. Dates and times may be shifted, and
+text may be trimmed or changed in case. These patterns need at least two different old values.
+"""
 
 from collections.abc import Callable
 from decimal import Context, Decimal

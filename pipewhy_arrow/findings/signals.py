@@ -1,4 +1,12 @@
-"""What each column passes on to the columns that read it: whether it changed, and how."""
+"""What each column passes on to the columns that read it: whether it changed, and how.
+
+A column's inputs are the columns that it is computed from, those that decide which rows its dataset has,
+the inputs of its dataset's key, and the row count of each input dataset.
+
+Values can move between rows and leave a column's fingerprint as it was. With a key, the key-bound
+fingerprint shows that, and with none, retained rows do. With neither, every column of a changed dataset
+counts as changed for what reads it.
+"""
 
 from enum import IntFlag
 

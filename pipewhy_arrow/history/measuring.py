@@ -1,4 +1,8 @@
-"""Measure the changes that no ``why`` has, for the commands that show statistics or delete rows."""
+"""Measure the changes that no ``why`` has, for the commands that show statistics or delete rows.
+
+A scan takes only counts and sums. The statistics of retained rows are measured once, by the first ``why``,
+``baseline`` or ``gc`` that needs them. That includes the scans of an earlier release.
+"""
 
 from contextlib import suppress
 

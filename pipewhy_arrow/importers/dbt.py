@@ -1,4 +1,10 @@
-"""Import dbt manifests, each with its catalog and run results. No scan is needed."""
+"""Import dbt manifests, each with its catalog and run results. No scan is needed.
+
+The three files may lie together or be named, in any order. Each manifest is an origin of its own, so the
+edges that it no longer has expire, as do its column edges if the catalog is gone. A scan takes over what
+was imported from a manifest that the config names. A version that is not supported is rejected here, while
+a scan reads it as best it can.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,9 @@
-"""Store OpenLineage events, from files or the server, and assert what they say of datasets and columns."""
+"""Store OpenLineage events, from files or the server, and assert what they say of datasets and columns.
+
+Each run asserts its dataset edges, and each job asserts its column edges once, so a thousand runs are one
+edge. When another event changes what is known of a run, its earlier assertions expire and new ones are
+made.
+"""
 
 import gc
 from collections import Counter, defaultdict

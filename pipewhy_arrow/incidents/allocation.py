@@ -1,4 +1,9 @@
-"""Observations into episodes, at a cost that does not grow with the number already there."""
+"""Observations into episodes, at a cost that does not grow with the number already there.
+
+An episode is anchored at the start of the scan that first saw the change. A later scan joins it if that
+scan lies wholly within the recurrence window. A scan that is registered after a later one starts an episode
+of its own, and moves no anchor.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence

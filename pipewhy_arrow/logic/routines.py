@@ -2,6 +2,11 @@
 
 Their definitions are put before that SQL, as they would stand in a script. An edit to a function is
 then an edit to its callers, the tables that it reads are their inputs, and replay can run it.
+
+A macro or a function in SQL gives edges from its tables, and replay runs it unless it is a PostgreSQL
+function that returns a table. One in PL/pgSQL with no query gives no edges. One with a query, or in another
+language, gives edges from the tables that it names after ``FROM`` or ``JOIN``, and the doubt
+``LOGIC_UNKNOWN``.
 """
 
 import re

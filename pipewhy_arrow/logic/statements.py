@@ -1,4 +1,16 @@
-"""Split SQL into statements, and say what each one reads and writes."""
+"""Split SQL into statements, and say what each one reads and writes.
+
+- ``CREATE TABLE`` or ``VIEW ... AS``, ``SELECT ... INTO`` and ``COPY ... TO`` build that table, view or
+  file.
+- ``INSERT``, ``REPLACE``, ``MERGE``, ``UPDATE``, ``DELETE`` and ``COPY ... FROM`` build on the table's
+  earlier rows, unless the same file first creates or empties it. In T-SQL and MySQL, the target may be the
+  alias of a joined table. ``INSERT ALL`` and ``INSERT FIRST`` build each of their tables.
+- A rename, a swap or ``EXCHANGE TABLES`` builds the new name from what built the old one.
+- A variable, a macro, a temporary table, or a table that the file later drops or renames builds nothing.
+  Its inputs and logic go to the tables that use it. A table that uses a variable is not replayed.
+- ``USE catalog.schema`` qualifies the names after it. A quoted name with no file extension, such as
+  ``"/BIC/SALES"``, is a table.
+"""
 
 import logging
 import re

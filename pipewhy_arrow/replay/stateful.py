@@ -1,6 +1,10 @@
 """Models that build on their own rows: incremental ones, scripts that add to a table, and dbt snapshots.
 
 Such a table is not a function of its inputs alone, so it is checked as one step from its last scan.
+
+A run between two scans may have taken a new row that then changed or went in the input, where no scan saw
+it. Such a row leaves the model unverified, as ``UNSEEN_RUNS``, if old rows changed in the same way and the
+model does not follow them. That needs a key, and the SQL for a full refresh.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,4 +1,17 @@
-"""The column lineage that a scan derives from each model's SQL and the live schemas."""
+"""The column lineage that a scan derives from each model's SQL and the live schemas.
+
+One column is unresolved if it uses a name that no scanned table has, such as ``rowid``, or a macro that
+reads a table, or if the SQL does not set it. If the SQL only updates or deletes, a column that it does not
+set has no inputs. All columns are unresolved if an input was never read or the SQL does not show it, or if
+the SQL uses ``COLUMNS(...)``, ``* LIKE``, ``struct.*``, ``COPY ... FROM``, or ``ALTER TABLE`` other than a
+rename.
+
+The new columns of a ``PIVOT`` or ``UNPIVOT`` share their inputs. In an incremental model, a dbt snapshot or
+an upsert, every column decides which rows there are. A ``copy`` edge with no SQL pairs columns by name.
+
+A dataset that a scan did not read keeps its column lineage. So does a dbt model with no compiled SQL, while
+its code is unchanged. SQL is parsed again only when it or the columns of one of its tables change.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence

@@ -1,4 +1,17 @@
-"""Capture a dataset of several files from the sums of each, reading only the files that need it."""
+"""Capture a dataset of several files from the sums of each, reading only the files that need it.
+
+More than the new and changed files is read in these cases.
+
+- Every file, if a column, the key or a setting changed, or the mode is ``ordered``.
+- A file's whole group, if it arrived with more than 16 files at once. Those form 16 groups.
+- Earlier files, when a folder gets its second, or ``retain = "auto"`` turns from rows to a sketch.
+- A file that had skipped lines, and every file if the search for a key met it.
+- The first rows of a table with no key, to look for one.
+
+To find keys that repeat across files, the store keeps eight bytes for each row: the key if it is one
+integer, or else its hash. ``retain = "fingerprint"`` keeps only the lowest and highest of each file, and
+reads again the files whose ranges overlap. That suits rising integers, and costs other keys a full read.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence

@@ -1,4 +1,4 @@
-"""Where each dataset's key comes from. docs/keys.md gives the order."""
+"""Where each dataset's key comes from. docs/fingerprints.md gives the order."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

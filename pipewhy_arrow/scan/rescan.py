@@ -1,4 +1,8 @@
-"""Tell whether a dataset's last read still stands, so that it need not be read again."""
+"""Tell whether a dataset's last read still stands, so that it need not be read again.
+
+A local file goes by a 128-bit XXH3 digest of all its bytes, and a lake table by its version. CSV and JSON
+Lines files are still passed over to find their types.
+"""
 
 import hashlib
 from collections.abc import Callable, Container, Iterator, Sequence

@@ -468,7 +468,7 @@ class LimitationCode(StrEnum):
     RESULT_DAMAGED = "RESULT_DAMAGED"
     """The stored result of the latest `why` is damaged."""
     SPACE_SHARED = "SPACE_SHARED"
-    """A snapshot's size leaves out the files that it shares with others."""
+    """A scan's size leaves out the files that it shares with others."""
     STAGING_IN_USE = "STAGING_IN_USE"
     """Temporary folders were left, because a running command may be using them."""
     STORE_IN_USE = "STORE_IN_USE"

@@ -1,4 +1,4 @@
-"""The limits on what PipeWhy reads, far above real use. docs/limits.md states each of them."""
+"""The limits on what PipeWhy reads, far above real use. docs/compatibility.md states each of them."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass

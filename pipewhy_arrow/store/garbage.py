@@ -1,4 +1,9 @@
-"""Remove what the store no longer needs, or work out what that would free."""
+"""Remove what the store no longer needs, or work out what that would free.
+
+Scans and their rows go in one transaction. Later steps rewrite the files that hold dropped rows or erased
+text, join each ledger table into one file, delete unused files and the staging folders of dead commands,
+and rebuild the catalog. A step that must write before it frees waits for a later run if the disk is full.
+"""
 
 import shutil
 import tempfile

@@ -2,6 +2,13 @@
 
 Only the rows that the dataset's last content lacks are written. They are told by their hashes, so
 neither a key nor the order of the rows matters. ``row_files`` has the layout on the disk.
+
+To keep reads quick, the rows of a file are stored anew when under half of them are still in use, or when a
+table has too many files. Earlier scans keep theirs.
+
+The order of rows is kept where rows were only appended or deleted, or where a few rows of a small table
+moved or were edited. Otherwise unchanged rows come first. The ``ordered`` mode always keeps the order, and
+so stores a large table anew if it was shuffled.
 """
 
 import hashlib

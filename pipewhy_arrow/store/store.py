@@ -1,4 +1,11 @@
-"""The ``.pipewhy`` folder of a workspace."""
+"""The ``.pipewhy`` folder of a workspace.
+
+- ``catalog.sqlite`` has the format version, the workspace's UUID, and which files make up everything else.
+- ``files/DIGEST.arrow`` are compressed with zstd, or with LZ4 for the rows of a large table.
+- ``in-use.lock`` is empty. Its lock tells ``gc`` that a command is running.
+- ``reserve`` holds from 256 kB to 16 MB of space, for ``gc`` to use on a full disk.
+- ``staging-*/`` has what a running command has written and not yet committed.
+"""
 
 import os
 import shutil

@@ -1,4 +1,8 @@
-"""Add to the store, within one transaction."""
+"""Add to the store, within one transaction.
+
+A file and its folder are synced before the commit that names the file. The commit is synced before the
+command reports it, or deletes what it replaced.
+"""
 
 import os
 import sqlite3

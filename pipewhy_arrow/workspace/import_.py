@@ -1,4 +1,12 @@
-"""``pipewhy import``: take in a bundle, or restore an archive."""
+"""``pipewhy import``: take in a bundle, or restore an archive.
+
+Before an archive is taken, every registry is replayed, and the incidents must follow from their events.
+
+An archive holds no scans. In a new store, the next scan has nothing to compare with, and an earlier
+incident gains no ``RESTORED`` event. In an older copy of the store, the next scan is compared with the
+copy's last, so ``why`` shows again what the lost scans saw. An entry point that they recorded keeps its
+incident, and is not counted again. The partitions of lost scans get new IDs, and so new episodes.
+"""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,10 @@
-"""Kill a command, or fail it, at each call that changes the disk. ``crashes.py`` has the checks."""
+"""Kill a command, or fail it, at each call that changes the disk. ``crashes.py`` has the checks.
+
+A small preloaded library sees each create, write, sync, rename and unlink, those of SQLite and Arrow
+included. The tests take every commit and a seeded sample of the other calls, or all with
+``HYPOTHESIS_PROFILE=thorough``. They also fill a real tmpfs, and lower the limit on file sizes. Power cuts
+are not staged: the order of the syncs is checked instead.
+"""
 
 import json
 import os

@@ -1,4 +1,9 @@
-"""Follow a changed source into the team whose output it is, and on to their entry points."""
+"""Follow a changed source into the team whose output it is, and on to their entry points.
+
+A match needs equal fingerprints in both of the scans that each ``why`` compared, under the same profile and
+of the same columns and types. Names only choose among several matches, and a table that is empty in both
+scans matches nothing.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -2,6 +2,8 @@
 
 A manifest has hooks unrendered, so they are read as far as their text and the project's macros show.
 Whatever is not understood may change the model's own table.
+
+A post-hook that grants, indexes or writes another table leaves its model's column lineage and replay alone.
 """
 
 import re

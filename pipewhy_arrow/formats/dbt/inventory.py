@@ -1,4 +1,8 @@
-"""Which tables and files outside its own database file a dbt project uses."""
+"""Which tables and files outside its own database file a dbt project uses.
+
+For a DuckDB target, ``init`` adds the DuckDB and SQLite files that it attaches, each under its alias, and
+the files of each source's ``external_location``.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""Read facets. Producers repeat most of theirs in every event, so each is read once, by its bytes."""
+"""Read facets. Producers repeat most of theirs in every event, so each is read once, by its bytes.
+
+- ``symlinks`` makes the names one node, but a ``LOCATION`` that several tables claim in one import joins
+  nothing. A ``RENAME`` in ``lifecycleStateChange`` joins the old name to the new one.
+- ``ownership`` gives a dataset's owners. A job's owners are the agents of its assertions.
+- The facets that describe a run, such as ``sql`` and ``version``, come from the newest event that has them.
+"""
 
 import json
 from collections.abc import Callable, Mapping

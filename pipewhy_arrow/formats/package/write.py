@@ -1,4 +1,8 @@
-"""Write a bundle or an archive, never over anything else."""
+"""Write a bundle or an archive, never over anything else.
+
+All files are written before any is replaced. If the move is cut short, the next write to the folder first
+moves in the rest from ``.complete/``.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,8 @@
-"""The ``prov-json``, ``prov-n`` and ``turtle`` profiles: one PROV document, in three syntaxes."""
+"""The ``prov-json``, ``prov-n`` and ``turtle`` profiles: one PROV document, in three syntaxes.
+
+An entity is a dataset or a column, and not a version of one. The names of one stitched dataset are joined
+by ``prov:alternateOf``. On import, a column comes back as a node of its own.
+"""
 
 from typing import Any, Final
 

@@ -1,4 +1,13 @@
-"""Judge a PROV document by the W3C's PROV-CONSTRAINTS, one bundle at a time."""
+"""Judge a PROV document by the W3C's PROV-CONSTRAINTS, one bundle at a time.
+
+One verdict differs from the public test cases of ProvToolbox and the ``prov`` package. They list a
+delegation that is repeated without its activity as invalid. Here that activity is unknown, so the two
+merge.
+
+The standard does not compare clock times with the order of events, so a usage dated before its generation
+is valid. A cycle of derivations is not found if it passes through something that is never declared as an
+entity, nor shown to be generated. A time with an offset never equals one without.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence

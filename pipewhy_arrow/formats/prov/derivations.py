@@ -1,4 +1,13 @@
-"""The edges of a PROV document, each with what its bundle says about it."""
+"""The edges of a PROV document, each with what its bundle says about it.
+
+A derivation, revision, quotation or primary source is an edge, unless an end is missing or blank. An
+activity that used one entity and generated another does not show that one came from the other, so it is no
+edge.
+
+An edge's activity is the derivation's, or else the only one that used the source and generated the target.
+Its agents and plan are that activity's associations and delegations. Its attributions and time are those of
+the target's generation. Other relations and attributes are not kept.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

@@ -125,7 +125,7 @@ def _answers_to(ledger: Ledger, profile: str, request: Request) -> list[int]:
 
 
 def content_digest(extract: Extract) -> str:
-    """The same in every profile. docs/exchange.md gives the canonical form."""
+    """The same in every profile. docs/lineage.md gives the canonical form."""
     digest = hashlib.sha256(msgspec.json.encode([PRODUCER, SCHEMA_VERSION]))
     for rows in (extract.nodes, extract.assertions):
         for name in sorted(rows.schema.names):

@@ -1,4 +1,8 @@
-"""The OpenLineage facets that the ledger keeps whole, as an export may pass them on."""
+"""The OpenLineage facets that the ledger keeps whole, as an export may pass them on.
+
+That is the newest of each name, on its dataset, or on the dataset's job if it was a job's or a run's. The
+payload's digest does not cover them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Tombstone or redact nodes and assertions, and record that it was done."""
+"""Tombstone or redact nodes and assertions, and record that it was done.
+
+Redacting a node erases its own name, without catalog or schema. Redacting an assertion erases the texts
+that only it has, and the names of nodes that only it mentions. A document that held the text no longer
+matches its digest.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence

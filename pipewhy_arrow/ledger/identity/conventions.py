@@ -1,6 +1,9 @@
 """Stitch the nodes that naming conventions make one, in whatever order their names arrived.
 
 Each such stitch is reversed once a later name puts it in doubt. One that a person reversed stays so.
+
+A dbt table is the scanned table of its name. If there is none, it is the table of that whole name in the
+events, as long as only one server has it. A column is matched in any case, if that leaves only one.
 """
 
 import shlex

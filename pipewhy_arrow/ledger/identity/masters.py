@@ -2,6 +2,10 @@
 
 ``follow_masters`` joins a renamed table or column to its earlier self. ``with_second_ids`` keeps apart
 the IDs that one payload gives to one table, as to a dbt seed that is also a source.
+
+An ID that turns up under a new name is a rename only if the old name is gone. So a copy beside its original
+is none, nor are two names that trade places, nor a table that replaces another. If an old name comes into
+use again, the two names are parted, and each has its own history.
 """
 
 from collections import defaultdict

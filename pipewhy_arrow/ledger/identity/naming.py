@@ -1,4 +1,15 @@
-"""What a namespace and a name denote, by the conventions of OpenLineage and of each system."""
+"""What a namespace and a name denote, by the conventions of OpenLineage and of each system.
+
+- ``duckdb://PATH``: the name may leave out its catalog and schema, and case and quotes do not matter.
+- ``file``, ``s3``, ``s3a`` and ``s3n``: the scanned file or object, or the folder or prefix that holds it.
+  An absolute path must be the one that a scan read, or where its links lead. A relative path may start
+  anywhere, since events do not say where the producer ran.
+- ``postgres`` and ``postgresql``: case matters. ``localhost``, ``127.0.0.1``, ``[::1]`` and the socket are
+  one host. A host is the same with or without its default port.
+- ``gs`` is ``gcs``, ``databricks`` is ``unitycatalog``, and ``fabric-warehouse`` is ``sqlserver``.
+- ``snowflake`` names are in upper case unless they are quoted. Those of ``hive``, ``trino``, ``presto``,
+  ``awsathena``, ``redshift`` and ``teradata`` match in any case.
+"""
 
 import posixpath
 import re

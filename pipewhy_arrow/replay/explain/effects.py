@@ -2,6 +2,9 @@
 
 The models below it run twice on today's rows: as they are, and with its fault put back. So routine
 growth, and other faults, are not counted as its doing.
+
+If a column that those models read came, went, or changed its name or type, the source can only be put back
+whole. There is then an effect only if that undoes nothing routine, such as the day's new rows.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""The source rows that make a number which never moved, and how they differ from its neighbours' rows."""
+"""The source rows that make a number which never moved, and how they differ from its neighbours' rows.
+
+The neighbours are the nearest cells by the columns that ``--where`` names. A different count, typical value
+or share of NULLs is named, and so are outliers and segments.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""The first rows of a diff, as a table of text. Nothing here is escaped yet."""
+"""The first rows of a diff, as a table of text. Nothing here is escaped yet.
+
+The key comes first, and the changed columns follow it. A long cell is shown from just before its first
+difference, and a space at either end of a cell is made visible.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -70,10 +70,10 @@ SNAPSHOT_DATASETS = TableSpec(
     Column("rendered_anew", BOOL, "dbt writes the time or ID of each run into its SQL."),
     Column("build", TEXT, "Names the last run that is known to have rebuilt it.", True),
     Column("unbuilt", TEXT, "FAILED or SKIPPED, if the last dbt run before this scan says so.", True),
-    Column("read_in", I64, "The last snapshot that read it or found it gone; 0 for none."),
-    Column("changed_in", I64, "The last snapshot in which it had changed; 0 for none."),
-    Column("settled_in", I64, "The last snapshot in which it was new, changed or rebuilt; 0 for none."),
-    Column("settled_logic_ids", IDS, "Its logic at that snapshot."),
+    Column("read_in", I64, "The last scan that read it or found it gone; 0 for none."),
+    Column("changed_in", I64, "The last scan in which it had changed; 0 for none."),
+    Column("settled_in", I64, "The last scan in which it was new, changed or rebuilt; 0 for none."),
+    Column("settled_logic_ids", IDS, "Its logic at that scan."),
     Column(
         "version", TEXT, "The version read, if its format has them. After a #, what tells it apart.", True
     ),

@@ -23,7 +23,7 @@ _INCIDENT_ID = Column("incident_id", I64, "The incident, numbered from 1 in its 
 
 OBSERVATION_WINDOWS = TableSpec(
     "observation_windows",
-    "When the observations of one snapshot were made, and by which clock.",
+    "When the observations of one scan were made, and by which clock.",
     Column("observation_id", U64, "The observation."),
     STARTED,
     FINISHED,

@@ -42,11 +42,11 @@ SNAPSHOTS = TableSpec(
 
 SNAPSHOT_SPACE = TableSpec(
     "snapshot_space",
-    "One row for each snapshot, oldest first, with what it holds.",
+    "One row for each scan, oldest first, with what it holds.",
     *SNAPSHOTS.columns,
     Column("rows", TEXT, "Its retained rows and sketches: KEPT, PARTLY_DROPPED, DROPPED or NONE.", True),
-    Column("bytes", I64, "The size of the files that no other snapshot holds; null if it is damaged.", True),
-    Column("added_bytes", I64, "The size of its files that no earlier snapshot holds: what it cost.", True),
+    Column("bytes", I64, "The size of the files that no other scan holds; null if it is damaged.", True),
+    Column("added_bytes", I64, "The size of its files that no earlier scan holds: what it cost.", True),
 )
 
 TRACE = TableSpec(
@@ -72,7 +72,7 @@ EXPOSURE = TableSpec(
     Column("column", TEXT, "Its name if it is a column. From a column, null stands for the rows.", True),
     Column("kind", TEXT, "DATASET, COLUMN, EPHEMERAL or EXPOSURE."),
     Column("depth", I64, "The fewest edges from a start."),
-    Column("status", TEXT, "How it compares between the last two snapshots."),
+    Column("status", TEXT, "How it compares between the last two scans."),
     Column("reason", TEXT, "The reason for that status."),
     Column("observed_change", BOOL, "Its own values changed; false if it is only exposed, or unknown."),
     Column("effect", TEXT, "What the proposed change means for it; null if none is proposed.", True),
@@ -118,11 +118,11 @@ CHECKED_EDGES = TableSpec(
 
 COLLECTED = TableSpec(
     "gc",
-    "One row for each run of snapshots that a policy treats alike, and for each other step of a collection.",
+    "One row for each run of scans that a policy treats alike, and for each other step of a collection.",
     Column("step", TEXT, "What was done."),
     Column("count", I64, "To how many.", True),
     Column("bytes_freed", I64, "The space that it gave back.", True),
-    Column("first_snapshot", I64, "The first of the snapshots.", True),
+    Column("first_snapshot", I64, "The first of the scans.", True),
     Column("last_snapshot", I64, "The last of them. All the numbers between are included.", True),
     Column("reasons", TEXTS, "Why they are kept, or that they were damaged."),
 )

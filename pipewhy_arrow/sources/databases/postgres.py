@@ -1,4 +1,9 @@
-"""The tables and views of a PostgreSQL database, all as of one moment."""
+"""The tables and views of a PostgreSQL database, all as of one moment.
+
+The server tells of no progress but rows, so a view must give 32 kB within ``timeout``. A server that stops
+answering is given up at most two seconds after that. A table that is truncated or rebuilt during the scan
+fails.
+"""
 
 import math
 import os

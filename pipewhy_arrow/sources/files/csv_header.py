@@ -2,6 +2,10 @@
 
 DuckDB's sniffer is not asked. Given a ragged file, or just ``a;b`` above ``1,5;2,5``, it skips
 lines or tries other delimiters until something fits, and so loses rows without a word.
+
+A plain title above the header is skipped, but one padded to ``Report,,`` is an error. The first line is
+taken for a row if the first column is numbers or dates from that line on. Empty columns with no name at the
+end are left out.
 """
 
 import csv

@@ -1,4 +1,14 @@
-"""Which files are data, one such file as it was listed, and the guard around every read of it."""
+"""Which files are data, one such file as it was listed, and the guard around every read of it.
+
+A file with no known extension is treated as follows.
+
+- Parquet or Arrow with no extension, or named as Spark, Hive, Trino and Athena name a part, is read.
+- An empty file, or a checksum, backup, document or script, is skipped.
+- Any other that is named like a part or lies in a ``key=value`` folder fails its table. So does ORC, Avro,
+  Excel or ``.csv.bz2`` among a table's files.
+- Anything else among a table's files is skipped with a ``FILES_SKIPPED`` note. A file that would be a
+  dataset of its own is not listed.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,8 @@
-"""Parquet files, a row group at a time, in the layouts that are quickest to decode and hash."""
+"""Parquet files, a row group at a time, in the layouts that are quickest to decode and hash.
+
+Page checksums are verified where present. INT96 is read as microseconds, or as nanoseconds if a value needs
+them.
+"""
 
 import base64
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Files and tables in an S3 bucket, named and read as they would be on a disk."""
+"""Files and tables in an S3 bucket, named and read as they would be on a disk.
+
+Parquet and Arrow are read in ranges, with no copy on disk. A request is given up after a third of
+``timeout`` and up to about seven seconds more. Once the server has answered, each request is tried three
+times.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""A CSV or JSON Lines file as text, and as DuckDB is shown it."""
+"""A CSV or JSON Lines file as text, and as DuckDB is shown it.
+
+A file that is not UTF-8, has lines above its header or mixes line endings is copied to the temporary folder
+while it is read.
+"""
 
 import glob
 import gzip

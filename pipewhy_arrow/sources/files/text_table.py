@@ -1,4 +1,8 @@
-"""Give the columns of CSV or JSON Lines files their types: declared, kept from the last scan, or found."""
+"""Give the columns of CSV or JSON Lines files their types: declared, kept from the last scan, or found.
+
+A column with no values has the null type until one arrives. A decimal has nine places unless a value needs
+more. A float is taken only if it gives back every digit.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""Unite the files of a dataset into one table, with the columns that are written as ``key=value`` folders."""
+"""Unite the files of a dataset into one table, with the columns that are written as ``key=value`` folders.
+
+A folder's name is percent-decoded, and adds no column that the files already have. ``007`` stays text.
+"""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Iceberg tables, through pyiceberg: those of a catalog, or one by its folder or metadata file."""
+"""Iceberg tables, through pyiceberg: those of a catalog, or one by its folder or metadata file.
+
+In a folder, two metadata files with the highest number are refused. A namespace that may not be listed is
+the unread dataset ``CATALOG.NAMESPACE.*``, and the tables that earlier scans found in it are unread, not
+gone.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,8 @@
-"""The databases, data and SQL under a folder, grouped as sources."""
+"""The databases, data and SQL under a folder, grouped as sources.
+
+The search leaves out names that start with ``.`` or ``_``, PipeWhy's own output, virtual environments, and
+folders such as ``target`` and ``node_modules``. Sources whose names would clash get a ``prefix``.
+"""
 
 import os
 import re

@@ -1,4 +1,9 @@
-"""``pipewhy lineage resolve``, and the commands that say which names are one node."""
+"""``pipewhy lineage resolve``, and the commands that say which names are one node.
+
+``describe --field-id`` gives a column an ID that no other column of its table may have. ``resolve`` finds
+the column by ``TABLE.ID``, or by the bare ID if only one table uses it. So it does for a lake table's field
+IDs.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
