@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pipewhy_arrow import schema
 from pipewhy_arrow.schema.declare import TableSpec
-from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import SCHEMA_VERSION
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -21,8 +20,9 @@ INTRODUCTION = f"""\
 Schema version {SCHEMA_VERSION}. `make docs` writes this page from the declarations, so edit those instead.
 
 These are the Arrow tables that the [Python API](python.md) returns and the store keeps. `NULL_ID` is 2^64 -
-1, and stands for "none" in a `uint64` column. [SQL views](sql.md) show it as NULL, and give names for
-codes. A code means something only in its own list: 2 is `UNKNOWN` in a check, and `ADDED` in a comparison.
+1, and stands for "none" in a `uint64` column. [SQL views](output.md#sql-views) show it as NULL, and
+give names for codes. A code means something only in its own list: 2 is `UNKNOWN` in a check, and `ADDED` in a
+comparison.
 """
 
 
@@ -58,9 +58,9 @@ def table_section(table):
     return f"### `{table.kind}`\n\n{table.meaning}\n\n{grid(('Column', 'Type', 'Meaning'), rows)}\n"
 
 
-def limitation_meanings():
+def meanings(enum):
     """The docstring under each code. Python does not keep those, so they are read from the source."""
-    (declaration,) = ast.parse(inspect.getsource(LimitationCode)).body
+    (declaration,) = ast.parse(inspect.getsource(enum)).body
     return {
         code.targets[0].id: " ".join(below.value.value.split())
         for code, below in pairwise(declaration.body)
@@ -72,8 +72,8 @@ def enum_section(enum):
     names = [f"`{code.name}`" + ("" if code.value == code.name else f" = `{code.value!r}`") for code in enum]
     label = "Bits" if issubclass(enum, Flag) else "Values"
     meaning = inspect.getdoc(enum).replace("``", "`")
-    if enum is LimitationCode:
-        rows = [(f"`{code}`", sentence) for code, sentence in sorted(limitation_meanings().items())]
+    if set(described := meanings(enum)) == {code.value for code in enum}:
+        rows = [(f"`{code}`", sentence) for code, sentence in sorted(described.items())]
         return f"### `{enum.__name__}`\n\n{meaning}\n\n{grid(('Code', 'Meaning'), rows)}\n"
     return f"### `{enum.__name__}`\n\n{meaning}\n\n{label}: {', '.join(names)}.\n"
 
@@ -87,7 +87,7 @@ def element_section(tables):
                     f"`{table.kind.removeprefix('ledger_')}.{column.plain_name or column.name}`"
                 )
     rows = [(f"`{element}`", ", ".join(columns)) for element, columns in sorted(places.items())]
-    lead = "Where each data element of the [lineage record model](ledger.md) is, by view and column."
+    lead = "The view and column of each element of the [lineage record model](lineage.md#govern-lineage)."
     return f"## Elements\n\n{lead}\n\n{grid(('Element', 'Columns'), rows)}\n"
 
 

@@ -1,4 +1,4 @@
-"""The logical profile of docs/fingerprints.md in plain Python, on top of the strict twin."""
+"""The logical profile of fixtures/fingerprints/README.md in plain Python, on top of the strict twin."""
 
 import struct
 from fractions import Fraction

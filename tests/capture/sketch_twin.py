@@ -1,4 +1,4 @@
-"""The sketch of docs/keys.md, in plain Python."""
+"""The sketch of fixtures/fingerprints/README.md, in plain Python."""
 
 import hashlib
 import struct

@@ -44,7 +44,7 @@ def test_table(case):
 
 
 def test_the_page_names_the_algorithm_and_its_examples_hold():
-    page = (ROOT / "docs/fingerprints.md").read_text(encoding="utf-8")
+    page = (ROOT / "fixtures/fingerprints/README.md").read_text(encoding="utf-8")
     assert all(f"`{name}`" in page for name in (ALGORITHM_ID, PROFILE_ID, SCHEMA_ID))
     assert dict(re.findall(r"^\| `(.+)` \| `([0-9a-f]{16})` \|$", page, re.MULTILINE)) == {
         expression: f"{value:016x}"

@@ -52,4 +52,4 @@ def test_a_list_must_account_for_the_fingerprints():
 
 
 def test_the_page_names_the_sketch():
-    assert f"`{SKETCH_ID}`" in (ROOT / "docs/keys.md").read_text(encoding="utf-8")
+    assert f"`{SKETCH_ID}`" in (ROOT / "fixtures/fingerprints/README.md").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""docs/fingerprints.md in plain Python. It shares no code with the product, and uses no Arrow.
+"""fixtures/fingerprints/README.md in plain Python. It shares no code with the product, and uses no Arrow.
 
 Types and values are written as in fixtures/fingerprints/README.md.
 """

@@ -105,16 +105,22 @@ def answers(workspace):
     return {name: plain(ask(workspace).batch) for name, ask in ANSWERS.items()}
 
 
+ISSUED = """
+pipewhy impact raw_payments.amount --rename amount_cents
+pipewhy lineage export orders --profile arrow --redaction internal --output orders.arrow
+"""
+
+
 def story(root):
-    """Use all that stores anything: the steward's page, events, imports, scans, incidents and gc."""
+    """Use all that stores anything: the lineage guide, events, imports, scans, incidents and gc."""
     workspace, other = Workspace(root), Workspace(root.with_name("other"))
     for each in (workspace, other):
         each.demo()
     other.export(root.with_name("theirs"), team="payments")
     other.archive_incidents(root.with_name("their_archive"), team="payments")
 
-    page = (ROOT / "docs/ledger.md").read_text(encoding="utf-8")
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
+    page = (ROOT / "docs/lineage.md").read_text(encoding="utf-8").partition("## Correct lineage")[2]
+    script = ISSUED + "".join(re.findall(r"^```sh\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "LOGNAME": "steward"}
     script = script.replace("  # exits 1", " || true")

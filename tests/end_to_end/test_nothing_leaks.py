@@ -206,7 +206,7 @@ def test_what_baselines_replay_and_effects_found_is_withheld_and_erased(tmp_path
 
 
 def recovered(folder):
-    """Subtract each column's sums in two scans, and invert the mixer of docs/fingerprints.md."""
+    """Subtract each column's sums in two scans, and invert the fingerprints' mixer."""
 
     def unshift(word, by):
         found = word

@@ -26,6 +26,6 @@ def test_every_limit_has_such_a_case():
 
 
 def test_the_page_states_every_limit_in_order():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "compatibility.md").read_text(encoding="utf-8")
     stated = re.findall(r"^\| .+ \| (\d.*) \| .+ \|$", page, re.MULTILINE)
     assert stated == list(map(str, DECLARED.values()))

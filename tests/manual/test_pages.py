@@ -34,8 +34,9 @@ def test_links_lead_somewhere(page):
     assert [(path.name, anchor) for path, anchor in found if anchor and anchor not in known[path]] == []
 
 
-def test_the_readme_lists_every_page():
-    assert set(PAGES) - {path.stem for path, _ in links("README")} == {"README"}
+@pytest.mark.parametrize("page", ["README", "index"])
+def test_every_page_is_listed(page):
+    assert set(PAGES) - {path.stem for path, _ in links(page)} == {"README", page}
 
 
 def test_the_architecture_has_every_package():
@@ -44,9 +45,9 @@ def test_the_architecture_has_every_package():
     assert packages - set(re.findall(r"`(\w+)`", read("architecture"))) == set()
 
 
-def test_the_sql_page_has_every_view():
+def test_the_output_page_has_every_view():
     of_the_ledger = {table.kind.removeprefix("ledger_") for table in LEDGER_TABLES}
-    assert set(view_names()) - set(re.findall(r"`(\w+)`", read("sql"))) <= of_the_ledger
+    assert set(view_names()) - set(re.findall(r"`(\w+)`", read("output"))) <= of_the_ledger
 
 
 def test_the_python_page_has_every_public_name():

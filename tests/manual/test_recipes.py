@@ -1,4 +1,4 @@
-"""The recipes' own commands, taken from the page. Airflow and GitHub Actions themselves are not run."""
+"""The recipes' own commands, taken from the pages. Airflow and GitHub Actions themselves are not run."""
 
 import ast
 import shutil
@@ -15,7 +15,7 @@ from tests.manual.shell import bash
 
 
 def airflow_task(root, run):
-    dag = ast.parse(first("recipes", "python"))
+    dag = ast.parse(first("operations", "python"))
     (command,) = (line.value.value for line in dag.body if isinstance(line, ast.Assign))
     return bash(command, root, RUN=run, DAY="2026-01-31 00:00:00+00:00")
 
@@ -65,7 +65,7 @@ def workflow_step(project, temporary, dbt):
             return 2, b"", str(error).encode()
         return 0, b"dbt's log\n", b""
 
-    step = yaml.safe_load(first("recipes", "yaml"))["jobs"]["data"]["steps"][-1]
+    step = yaml.safe_load(first("preview", "yaml"))["jobs"]["data"]["steps"][-1]
     summary = temporary / "summary.md"
     summary.touch()
     done = bash(f"set -e\n{step['run']}", project, {"dbt": warm_dbt}, GITHUB_STEP_SUMMARY=summary)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import pipewhy_arrow
-from docs.build_reference import limitation_meanings
+from docs.build_reference import meanings
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 
 
@@ -50,6 +50,6 @@ def test_no_code_is_a_bare_string(sources):
 
 
 def test_each_code_is_its_name_and_has_a_sentence_under_it():
-    meanings = limitation_meanings()
+    described = meanings(LimitationCode)
     assert [name for name, code in LimitationCode.__members__.items() if code.value != name] == []
-    assert [code for code in LimitationCode if not meanings.get(code, "").endswith(".")] == []
+    assert [code for code in LimitationCode if not described.get(code, "").endswith(".")] == []
