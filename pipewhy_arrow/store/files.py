@@ -4,13 +4,14 @@ import errno
 import hashlib
 import os
 import secrets
+import threading
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from typing import Final
+from typing import Any, Final, TypeVar, cast
 
 import pyarrow as pa
 
@@ -22,6 +23,8 @@ from pipewhy_arrow.store.permissions import inherit
 RESTORE: Final = "Restore the store's folder from a copy, or move it away to start a new history."
 CHECK_DISK: Final = "Check the free space and the folder's permissions."
 NOT_RECORDED: Final = "Nothing was recorded."
+
+_Answer = TypeVar("_Answer")
 
 _DIGEST_GLOB: Final = "?" * 64
 _SYNC_THREADS: Final = 16
@@ -47,7 +50,8 @@ class Files:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._checked: set[str] = set()
+        self._known: dict[tuple[str, str], Any] = {}
+        self._locks: dict[tuple[str, str], threading.Lock] = {}
 
     def path(self, digest: str) -> Path:
         return self.folder / f"{digest}.arrow"
@@ -76,10 +80,16 @@ class Files:
             raise self._damaged(digest)
 
     def check_once(self, digest: str) -> None:
-        """The same for a file that many scans share. A command has its own ``Files``, and checks anew."""
-        if digest not in self._checked:
-            self.check(digest)
-            self._checked.add(digest)
+        """The same for a file that many scans share."""
+        self.once("check", digest, lambda: self.check(digest))
+
+    def once(self, question: str, digest: str, answer: Callable[[], _Answer]) -> _Answer:
+        """Work something out about a file, once for all threads. Each command has its own ``Files``."""
+        key = question, digest
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._known:
+                self._known[key] = answer()
+            return cast(_Answer, self._known[key])
 
     def _unreadable(self, digest: str, error: OSError) -> DamageError:
         return DamageError(f"Cannot read the stored file {self.path(digest)}: {error.strerror}.")

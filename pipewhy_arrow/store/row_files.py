@@ -46,7 +46,7 @@ class RowFile:
     """
 
     def __init__(self, files: Files, digest: str, hold: bool = True) -> None:
-        self.digest, self._path = digest, files.path(digest)
+        self.digest, self._files, self._path = digest, files, files.path(digest)
         self._held: list[pa.RecordBatch] | None = None
         if not hold or _is_large(files, digest):
             files.check_once(digest)
@@ -74,9 +74,23 @@ class RowFile:
         """The rows of each batch."""
         if self._held:
             return [batch.num_rows for batch in self._held]
+        if self.profile:
+            return [size for size, _ in self._tallies()]
         widths = [kind.num_buffers + kind.num_fields for kind in self.schema.types]
-        narrowest = len(widths) if self.profile else widths.index(min(widths))
+        narrowest = widths.index(min(widths))
         return [self._read(number, [narrowest]).num_rows for number in range(self.batch_count)]
+
+    def hash_sum(self, number: int, rows: np.ndarray | None) -> int:
+        """Of some rows of one batch, or else of all."""
+        if rows is None and not self._held:
+            return self._tallies()[number][1]
+        hashes = self.hashes(number)
+        return int((hashes if rows is None else hashes.take(rows)).sum())
+
+    def _tallies(self) -> list[tuple[int, int]]:
+        """Each batch's rows, and the sum of their hashes. Every scan that shares the file needs both."""
+        batches = map(self.hashes, range(self.batch_count))
+        return self._files.once("tallies", self.digest, lambda: [(len(b), int(b.sum())) for b in batches])
 
     def _read(self, number: int, fields: list[int]) -> pa.RecordBatch:
         if self._held:
@@ -332,11 +346,7 @@ class StoredRows:
             return not any(file.profile or file.schema.names for file in self.files)
         if not all(file.profile for file in self.files):
             return True
-        total = 0
-        for pieces, _ in self._reads:
-            for file, number, rows in pieces:
-                hashes = file.hashes(number)
-                total += int((hashes if rows is None else hashes.take(rows)).sum())
+        total = sum(file.hash_sum(number, rows) for pieces, _ in self._reads for file, number, rows in pieces)
         return total % 2**64 == fingerprint
 
     def side(self) -> Side:
@@ -370,9 +380,15 @@ class StoredRows:
             return [([(*batches[0], self.positions)], None)]
         sizes = [size for file in self.files for size in file.sizes]
         starts = np.cumsum([0, *sizes])
-        reads = []
-        for first, end in pairwise(_cuts(self.positions, starts, max(sizes))):
+        jumps = np.flatnonzero(np.diff(self.positions) != 1) + 1
+        whole = {(int(starts[at]), size): batches[at] for at, size in enumerate(sizes)}
+        reads: list[tuple[list[_Piece], np.ndarray | None]] = []
+        for first, end in pairwise(_cuts(self.positions, jumps, starts, max(sizes))):
             positions, back = self.positions[first:end], None
+            unbroken = jumps.searchsorted(first, "right") == jumps.searchsorted(end)
+            if unbroken and (batch := whole.get((int(positions[0]), end - first))):
+                reads.append(([(*batch, None)], None))
+                continue
             if (positions[1:] < positions[:-1]).any():
                 order = positions.argsort(kind="stable")
                 positions, back = positions.take(order), order.argsort().astype(np.int32)
@@ -386,13 +402,17 @@ class StoredRows:
         return reads
 
 
-def _cuts(positions: Indices, starts: Indices, most: int) -> list[int]:
-    """Cut the positions into reads of up to ``most``, where they pass from one batch to another."""
-    if (positions[1:] < positions[:-1]).any():
-        batches = starts.searchsorted(positions, "right")
-        passes = np.flatnonzero(batches[1:] != batches[:-1]) + 1
+def _cuts(positions: Indices, jumps: Indices, starts: Indices, most: int) -> list[int]:
+    """Cut the positions into reads of up to ``most``, where they pass from one batch to another.
+
+    ``jumps`` are the places where a position does not follow on from the one before it.
+    """
+    descents = jumps[positions.take(jumps) < positions.take(jumps - 1)]
+    if len(descents) > len(starts):
+        passes = np.flatnonzero(np.diff(starts.searchsorted(positions, "right"))) + 1
     else:
-        passes = positions.searchsorted(starts)
+        rising = pairwise([0, *descents.tolist(), len(positions)])
+        passes = np.concatenate([first + positions[first:end].searchsorted(starts) for first, end in rising])
     passes, cuts = np.concatenate([[0], passes, [len(positions)]]), [0]
     while cuts[-1] < len(positions):
         last = int(passes[passes.searchsorted(cuts[-1] + most, "right") - 1])
