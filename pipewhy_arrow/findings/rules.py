@@ -93,6 +93,15 @@ class Facts:
         return not (self.changed_inputs or self.unknown_inputs or self.cycle_inputs)
 
     @property
+    def repaired(self) -> bool:
+        """It is as before its incident, and no fault above it has just reached it."""
+        return self.restored and not (self.changed_inputs and self.below_entry)
+
+    @property
+    def may_be_noise(self) -> bool:
+        return self.tolerance_untested and not (self.changed_inputs or self.edited)
+
+    @property
     def allowed_growth(self) -> bool:
         """A model's growth is for replay to check."""
         return (
@@ -139,6 +148,8 @@ def _blamed(facts: Facts) -> Reasons:
 
 
 def _unusual_load(facts: Facts) -> Reasons:
+    if facts.overdue:
+        return {_Why.NOT_REFRESHED: True}
     if not (facts.unusual and facts.stands_alone):
         return {}
     return {_Why.SOURCE_CHANGED: facts.breaks_routine, _Why.UNUSUAL: True}
@@ -194,51 +205,46 @@ def _upstream(facts: Facts) -> Reasons:
     }
 
 
+def _by_clock(facts: Facts) -> Reasons:
+    """Neither the clock nor chance drops a table or a column."""
+    excused = facts.volatile and not (facts.removed or facts.reshaped or facts.changed_inputs)
+    return {_Why.NONDETERMINISTIC: excused}
+
+
+def _unchecked(facts: Facts) -> Reasons:
+    by_clock = facts.rows_volatile and not (facts.removed or facts.reshaped)
+    return {_Why.UPSTREAM_CHANGED: facts.inputs_expected, _Why.NONDETERMINISTIC: by_clock}
+
+
 RULES: Final[tuple[tuple[Role, Basis, Callable[[Facts], Reasons]], ...]] = (
-    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.expect == "any"}),
+    # Changes that never alarm
     (Role.DOWNSTREAM, Basis.FINGERPRINT, lambda f: _upstream(f) if f.is_audit and f.below_entry else {}),
-    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.AUDIT: f.is_audit}),
-    (
-        Role.EXPECTED,
-        Basis.HISTORY,
-        lambda f: {_Why.RESTORED: f.restored and not (f.changed_inputs and f.below_entry)},
-    ),
+    (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.expect == "any", _Why.AUDIT: f.is_audit}),
+    (Role.EXPECTED, Basis.HISTORY, lambda f: {_Why.RESTORED: f.repaired}),
+    # Direct evidence
     (_ENTRY, Basis.REPLAY, _blamed),
     (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.WITHIN_TOLERANCE: f.within_tolerance}),
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.CHECK_FAILED: bool(f.failed_sources)}),
-    (_ENTRY, Basis.HISTORY, lambda f: {_Why.NOT_REFRESHED: f.overdue}),
+    # Sources
     (_ENTRY, Basis.HISTORY, _unusual_load),
     (Role.EXPECTED, Basis.CONFIG, lambda f: {_Why.ALLOWED: f.allowed_growth and not f.breaks_routine}),
-    (
-        _POSSIBLE,
-        Basis.FINGERPRINT,
-        lambda f: {_Why.TOLERANCE_UNTESTED: f.tolerance_untested and not (f.changed_inputs or f.edited)},
-    ),
+    (_POSSIBLE, Basis.FINGERPRINT, lambda f: {_Why.TOLERANCE_UNTESTED: f.may_be_noise}),
     (Role.EXPECTED, Basis.HISTORY, lambda f: {_Why.ROUTINE: f.routine and f.stands_alone}),
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.SOURCE_CHANGED: f.fed_from_outside}),
     (_POSSIBLE, Basis.FINGERPRINT, lambda f: {_Why.NO_LINEAGE: not f.in_lineage}),
+    # Models with a reason of their own
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.LOGIC_CHANGED: f.edited and f.inputs_shown_unchanged}),
     (_POSSIBLE, Basis.FINGERPRINT, _data_or_code),
     (_POSSIBLE, Basis.CONFIG, lambda f: {_Why.EXPECTATION_BROKEN: f.broke_expectation}),
     (_POSSIBLE, Basis.HISTORY, lambda f: {_Why.UNUSUAL: (f.unusual or f.breaks_routine) and f.fed_as_usual}),
+    # Models that replay reproduced
     (Role.DOWNSTREAM, Basis.REPLAY, lambda f: _reproduced(f) if f.replayed and f.below_entry else {}),
     (Role.EXPECTED, Basis.REPLAY, lambda f: _reproduced(f) if f.replayed else {}),
+    # Models that it could not check
     (Role.DOWNSTREAM, Basis.FINGERPRINT, lambda f: _upstream(f) if f.below_entry else {}),
     (Role.EXPECTED, Basis.HISTORY, lambda f: {_Why.ROUTINE: f.routine and f.fed_as_usual}),
-    # Neither the clock nor chance drops a table or a column.
-    (
-        Role.EXPECTED,
-        Basis.FINGERPRINT,
-        lambda f: {_Why.NONDETERMINISTIC: f.volatile and not (f.removed or f.reshaped or f.changed_inputs)},
-    ),
-    (
-        Role.UNVERIFIED,
-        Basis.NONE,
-        lambda f: {
-            _Why.UPSTREAM_CHANGED: f.inputs_expected,
-            _Why.NONDETERMINISTIC: f.rows_volatile and not (f.removed or f.reshaped),
-        },
-    ),
+    (Role.EXPECTED, Basis.FINGERPRINT, _by_clock),
+    (Role.UNVERIFIED, Basis.NONE, _unchecked),
     (_POSSIBLE, Basis.FINGERPRINT, _doubts),
     (_ENTRY, Basis.FINGERPRINT, lambda f: {_Why.UNEXPLAINED: True}),
 )
