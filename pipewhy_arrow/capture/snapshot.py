@@ -96,6 +96,11 @@ class DatasetRecord(msgspec.Struct, frozen=True):
     edge_column_types: tuple[str, ...] | None = None
     edge_column_fingerprints: tuple[int, ...] | None = None
 
+    @property
+    def is_model(self) -> bool:
+        """Whether logic builds it, and the config does not declare it a source."""
+        return bool(self.logic_ids) and not self.is_source
+
 
 def datasets_table(
     records: Iterable[DatasetRecord], context: Mapping[str, Any], limitations: Iterable[Limitation] = ()

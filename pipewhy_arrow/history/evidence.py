@@ -182,7 +182,7 @@ class StoredEvidence:
 
     def _replayed(self, scans: ScanPair, artifact_id: int) -> Replayed | None:
         record = scans.after.record(artifact_id)
-        if not scans.before or not record.logic_ids or record.is_source or record.state != ReadState.COMPLETE:
+        if not scans.before or not record.is_model or record.state != ReadState.COMPLETE:
             return None
         before = scans.last_reads.borrowed.get(artifact_id, scans.before.number)
         return self._replay(before, scans.after.number, artifact_id)

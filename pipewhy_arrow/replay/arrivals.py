@@ -1,10 +1,13 @@
 """An input as a build saw it while it was still growing, which no scan saw.
 
 Rows may arrive between a build and the scan after it. ``checks`` tries the input without its last rows
-before it blames the model, and accepts only a state that gives the table exactly.
+before it blames the model. Only a state that gives the table exactly clears it. Where several inputs
+grew, there are too many states to try, and a table that lies between them gets no verdict.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Final
 
 import numpy as np
@@ -18,6 +21,9 @@ from pipewhy_arrow.replay.trial import Difference
 
 _LAST_ARRIVALS: Final = 8
 _ROW_COUNT: Final = ""
+
+_Differ = Callable[[Mapping[int, Input]], Difference]
+"""Gives the table's difference when some tables stand in for its inputs."""
 
 
 def partly_loaded(
@@ -33,6 +39,51 @@ def partly_loaded(
         yield from (_without_last(now, count) for count in counts if count < grown)
     if count := _bisected(sets, grown, found, lambda count: differ(_without_last(now, count))):
         yield _without_last(now, count)
+
+
+def while_several_grew(
+    sets: RowSets, grown: Mapping[int, tuple[Input, int]], found: Difference, differ: _Differ
+) -> Difference | None:
+    """The table's difference without the last rows of several inputs, if those can account for ``found``.
+
+    ``grown`` has each input as it is now, and how many rows it gained.
+    """
+    if len(grown) < 2 or not (found.missing and found.missing.row_count and found.stored):
+        return None
+    tails = {
+        id_: _without_unread(sets, id_, now, gained, found, differ) for id_, (now, gained) in grown.items()
+    }
+    if len(earlier := {id_: part for id_, part in tails.items() if part}) < 2 or not found.stored.row_count:
+        return None
+    if (oldest := differ(earlier)).none:
+        return oldest
+    if not oldest.missing or sets.common(found.missing, oldest.missing).row_count:
+        return None
+    # Sums and counts lie between those of the two states. An average need not.
+    with_none = _surplus(oldest)
+    between = [with_none.get(name) != sign for name, sign in _surplus(found).items() if sign]
+    return oldest if 2 * sum(between) >= len(between) > 0 else None
+
+
+def _without_unread(
+    sets: RowSets, id_: int, now: Input, gained: int, found: Difference, differ: _Differ
+) -> Input | None:
+    """An input less as many last rows as the table shows no sign of. None if they make no difference."""
+    tried = cache(lambda count: differ({id_: _without_last(now, count)}))
+    right = [name for name, sign in _surplus(found).items() if not sign]
+
+    def were_read(count: int) -> bool:
+        """Whether a row or a total of the table that is right with them is wrong without them."""
+        extra, surplus = tried(count).extra, _surplus(tried(count))
+        lost = extra and found.extra and sets.minus(extra, found.extra).row_count
+        return bool(lost) or any(surplus.get(name) for name in right)
+
+    if were_read(1):
+        return None
+    count = bisect_left(range(1, gained + 1), True, lo=1, key=were_read)
+    missing = tried(count).missing
+    same = missing and found.missing and sets.equal(missing, found.missing)
+    return None if same else _without_last(now, count)
 
 
 def _without_last(now: Input, count: int) -> Input:

@@ -3,9 +3,11 @@
 Each model starts from stored inputs, so a fault or noise above it does not carry into its check.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import Final
 
@@ -17,7 +19,7 @@ from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.replay import stateful
-from pipewhy_arrow.replay.arrivals import partly_loaded
+from pipewhy_arrow.replay.arrivals import partly_loaded, while_several_grew
 from pipewhy_arrow.replay.outcomes import Outcome, Outcomes
 from pipewhy_arrow.replay.rows import named_like, only
 from pipewhy_arrow.replay.sandbox import Input, Inputs, Sandbox
@@ -68,6 +70,18 @@ class Checker:
         self._checks: dict[tuple[int, int], Check] = {}
         self._waiting: set[int] = set()
         """The models whose check waits for that of an input."""
+        self._ahead: dict[tuple[int, int], Future[Difference]] = {}
+
+    def run_ahead(self, scan: Scan, artifact_ids: Sequence[int]) -> None:
+        """Start on models that will be checked in this order, from the last, so that both threads have work.
+
+        Only those that need nothing but this scan's rows are taken.
+        """
+        for id_ in reversed(artifact_ids):
+            with suppress(NotReplayableError):
+                if not (self.outcomes.get(scan.number, id_) or (model := scan.model(id_)).stateful):
+                    work = partial(self._of_query, scan, model, self._target(scan, model), None)
+                    self._ahead[scan.number, id_] = self._sandbox.start(work)
 
     def check(self, scan: Scan, artifact_id: int) -> Check:
         if (scan.number, artifact_id) not in self._checks:
@@ -94,9 +108,10 @@ class Checker:
 
     def difference(self, scan: Scan, model: Model, bound: Bound | None = None) -> Difference:
         """How a stored table differs from what a version of its model gives."""
-        target, previous = self._target(scan, model), self.previous(scan, model.artifact_id)
+        target = self._target(scan, model)
         if not model.stateful:
-            return self._trial(scan, model, model.program, target, bound).difference(probe=bound is None)
+            return self._of_query(scan, model, target, bound)
+        previous = self.previous(scan, model.artifact_id)
         was = previous.input(model.artifact_id) if previous else None
         if model.materialization.kind == "snapshot":
             given = self._rows(scan, model, model.program, bound)
@@ -176,9 +191,9 @@ class Checker:
         return found
 
     def _of_model(self, scan: Scan, model: Model) -> Check:
-        id_ = model.artifact_id
+        id_, ahead = model.artifact_id, self._ahead.pop((scan.number, model.artifact_id), None)
         try:
-            found = self.difference(scan, model)
+            found = self.difference(scan, model) if ahead is None or ahead.cancel() else ahead.result()
         except NotReplayableError as error:
             # Its SQL may have been edited, or a column of its input dropped, since it was built.
             if error.reason is ReplayReason.FAILED and (stale := self._unchanged_since(scan, id_)):
@@ -212,6 +227,10 @@ class Checker:
                         break
                     return Check(ReplayStatus.STALE, earlier.logic_ids, earlier.version)
                 found = other if other.size < found.size and not other.doubt else found
+        if loading := self._while_loading(scan, model, on_stored):
+            if loading.none:
+                return Check(ReplayStatus.STALE, model.logic_ids, model.version)
+            written = NotReplayableError(ReplayReason.INPUTS_LOADING)
         if model.stateful and (left := self._less_unseen_runs(scan, model, on_stored)).size < found.size:
             found = left
         if doubt := _in_doubt(scan, model) or written or (found.doubt and NotReplayableError(found.doubt)):
@@ -270,6 +289,20 @@ class Checker:
         parts = partly_loaded(scan.sets(model.artifact_id), was, scan.input(input_id), found, differ)
         return ((model, {input_id: part}) for part in parts)
 
+    def _while_loading(self, scan: Scan, model: Model, found: Difference) -> Difference | None:
+        if (previous := self.previous(scan, model.artifact_id)) is None:
+            return None
+        with suppress(NotReplayableError):
+            grown = {
+                id_: (scan.input(id_), gained)
+                for id_ in sorted(self.reads(scan, model))
+                if (gained := scan.input(id_).side.row_count - previous.input(id_).side.row_count) > 0
+            }
+            differ = partial(self.difference, scan, model)
+            if loading := while_several_grew(scan.sets(model.artifact_id), grown, found, differ):
+                return None if self._was_read_whole(scan, model, found) else loading
+        return None
+
     def _scans_since(self, scan: Scan, artifact_id: int, first: int) -> Iterator[Scan]:
         while (previous := self.previous(scan, artifact_id)) and previous.number >= first:
             yield (scan := previous)
@@ -300,7 +333,7 @@ class Checker:
         record, previous = scan.snapshot.record(id_), self.previous(scan, id_)
         if not scan.has(id_) or (previous and previous.content(id_) == scan.content(id_)):
             return None
-        if record.is_source or not record.logic_ids:
+        if not record.is_model:
             grown = previous and only_grown(previous.input(id_), scan.input(id_), scan.key(id_))
             return Unwritten(grown, id_, exact=True) if grown else None
         model, check = scan.model(id_), self.check(scan, id_)
@@ -370,6 +403,9 @@ class Checker:
     ) -> Trial:
         return Trial(self._sandbox, self._parser, program, self._inputs(scan, model, program, bound), target)
 
+    def _of_query(self, scan: Scan, model: Model, target: Target, bound: Bound | None) -> Difference:
+        return self._trial(scan, model, model.program, target, bound).difference(probe=bound is None)
+
     def _rows(self, scan: Scan, model: Model, program: Program, bound: Bound | None) -> Side:
         timed = program.at(scan.time) if program.uses_clock else program
         return self._sandbox.rows(timed, self._inputs(scan, model, program, bound))
@@ -423,7 +459,7 @@ class Checker:
         if not (program and previous and key):
             return found
         with suppress(NotReplayableError):
-            inputs = set(self._input_ids(scan, program, id_).values()) - {id_}
+            inputs = self.reads(scan, replace(model, program=program))
             earlier = self._rows(scan, model, program, {each: previous.input(each) for each in inputs})
             results = earlier, self._rows(scan, model, program, None)
             return stateful.less_unseen_runs(target.sets, how, found, previous.input(id_).side, results, key)
@@ -435,7 +471,7 @@ class Checker:
         if model.full is None or previous is None:
             return None
         with suppress(NotReplayableError):
-            inputs = set(self._input_ids(scan, model.full, id_).values()) - {id_}
+            inputs = self.reads(scan, replace(model, program=model.full))
             changed = [
                 each for each in inputs if previous.has(each) and previous.content(each) != scan.content(each)
             ]

@@ -25,7 +25,7 @@ def model_rows(replayer: Replayer, number: int) -> list[dict[str, Any]]:
     rows = [
         {"dataset": scan.name(id_), "artifact_id": id_, "samples": []} | _row(replayer, scan, id_)
         for id_, record in scan.snapshot.records.items()
-        if record.logic_ids and not record.is_source and record.state != ReadState.ABSENT
+        if record.is_model and record.state != ReadState.ABSENT
         if scan.state.nodes.kinds[id_] == NodeKind.DATASET
     ]
     return sorted(rows, key=lambda row: (_WORST_FIRST.index(row["status"]), row["dataset"]))

@@ -16,6 +16,7 @@ _WORDS: Final = {
     ReplayReason.INPUT_NOT_READ: "the scan did not read {}",
     ReplayReason.INPUT_NOT_IN_LINEAGE: "its SQL reads a table that its lineage lacks",
     ReplayReason.INPUT_WRITTEN: "it may be from before a write to {}, whose earlier rows are not known",
+    ReplayReason.INPUTS_LOADING: "it may have been built while several inputs were still gaining rows",
     ReplayReason.ROWS_NOT_RETAINED: "the rows of {} are not retained",
     ReplayReason.IGNORED_COLUMN: "it may read an ignored column of {}",
     ReplayReason.PADDED_TEXT: "it may read a padded CHAR of {}, whose spaces count in DuckDB",

@@ -2,15 +2,18 @@
 
 It lives in memory, cannot reach a file, the network or an extension, and has its settings locked.
 Each query has a limit on its time and memory. Whatever goes wrong ends in ``NotReplayableError``.
+Each thread has a database of its own.
 """
 
 import json
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, count
-from typing import Any, Final, Self
+from typing import Any, Final, Self, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -62,6 +65,7 @@ class Input:
 
 
 Inputs = Mapping[Name, Input]
+_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -78,7 +82,10 @@ class Sandbox:
 
     def __init__(self, timeout: float, memory: int) -> None:
         self._timeout, self._memory = self.limits = timeout, memory
-        self._shared: dict[bool, _Database] = {}
+        self._shared: dict[tuple[int, bool], _Database] = {}
+        self._running: dict[threading.Event, duckdb.DuckDBPyConnection] = {}
+        self._second_thread = ThreadPoolExecutor(1, "pipewhy-replay")
+        self._started: set[Future[Any]] = set()
         self._numbers = count()
         self._stack = ExitStack()
 
@@ -88,7 +95,19 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         with self._stack:
-            self._forget()
+            self._second_thread.shutdown(wait=False, cancel_futures=True)
+            while self._started:
+                for expired, connection in self._running.copy().items():
+                    _interrupt(connection, expired)
+                time.sleep(0.01)
+            while self._shared:
+                self._shared.popitem()[1].connection.close()
+
+    def start(self, work: Callable[[], _Result]) -> Future[_Result]:
+        """Queue work for a second thread. What is not done at the end of the block is stopped."""
+        self._started.add(future := self._second_thread.submit(work))
+        future.add_done_callback(self._started.discard)
+        return future
 
     def rows(self, program: Program, inputs: Inputs) -> Side:
         """All of a program's rows, in memory."""
@@ -130,6 +149,7 @@ class Sandbox:
         connection, expired = database.connection, threading.Event()
         timer = threading.Timer(self._timeout, _interrupt, (connection, expired))
         timer.start()
+        self._running[expired] = connection
         try:
             for name, table in inputs.items():
                 self._bind(database, name, table, program)
@@ -145,27 +165,24 @@ class Sandbox:
                 schema = duckdb_engine.schema_of(connection, query) if first is None else first.schema
                 yield schema, chain([] if first is None else [first], batches)
         except (*duckdb_engine.FAILURES, MemoryError) as error:
-            if isinstance(error, duckdb.FatalException | duckdb.InternalException):
-                self._forget()
+            if isinstance(error, duckdb.FatalException | duckdb.InternalException) and not program.setup:
+                self._shared.pop(_sharing(program)).connection.close()
             raise _failure(error, expired.is_set()) from None
         finally:
             timer.cancel()
+            del self._running[expired]
             if program.setup:
                 connection.close()
 
     def _shared_by(self, program: Program) -> _Database:
-        if program.integer_division not in self._shared:
-            self._shared[program.integer_division] = self._open(program)
-        return self._shared[program.integer_division]
+        if (key := _sharing(program)) not in self._shared:
+            self._shared[key] = self._open(program)
+        return self._shared[key]
 
     def _open(self, program: Program) -> _Database:
         settings = {"memory_limit": f"{self._memory}B", "integer_division": program.integer_division}
         connection = duckdb_engine.prepare(duckdb.connect(config=_CONFIG | settings))
         return _Database(connection.execute("SET lock_configuration = true"))
-
-    def _forget(self) -> None:
-        while self._shared:
-            self._shared.popitem()[1].connection.close()
 
     def _bind(self, database: _Database, name: Name, table: Input, program: Program) -> None:
         """Make a name in the SQL mean this table. The SQL then runs with its names unchanged."""
@@ -185,6 +202,10 @@ class Sandbox:
         if known:
             connection.unregister(known[2])
         database.bound[full.casefold()] = table, wanted, source
+
+
+def _sharing(program: Program) -> tuple[int, bool]:
+    return threading.get_ident(), program.integer_division
 
 
 def _has_twins(program: Program, inputs: Inputs) -> bool:

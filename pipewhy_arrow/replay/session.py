@@ -2,7 +2,9 @@
 
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Final, Self
+
+import numpy as np
 
 from pipewhy_arrow.config.sections import ReplaySection
 from pipewhy_arrow.config.values import byte_count
@@ -19,6 +21,9 @@ from pipewhy_arrow.store.store import Store
 if TYPE_CHECKING:
     from pipewhy_arrow.replay.sandbox import Sandbox
     from pipewhy_arrow.replay.verdicts import Replayer
+
+_WORTH_A_THREAD: Final = 100_000
+"""With fewer input rows, a model's replay is mostly Python, which a second thread cannot speed up."""
 
 
 class ReplaySession:
@@ -48,6 +53,20 @@ class ReplaySession:
         if self._last is None or self._last[0] is not scans:
             self._last = scans, Replayer(self.sandbox, self.outcomes, scans, states)
         return self._last[1]
+
+    def run_ahead(self, scans: ScanPair, states: StatePair) -> None:
+        """Start on the large models that changed, while the classifier is still busy with the sources."""
+        large = states.rows_after >= _WORTH_A_THREAD
+        if not (self._section.enabled and scans.before and large.any()):
+            return
+        ids = np.flatnonzero(states.changed & (states.rows_after >= 0))
+        models = [
+            id_
+            for id_ in ids.take(np.argsort(states.component.take(ids), kind="stable")).tolist()
+            if states.now(id_).is_model and large.take(states.inputs(id_)).any()
+        ]
+        if models and (scan := (replayer := self.replayer(scans, states)).scan(scans.after.number)):
+            replayer.checker.run_ahead(scan, models)
 
     def with_effects(self, found: Findings, scans: ScanPair, states: StatePair) -> Findings:
         """With what each entry point did to the numbers at the end of the pipeline."""

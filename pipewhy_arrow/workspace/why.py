@@ -80,6 +80,7 @@ def classify(
         pair, config, log, parsed, lambda *which: replay.verdict(pair, states, *which), baselines
     )
     states: StatePair = evidence.states(pair)
+    replay.run_ahead(pair, states)
     judged = Classifier(states).judge()
     found = findings(states, judged, focus)
     ranking = rank(pair.divergence, pair.after, config.incidents.clock_domain)

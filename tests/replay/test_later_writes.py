@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.replay.growing import DAILY, STAGED, Growing
+from tests.replay.growing import ANYTHING, DAILY, STAGED, Growing
 
 BLAMED = "ENTRY_POINT NOT_REPRODUCED"
 WRITES = (
@@ -65,6 +65,52 @@ def test_a_load_after_the_build_blames_no_aggregate(tmp_path, late):
     assert [(found[name]["role"], found[name]["replay"]) for name in models] == [("EXPECTED", "STALE")] * 2
     assert "not rebuilt since" in found["total"]["detail"]
     assert shop.day("UPDATE total SET total = total - 17 WHERE shop = 2").alarms() == {"total": BLAMED}
+
+
+class Paid(Growing):
+    """Each order is paid twice, in a second source."""
+
+    def load(self):
+        super().load()
+        self.execute(
+            "CREATE TABLE IF NOT EXISTS paid (id INT, order_id INT, cents INT); "
+            "INSERT INTO paid SELECT id * 2 + i, id, amount * 50 + i FROM raw, range(2) t(i) "
+            f"WHERE id // 100 = {self.days} ORDER BY 1"
+        )
+
+
+BOTH = ANYTHING + ANYTHING.replace("raw", "paid")
+JOINED = "FROM raw LEFT JOIN paid ON raw.id = order_id"
+ON_BOTH = {
+    "lines": f"SELECT raw.id, paid.id AS payment, cents {JOINED}",
+    "orders": f"SELECT raw.id, day, sum(cents)::INT AS cents {JOINED} GROUP BY ALL",
+    "days": f"SELECT day, count(*) AS n, sum(cents)::INT AS cents, avg(cents) AS mean {JOINED} GROUP BY day",
+    "shops": f"SELECT shop, count(DISTINCT raw.id) AS n, sum(cents)::INT AS cents {JOINED} GROUP BY shop",
+}
+LATE = (
+    "INSERT INTO raw SELECT 350 + i, DATE '2026-03-03', i, 7 FROM range(3) t(i); "
+    "INSERT INTO paid VALUES (900, 308, 5), (901, 350, 6), (902, 307, 7), (903, 351, 8)"
+)
+
+
+def test_loads_into_several_inputs_after_the_build_blame_no_model(tmp_path):
+    shop = Paid(tmp_path, BOTH, **ON_BOTH).day(LATE)
+    assert shop.alarms() == {}
+    assert set(shop.checked().values()) == {"STALE STALE", "UNVERIFIED INPUTS_LOADING"}
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("orders", f"{LATE}; UPDATE orders SET cents = 1 WHERE id = 101"),
+        ("lines", f"{LATE}; DELETE FROM lines WHERE id = 303"),
+        ("days", "UPDATE days SET cents = cents + 1 WHERE day = '2026-03-03'"),
+        ("days", "UPDATE days SET cents = cents - 1 WHERE day = '2026-03-03'"),
+        ("shops", "UPDATE shops SET cents = cents - 1 WHERE shop = 2"),
+    ],
+)
+def test_several_growing_inputs_do_not_excuse_a_write(tmp_path, name, write):
+    assert Paid(tmp_path, BOTH, **{name: ON_BOTH[name]}).day(write).alarms() == {name: BLAMED}
 
 
 def test_a_second_write_below_it_is_found_with_just_its_own_rows(tmp_path):

@@ -9,7 +9,9 @@ import time
 
 import pytest
 
+from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.replay.sandbox import Sandbox
+from pipewhy_arrow.schema.errors import NotReplayableError
 from tests.bundles import teams
 from tests.importers.test_import_openlineage import event
 from tests.replay.growing import ANYTHING, STAGED, Growing
@@ -114,6 +116,30 @@ def test_sql_from_a_bundle_is_never_run(tmp_path, queries):
     queries.clear()
     assert "payments:mart ENTRY_POINT" in teams.roles(ours.workspace.why(against=[bundle]))
     assert queries and "4242" not in str(queries)
+
+
+LARGE = "INSERT INTO raw SELECT -i, DATE '2026-01-01', 0, 1 FROM range(100000) t(i)"
+
+
+def test_large_models_get_the_same_verdicts_from_both_threads(tmp_path):
+    models = {
+        f"m{n}": f"SELECT id % 7 AS part, sum(amount * {n})::INT AS total FROM raw GROUP BY 1"
+        for n in range(6)
+    }
+    shop = Growing(tmp_path, **models)
+    shop.execute(LARGE)
+    shop.day("UPDATE m0 SET total = 5 WHERE part = 1; DELETE FROM m5 WHERE part = 2")
+    wrong = dict.fromkeys(["m0", "m5"], "ENTRY_POINT NOT_REPRODUCED")
+    assert shop.verdicts() == dict.fromkeys(models, "EXPECTED UPSTREAM_CHANGED") | wrong
+
+
+def test_leaving_the_sandbox_stops_its_second_thread():
+    endless = Program(ENDLESS.replace("raw, ", ""), ())
+    with Sandbox(3600, 2**28) as sandbox:
+        first, second = (sandbox.start(lambda: sandbox.rows(endless, {})) for _ in range(2))
+        while not first.running():
+            time.sleep(0.01)
+    assert isinstance(first.exception(), NotReplayableError) and second.cancelled()
 
 
 def test_ctrl_c_stops_a_running_query(tmp_path):
