@@ -50,11 +50,12 @@ class Ranges:
 
     def knows(self, cuts: Indices) -> Mask:
         """For which values it has the totals."""
-        return np.asarray((cuts < self.low) | (cuts >= self.cuts[-1]) | np.isin(cuts, self.cuts))
+        nearest = self.cuts.take(self.cuts.searchsorted(cuts), mode="clip")
+        return np.asarray((cuts < self.low) | (cuts >= nearest))
 
     def up_to(self, cuts: Indices) -> Words:
         """The totals for values that it ``knows``."""
-        totals: Words = self.totals[self.cuts.searchsorted(cuts).clip(max=len(self.cuts) - 1)]
+        totals: Words = self.totals.take(self.cuts.searchsorted(cuts), axis=0, mode="clip")
         totals[cuts < self.low] = 0
         return totals
 
@@ -136,18 +137,34 @@ def _grid(low: int, high: int) -> tuple[int, Indices]:
 def _summed(blank: Ranges, values: Indices, hashes: Words) -> Ranges:
     low, high = int(values.min()), int(values.max())
     shift, grid = _grid(low, high)
-    places = (values >> shift) - (low >> shift)
-    sums = np.zeros(len(grid) + 1, np.uint64)
+    cuts, marks = np.append(grid, high), blank.marks[(low <= blank.marks) & (blank.marks < high)]
+    if values[0] == low and values[-1] == high and (values[:-1] <= values[1:]).all():
+        cuts = np.union1d(cuts, marks) if len(marks) else cuts
+        return replace(blank, low=low, cuts=cuts, totals=_of_sorted(values, hashes, cuts))
+    places = values - (low >> shift << shift)
+    # The difference may not fit in 63 bits.
+    np.right_shift(places.view(np.uint64), np.uint64(shift), out=places.view(np.uint64))
+    sums = np.zeros(len(cuts), np.uint64)
     np.add.at(sums, places, hashes)
-    totals = np.column_stack([np.bincount(places).astype(np.uint64), sums]).cumsum(axis=0)
-    marks = blank.marks[(low <= blank.marks) & (blank.marks < high)]
-    beyond = np.zeros((len(marks), 2), np.uint64)
-    for at, mark in enumerate(marks):
-        newer = values > mark
-        values, hashes = values[newer], hashes[newer]
-        beyond[at] = len(hashes), hashes.sum()
-    cuts, order = np.unique(np.concatenate([grid, [high], marks]), return_index=True)
-    return replace(blank, low=low, cuts=cuts, totals=np.concatenate([totals, totals[-1] - beyond])[order])
+    totals = np.column_stack([np.bincount(places).cumsum().view(np.uint64), sums.cumsum()])
+    if len(marks):
+        beyond = np.zeros((len(marks), 2), np.uint64)
+        for at, mark in enumerate(marks):
+            newer = np.flatnonzero(values > mark)
+            values, hashes = values.take(newer), hashes.take(newer)
+            beyond[at] = len(hashes), hashes.sum()
+        cuts, order = np.unique(np.concatenate([cuts, marks]), return_index=True)
+        totals = np.concatenate([totals, totals[-1] - beyond])[order]
+    return replace(blank, low=low, cuts=cuts, totals=totals)
+
+
+def _of_sorted(values: Indices, hashes: Words, cuts: Indices) -> Words:
+    """Keys and times often come in order, and then each range is a slice."""
+    ends = values.searchsorted(cuts, "right")
+    starts = np.append(0, ends[:-1])
+    sums = np.add.reduceat(hashes, starts)
+    sums[starts == ends] = 0
+    return np.column_stack([ends.astype(np.uint64), sums.cumsum()])
 
 
 def _merged(parts: Sequence[Ranges]) -> Ranges:

@@ -75,7 +75,8 @@ class Totals:
         kept = {name: hash_cells(batch.column(name), profile) for name in needed_again}
         keys = hash_tuples([kept[name] for name in sorted(key)]) | np.uint64(1) if key else None
         positions = weights_from(position, batch.num_rows) if self._ordered else None
-        sums = np.zeros_like(self._sums)
+        arrays, sums = batch.columns, np.zeros_like(self._sums)
+        values = np.zeros((len(arrays), WIDTH))
 
         def tally(lines: list[int], hashes: Words) -> None:
             sums[lines, _PLAIN] = hashes.sum(axis=1)
@@ -85,12 +86,15 @@ class Totals:
         def columns() -> Iterator[tuple[list[str], Words]]:
             # A few at a time, so that a wide table's hashes are never all in memory.
             again = (([self._lines[name]], cells[None].copy()) for name, cells in kept.items())
-            others = {line: batch.column(line) for name, line in self._lines.items() if name not in kept}
+            others = {line: arrays[line] for name, line in self._lines.items() if name not in kept}
             new = (
                 (lines, hash_cells(joined, profile).reshape(len(lines), -1))
                 for lines, joined in stacks(others, batch.num_rows)
             )
             for lines, cells in chain(again, new):
+                # Straight after its hashes, a column is still in the cache.
+                for line in lines if self._values is not None else ():
+                    values[line] = sums_of(arrays[line])
                 tally(lines, cells)
                 if keys is not None:
                     sums[lines, _KEYED] = np.einsum("ij,j->i", cells, keys)
@@ -100,14 +104,12 @@ class Totals:
         tally([-1], rows[None])
         terms = [rows] if positions is None else [rows, rows * positions]
         split = split_batch(partitioning, batch, kept, terms) if partitioning else None
-        arrays = batch.columns
         nulls = np.array([array.null_count for array in arrays], np.int64)
-        values = [sums_of(array) for array in arrays] if self._values is not None else None
         with self._lock:
             self._nulls += nulls
-            if self._values is not None and values:
+            if self._values is not None:
                 # In multiples of a power of two they add up exactly, in whatever order threads come.
-                self._values += np.round(np.array(values) * 4096) / 4096
+                self._values += np.round(values * 4096) / 4096
             self._row_count += batch.num_rows
             self._sums += sums
             if self._partitions and split:

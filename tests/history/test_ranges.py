@@ -14,6 +14,7 @@ from pipewhy_arrow.capture.captured import CaptureSettings
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.ranges import RangeSummer, from_words, marks_after, to_words
 from pipewhy_arrow.capture.stream import stream_of
+from pipewhy_arrow.capture.types import text_digest
 from pipewhy_arrow.diff.ranges import Summed, compare_ranges
 
 OLD, NEW = 30_001, 25_000
@@ -113,3 +114,18 @@ def test_ranges_never_claim_more_than_is_true(kept, gone, came):
     highest = max(id_ for id_, _ in kept + gone if id_ is not None)
     if all(id_ is not None and id_ > highest for id_, _ in came):
         assert (old.unchecked, old.lost) == (0, lost)
+
+
+@given(st.lists(VALUES, min_size=1, max_size=12), st.sets(st.integers(-50, 5000), max_size=4), st.booleans())
+def test_each_cut_has_the_rows_up_to_it(ids, marks, in_order):
+    ids = sorted(ids, key=lambda id_: id_ or 0) if in_order else ids
+    table = pa.table({"id": pa.array(ids, pa.int64())})
+    marked = {text_digest("id"): np.array(sorted(marks), np.int64)}
+    summer = RangeSummer({"id": "integer"}, CaptureSettings(), marked)
+    fingerprint(stream_of(pa.Table.from_batches(table.to_batches(5))), on_hashed=[summer.add])
+    rows = [(id_, fingerprint(stream_of(table[at : at + 1])).fingerprint) for at, id_ in enumerate(ids)]
+    for ranges in summer.result():
+        assert ranges.knows(ranges.marks).all()
+        for cut, totals in zip(ranges.cuts.tolist(), ranges.totals.tolist(), strict=True):
+            hashes = [row for id_, row in rows if id_ is not None and id_ <= cut]
+            assert totals == [len(hashes), sum(hashes) % 2**64]
