@@ -1,9 +1,4 @@
-"""Whether a change is only growth, and whether it only undoes an incident.
-
-In a table with no key, equal rows can be natural. They count as a double load if several are repeated where
-none was, or if rows were mostly unique and a batch of eight or more, such as all the rows of one day, is
-now there in pairs.
-"""
+"""Whether a change is only growth, and whether it only undoes an incident."""
 
 import re
 from dataclasses import dataclass

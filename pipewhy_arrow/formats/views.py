@@ -1,4 +1,7 @@
-"""Lineage from the live definitions of a DuckDB database's views."""
+"""Lineage from the live definitions of a DuckDB database's views.
+
+An unqualified name in a view is looked up in the view's schema, and then in ``main``.
+"""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""Gather from the store the evidence that the classifier takes."""
+"""Gather from the store the evidence that the classifier takes.
+
+A scan can fall between an edit and its run. Replay tells which SQL built a table. Without replay, an edit
+counts from the scan in which the dataset last changed, or in which dbt's run results showed a rebuild. An
+input's last 40 changes since then are taken into account.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, MutableMapping

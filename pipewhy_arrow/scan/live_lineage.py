@@ -3,8 +3,7 @@
 Manifests, SQL files and views are each read alone. Here they meet the databases: the functions that
 those store, their partitions and inheritance, and which of the tables that dbt may write are there.
 
-An unqualified name in a view is looked up in the view's schema, and then in ``main``. A partition's name
-means its parent, and a table's inheritors are its inputs.
+A partition's name means its parent, and a table's inheritors are its inputs.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -86,9 +86,13 @@ class Reproducibility(StrEnum):
     """Whether running a plan again on the same inputs gives the same output."""
 
     REPRODUCIBLE = "REPRODUCIBLE"
+    """Replay has given the table's rows, most recently in the scan `reproduced_in`."""
     PARTIAL = "PARTIAL"
+    """The SQL reads the clock, chance or its own earlier rows, or replay found that their order matters."""
     NOT_REPRODUCIBLE = "NOT_REPRODUCIBLE"
+    """The SQL reads the clock or chance."""
     UNKNOWN = "UNKNOWN"
+    """Nothing has shown it either way."""
 
 
 class TimeGap(StrEnum):
@@ -245,7 +249,9 @@ class Caveat(StrEnum):
     """Why an edge of a trace deserves less trust than its grade suggests."""
 
     RUN_FAILED = "RUN_FAILED"
+    """Only runs that failed or were aborted state the edge."""
     MANUAL_STEP = "MANUAL_STEP"
+    """The edge was asserted with `manual_step=yes`."""
 
 
 class Handling(StrEnum):
@@ -383,14 +389,23 @@ class GapKind(StrEnum):
     """How the lineage falls short of what scans saw."""
 
     NO_LINEAGE = "NO_LINEAGE"
+    """No edge touches a table."""
     NO_COLUMN_LINEAGE = "NO_COLUMN_LINEAGE"
+    """Some columns of a table have unknown inputs."""
     TABLE_GONE = "TABLE_GONE"
+    """Edges name a table that was dropped."""
     CHECK_FAILED = "CHECK_FAILED"
+    """A copy or a transform does not hold."""
     UNEXPLAINED_CHANGE = "UNEXPLAINED_CHANGE"
+    """An unresolved incident has a change that no edge explains."""
     UNRESOLVED_REFERENCE = "UNRESOLVED_REFERENCE"
+    """Edges name a table or a column that the last scan did not find."""
     LINEAGE_UNREAD = "LINEAGE_UNREAD"
+    """Some SQL or a name could not be used."""
     ATTESTATION_REJECTED = "ATTESTATION_REJECTED"
+    """A steward rejected the lineage."""
     UNRESOLVED_LOOKUP = "UNRESOLVED_LOOKUP"
+    """`lineage resolve` missed a name twice or more in the last 30 days, and still finds nothing."""
 
 
 class GapState(StrEnum):

@@ -6,6 +6,7 @@ import runpy
 import pytest
 
 import pipewhy_arrow
+from docs.build_reference import declarations, meanings
 from pipewhy_arrow.history.views import view_names
 from pipewhy_arrow.schema.tables.ledger import LEDGER_TABLES
 from tests.manual.pages import FENCED, PAGES, ROOT, read
@@ -24,6 +25,15 @@ def anchors(path):
 @pytest.mark.parametrize("page", ["reference", "commands"])
 def test_a_generated_page_is_not_stale(page):
     assert read(page) == runpy.run_path(str(ROOT / f"docs/build_{page}.py"))["render"](), "run `make docs`"
+
+
+def test_a_list_that_describes_one_code_describes_them_all():
+    lacking = {
+        enum.__name__: set(enum.__members__) - set(meanings(enum))
+        for enum in declarations()[1]
+        if meanings(enum)
+    }
+    assert {name: codes for name, codes in lacking.items() if codes} == {}
 
 
 @pytest.mark.parametrize("page", PAGES)

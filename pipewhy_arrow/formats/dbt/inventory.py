@@ -1,8 +1,4 @@
-"""Which tables and files outside its own database file a dbt project uses.
-
-For a DuckDB target, ``init`` adds the DuckDB and SQLite files that it attaches, each under its alias, and
-the files of each source's ``external_location``.
-"""
+"""Which tables and files outside its own database file a dbt project uses."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""What ``init`` finds: dbt projects first, and failing their databases, files and folders."""
+"""What ``init`` finds: dbt projects first, and failing their databases, files and folders.
+
+For a DuckDB target, ``init`` adds the DuckDB and SQLite files that it attaches, each under its alias, and
+the files of each source's ``external_location``.
+"""
 
 import glob
 import os
