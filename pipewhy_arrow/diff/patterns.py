@@ -6,6 +6,7 @@ from typing import Final
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipewhy_arrow.capture.cells import NULL_CELL, hash_cells
 from pipewhy_arrow.diff.row_diff import Edits, RowDiff, Rows, edits_between
@@ -78,8 +79,18 @@ def pattern(
     if diff.removed and diff.added:
         return _replaced(diff, texts, scope)
     if diff.added:
-        return _joined(_copies(diff), scope(diff.after, [diff.added_rows], diff.columns))
+        telling = [name for name in diff.columns if not _is_latest(diff.after, diff.added_rows, name)]
+        return _joined(_copies(diff), scope(diff.after, [diff.added_rows], telling))
     return scope(diff.before, [diff.removed_rows], diff.columns) if diff.removed else None
+
+
+def _is_latest(table: Side, added: Rows, name: str) -> bool:
+    """Whether new rows all have the table's latest date or time, which is no news."""
+    values = added.columns[name]
+    dated = pa.types.is_date(values.type) or pa.types.is_timestamp(values.type)
+    if not dated or values.null_count or (earliest := pc.min(values)) != pc.max(values):
+        return False
+    return not any(table.each([name], lambda batch, _: pc.any(pc.greater(batch[name], earliest)).as_py()))
 
 
 def _same_cells(some: Edits, every: Edits) -> bool:

@@ -77,6 +77,7 @@ _PLAIN_EDITS: Final = (
     Statistic.DROPPED,
     Statistic.RETYPED,
 )
+_DUPLICATES: Final = (Statistic.ROWS_REPEATED, Statistic.COPIES)
 _MOST_ANOMALIES: Final = 2
 
 STALE: Final = "not rebuilt since its inputs or its logic changed"
@@ -167,6 +168,8 @@ def _anomalies(judged: Judged) -> list[str]:
         for each in _without_echoes(usual.anomalies, usual.change.added.count if usual.change else 0)
         if not (plain and each.statistic in _PLAIN_EDITS and each.low is None)
     ]
+    # Duplicates account for a load's size, so they come before it.
+    found.sort(key=lambda each: (not each.exact, each.statistic not in _DUPLICATES))
     phrases = []
     for each in found[:_MOST_ANOMALIES]:
         column = None if each.column == ROWS else traits.pair.nodes.name(each.column)

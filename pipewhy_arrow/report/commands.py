@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.report.text import Page
+from pipewhy_arrow.report.text import Page, one_of_each
 from pipewhy_arrow.schema.codes import IncidentAction, IncidentState
 from pipewhy_arrow.schema.ledger_codes import GapState
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
@@ -20,7 +20,7 @@ _NOT_PRINTED: Final = (
     LimitationCode.CAPTURE_FAILURES,
     LimitationCode.KEY_UNCHECKED,
 )
-_MOST_LINES: Final = 10
+_MOST_LINES: Final = 5
 _MOST_NAMES: Final = 20
 _MOST_GAPS: Final = 20
 
@@ -38,7 +38,7 @@ def scan_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     for row in batch.filter(batch["error"].is_valid()).to_pylist():
         causes.setdefault(row["error"], []).append(row["dataset"])
     errors = [f"{listing(names)}: {cause}" for cause, names in causes.items()]
-    notes = [limitation.message for limitation in metadata.limitations if limitation.code not in _NOT_PRINTED]
+    notes = one_of_each(each for each in metadata.limitations if each.code not in _NOT_PRINTED)
     for lead, texts in (("  not read  ", errors), ("  note      ", notes)):
         for text in texts[:_MOST_LINES]:
             yield from page.paragraph(text, lead, "yellow")
@@ -50,7 +50,10 @@ def scan_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     elif context["snapshot"] == 1:
         yield "Next: scan again after the next run, then ask `pipewhy why`."
     elif context["changed"]:
-        yield f"{context['changed']:,} changed. Next: pipewhy why"
+        new = f", {context['new']:,} new" if context["new"] else ""
+        yield f"{context['changed']:,} changed{new}. Next: pipewhy why"
+    elif context["new"]:
+        yield f"{context['new']:,} new, with nothing to compare yet. Next: scan again after the next run."
     else:
         yield f"No change was seen{' in what was read' * bool(context['unread'] or context['unselected'])}."
 

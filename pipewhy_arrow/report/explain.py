@@ -69,7 +69,9 @@ def headline(context: Mapping[str, Any]) -> str:
     span = f"in scan {last}" if first == last - 1 else f"between scan {first} and scan {last}"
     change = figure((new or 0) - (old or 0), signed=True)
     ends = f"{worded(old, new)} to {worded(new, old)}"
-    return f"{node} went from {ends} ({change}) {span}, on {context['after_time'][:10]}"
+    nominal = context["nominal_time"]
+    day = f"for {nominal[:10]}" if nominal else f"on {context['after_time'][:10]}"
+    return f"{node} went from {ends} ({change}) {span}, {day}"
 
 
 def worded(value: float | None, other: float | None = None) -> str:

@@ -7,11 +7,13 @@ from typing import Final
 import pyarrow as pa
 
 from pipewhy_arrow.report.findings_entry import Note
-from pipewhy_arrow.report.findings_outline import Outline, outline
+from pipewhy_arrow.report.findings_outline import Outline, outline, shorter
 from pipewhy_arrow.report.preview import preview_outline
-from pipewhy_arrow.report.text import Page, for_markdown, for_terminal
+from pipewhy_arrow.report.text import Page, for_markdown, for_terminal, one_of_each
 from pipewhy_arrow.schema.metadata import read_metadata
+from pipewhy_arrow.schema.text import counted
 
+_MOST_LINES: Final = 22
 _LEAD: Final = "  {:<20}  "
 
 
@@ -20,7 +22,16 @@ def _outline(batch: pa.RecordBatch) -> Outline:
 
 
 def findings_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
-    answer = _outline(batch)
+    whole = answer = _outline(batch)
+    # Measured at the full width, so that a narrow terminal is told as much as any other.
+    for form in shorter(whole):
+        if len(list(_lines(answer, whole, Page()))) <= _MOST_LINES:
+            break
+        answer = form
+    return _lines(answer, whole, page)
+
+
+def _lines(answer: Outline, whole: Outline, page: Page) -> Iterator[str]:
     # An answer with no entry point is a few lines, and needs no gaps.
     gap = [""] if answer.entries else []
     yield from [page.styled(answer.headline, "bold"), *gap]
@@ -35,6 +46,16 @@ def findings_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     if answer.command:
         yield from page.verbatim([answer.command], "Next: ", "bold")
     yield from page.limits(answer.limitations)[1:]
+    counts = {
+        "note": _note_count(whole) - _note_count(answer),
+        "limit": len(whole.limitations) - len(answer.limitations),
+    }
+    if left_out := " and ".join(counted(count, noun) for noun, count in counts.items() if count):
+        yield from page.paragraph(f"{left_out}. Add --format json to see everything.", "Left out: ", "bold")
+
+
+def _note_count(answer: Outline) -> int:
+    return len(answer.around) + sum(len(entry.notes) for entry in answer.entries)
 
 
 def _note(note: Note, indent: str, page: Page) -> list[str]:
@@ -55,7 +76,7 @@ def findings_markdown(batch: pa.RecordBatch) -> Iterator[str]:
     if answer.command:
         yield from ["", "Next:", "", *_fenced([answer.command], "sh")]
     if answer.limitations:
-        yield from ["", "Limits: " + " ".join(for_markdown(each.message) for each in answer.limitations)]
+        yield from ["", "Limits: " + " ".join(map(for_markdown, one_of_each(answer.limitations)))]
 
 
 def _items(notes: Sequence[Note]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What is said of one entry point. Nothing here is escaped yet."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
@@ -14,6 +15,7 @@ _MOST_SAMPLES: Final = 3
 _MOST_EFFECTS: Final = 2
 _MOST_DIFF_LINES: Final = 4
 _LONGEST_LINE: Final = 200
+_QUOTED_OR_BREAK: Final = re.compile(r", '.*?', |; ")
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,40 @@ class Entry:
 def entry(row: Row, context: Mapping[str, Any]) -> Entry:
     possible = row["role"] == Role.POSSIBLE_ENTRY_POINT
     detail = cut(row["detail"] or "") if row.get("team") else row["detail"] or ""
+    detail, also = _most_telling(detail) if row["basis"] == Basis.HISTORY else (detail, "")
     facts = [f"{'(possible) ' * possible}{detail}", _rows(row)]
     if row["incident_id"] is not None:
         facts.append(incident(row, context))
-    if not (context.get("consecutive", True) or row.get("team")) and row["first_seen_snapshot"] is not None:
-        facts.append(f"first seen in scan {row['first_seen_snapshot']}")
-    elif other := other_scan(row, context):
-        facts.append(f"in scan {other['after_snapshot']}")
+    if not row.get("team"):
+        facts.append(_scan(row, context))
     stopped = {"team": row.get("team"), "artifact_id": str(row["artifact_id"])} in context.get(
         "not_followed", ()
     )
     title = "to follow it" if stopped else "to settle it" if possible else "if this is normal"
-    return Entry(of_team(label(row), row), possible, list(filter(None, facts)), list(_notes(row, title)))
+    notes = [*([Note("also", also)] if also else []), *_notes(row, title)]
+    return Entry(of_team(label(row), row), possible, list(filter(None, facts)), notes)
+
+
+def _most_telling(detail: str) -> tuple[str, str]:
+    """The first statistic of a detail, and the rest.
+
+    >>> _most_telling("a new value, 'a; b', in 9% of new rows; 5 rows added")
+    ("a new value, 'a; b', in 9% of new rows", '5 rows added')
+    """
+    end = next((match for match in _QUOTED_OR_BREAK.finditer(detail) if match[0] == "; "), None)
+    return (detail[: end.start()], detail[end.end() :]) if end else (detail, "")
+
+
+def _scan(row: Row, context: Mapping[str, Any]) -> str:
+    """When it entered, if the answer covers more than one scan."""
+    if context.get("consecutive", True):
+        scans = other_scan(row, context) or context
+        return f"in scan {scans['after_snapshot']}" if context.get("other_scans") else ""
+    for each in context.get("first_sightings", ()):
+        if each["incident_id"] == row["incident_id"]:
+            return f"first seen in scan {each['snapshot']}"
+    # With no incident to go by, its first change may have been a routine one.
+    return f"first changed in scan {row['first_seen_snapshot']}" if row["first_seen_snapshot"] else ""
 
 
 def other_scan(row: Row, context: Mapping[str, Any]) -> Mapping[str, int] | None:

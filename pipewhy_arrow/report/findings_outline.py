@@ -39,6 +39,19 @@ _MARKS: Final = {"DELAYED": "delayed", "STALE": "stale", "RESTORED": "restored",
 _UNBUILT: Final[dict[str, str]] = {UNBUILT_CODES[kind]: f"{kind.lower()} models" for kind in Unbuilt}
 # True of nearly every answer, so on a quiet day they give way to the limits that are not.
 _STANDING: Final = (LimitationCode.LINEAGE_DECLARED, LimitationCode.FINGERPRINTS_PROBABILISTIC)
+# The labels of the notes that a long answer does without, in that order: before its limits, and after.
+_MINOR: Final = ("key", "and", "changed as expected", "routine", "new columns", "new", "exposed, unchanged")
+_LESSER: Final = (
+    "harmless edit",
+    "depends on row order",
+    "first rows",
+    "columns",
+    "partitions",
+    "not observed",
+    "not rebuilt",
+    "unverified",
+    "also",
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +101,31 @@ def outline(batch: pa.RecordBatch) -> Outline:
     return Outline(headline, entries, around, _command(_ours_to_see(ranked, context), context), limitations)
 
 
+def shorter(answer: Outline) -> Iterator[Outline]:
+    """Ever shorter forms of an answer. What matters least goes first, and no entry point ever goes."""
+    yield (answer := _without_limits(answer, *_STANDING, LimitationCode.ORDER_UNKNOWN))
+    for title in _MINOR:
+        yield (answer := _without_note(answer, title))
+    brief = [*answer.entries[:1], *(replace(each, notes=()) for each in answer.entries[1:])]
+    yield (answer := replace(answer, entries=brief))
+    for code in list(dict.fromkeys(each.code for each in answer.limitations))[:0:-1]:
+        yield (answer := _without_limits(answer, code))
+    for title in _LESSER:
+        yield (answer := _without_note(answer, title))
+
+
+def _without_limits(answer: Outline, *codes: str) -> Outline:
+    return replace(answer, limitations=[each for each in answer.limitations if each.code not in codes])
+
+
+def _without_note(answer: Outline, title: str) -> Outline:
+    def kept(notes: Sequence[Note]) -> list[Note]:
+        return [note for note in notes if note.label != title]
+
+    entries = [replace(each, notes=kept(each.notes)) for each in answer.entries]
+    return replace(answer, entries=entries, around=kept(answer.around))
+
+
 def _rank(row: Row) -> int:
     """An edit comes first, then any other exact finding, then what is only unusual or missing."""
     by_history = row["basis"] == Basis.HISTORY and Explanation.SOURCE_CHANGED not in row["explanations"]
@@ -109,7 +147,8 @@ def _repeats(alarming: Sequence[Row]) -> str:
 
 
 def _still_open(rows: Sequence[Row], context: Mapping[str, Any]) -> Iterator[Note]:
-    incidents = context.get("still_open", ())
+    reported = {row["incident_id"] for row in rows if row["role"] in _NOUNS and not row.get("team")}
+    incidents = [each for each in context.get("still_open", ()) if each["incident_id"] not in reported]
     names = {_identity(row): row["short_name"] for row in rows} if incidents else {}
     said = [
         f"incident {each['incident_id']}"
@@ -161,7 +200,7 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
 
     if downstream := having(Role.DOWNSTREAM):
         replayed = all(row["basis"] == Basis.REPLAY for row in downstream)
-        yield Note("changed downstream", _path(downstream) + " (reproduced)" * replayed)
+        yield Note("changed downstream", _path(downstream, " (reproduced)" * replayed))
     exposed, expected = having(Role.EXPOSED), having(Role.EXPECTED)
     routine = [row for row in expected if Explanation.ROUTINE in row["explanations"]]
     if routine and found:
@@ -194,12 +233,16 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         yield Note("depends on row order", row["short_name"] + f": {expression}" * bool(expression))
 
 
-def _path(rows: Sequence[Row]) -> str:
+def _path(rows: Sequence[Row], end: str = "") -> str:
     # An arrow claims an edge, so it is drawn only where each one reads the one before.
     chain = all(first["dataset"] in second["changed_inputs"] for first, second in pairwise(rows))
     names = [_marked(label(row), row) for row in rows]
     path = " -> ".join(names)
-    return path if chain and len(path) <= _LIST_WIDTH else _fitted(names)
+    if chain and len(path) <= _LIST_WIDTH:
+        return path + end
+    if len(", ".join(names) + end) > _LIST_WIDTH:
+        names = [_marked(row["short_name"], row) for row in rows]
+    return _fitted(names, _LIST_WIDTH - len(end)) + end
 
 
 def _identity(row: Row) -> tuple[str | None, str]:
@@ -245,10 +288,10 @@ def _marked(name: str, row: Row) -> str:
     return f"{name} ({', '.join(marks)})" if marks else name
 
 
-def _fitted(names: Sequence[str]) -> str:
+def _fitted(names: Sequence[str], width: int = _LIST_WIDTH) -> str:
     """As many names as fit a line, and at least one."""
-    tries = (listing(names, most) for most in range(min(len(names), _LIST_WIDTH), 1, -1))
-    return next((text for text in tries if len(text) <= _LIST_WIDTH), listing(names, 1))
+    tries = (listing(names, most) for most in range(min(len(names), width), 1, -1))
+    return next((text for text in tries if len(text) <= width), listing(names, 1))
 
 
 def _errors(rows: Sequence[Row]) -> list[Note]:

@@ -23,6 +23,7 @@ _ENTITIES: Final = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _FORMULA: Final = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]")
 _NUMBER: Final = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
+_MOST_OF_A_KIND: Final = 2
 _WIDEST: Final = 100
 _NARROWEST: Final = 40
 
@@ -54,6 +55,19 @@ def for_spreadsheet(text: str) -> str:
     ("'=1+1", '-1.5')
     """
     return "'" + text if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def one_of_each(limitations: Iterable[Limitation]) -> list[str]:
+    """Their messages. Of many with one code, the first stands for the rest, which are counted."""
+    kinds: dict[str, list[str]] = {}
+    for each in limitations:
+        # One that ends in a name or a cause has no full stop, and would run into the next.
+        kinds.setdefault(each.code, []).append(each.message + "." * each.message[-1:].isalnum())
+    said = []
+    for first, *rest in kinds.values():
+        counted = f"{first} ({len(rest):,} more like it; --format json lists them.)"
+        said += [first, *rest] if len(rest) < _MOST_OF_A_KIND else [counted]
+    return said
 
 
 @dataclass(frozen=True)
@@ -95,6 +109,5 @@ class Page:
         return Style.parse(style).render(text) if self.colour and style else text
 
     def limits(self, limitations: Iterable[Limitation]) -> list[str]:
-        # One that ends in a name or a cause has no full stop, and would run into the next.
-        text = " ".join(each.message + "." * each.message[-1:].isalnum() for each in limitations)
+        text = " ".join(one_of_each(limitations))
         return ["", *self.paragraph(text, "Limits: ", "bold")] if text else []

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any, Final
@@ -39,12 +39,14 @@ from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.explain import CAUSE_ROWS, CAUSES
 from pipewhy_arrow.schema.text import listing
+from pipewhy_arrow.store.statistics import nominal_times
 from pipewhy_arrow.store.store import Store
 
 _MOST_MOVES: Final = 30
 _MOST_ROWS: Final = 10_000_000
 """The search for an entry point judges earlier scans until one of these two is reached."""
 _HISTORY_SCANS: Final = 30
+_EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _RETAIN: Final = 'Set retain = "rows" for it in pipewhy.toml and scan again, or choose a scan with --after.'
 
 
@@ -272,11 +274,14 @@ class _Inquiry:
     # The answer
 
     def _ends(self, start: Scan | None, end: Scan, *, moved: bool) -> None:
+        with self._pair.store.read() as reader:
+            nominal = nominal_times(reader).get(end.number)
         self.context |= {
             "moved": moved,
             "before_snapshot": start and start.number,
             "after_snapshot": end.number,
             "after_time": datetime.fromtimestamp(end.snapshot.entry.finished_at_ns / 1e9, UTC).isoformat(),
+            "nominal_time": None if nominal is None else (_EPOCH + timedelta(0, 0, nominal)).isoformat(),
             "before_value": self._timeline.value(start) if start else None,
             "after_value": self._timeline.value(end),
         }

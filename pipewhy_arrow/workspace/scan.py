@@ -49,7 +49,8 @@ def scan(
             readings = read_datasets(plan, store.files, staging, on_progress)
         snapshot, ledger = commit(store, staging, plan, readings, label, stands_for)
     keep_reserve(store.catalog_path)
-    return _summary(snapshot, ledger, sum(task.settings is None for task in plan.tasks))
+    unselected = sum(task.settings is None for task in plan.tasks)
+    return _summary(snapshot, ledger, unselected, {task.last.artifact_id for task in plan.tasks if task.last})
 
 
 def _microseconds(moment: str | date) -> int:
@@ -65,7 +66,7 @@ def _microseconds(moment: str | date) -> int:
     return as_microseconds("The nominal time", parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC))
 
 
-def _summary(snapshot: Snapshot, ledger: Ledger, unselected: int) -> Answer:
+def _summary(snapshot: Snapshot, ledger: Ledger, unselected: int, read_before: set[int]) -> Answer:
     nodes, observed = Nodes(ledger), snapshot.observations
     tried = [row for row in snapshot.records.values() if row.state in (ReadState.COMPLETE, ReadState.ERROR)]
     ids = np.array([row.artifact_id for row in tried], np.uint64)
@@ -91,6 +92,7 @@ def _summary(snapshot: Snapshot, ledger: Ledger, unselected: int) -> Answer:
         "unselected": unselected,
         "rows": sum(counts),
         "changed": sum(row.changed_in == entry.number for row in snapshot.records.values()),
+        "new": sum(row.state == ReadState.COMPLETE and row.artifact_id not in read_before for row in tried),
         "data": observed.context.to_json(),
     }
     rows.sort(key=lambda row: (row["error"] is None, row["dataset"]))

@@ -1,5 +1,6 @@
 import difflib
 import io
+import re
 import shlex
 from collections import Counter
 
@@ -104,7 +105,7 @@ def test_rows_are_counted_as_far_as_they_are_known(counts, says):
 )
 def test_a_range_names_its_scans_and_the_command_is_quoted(name, arguments):
     text = written([source(name, first_seen_snapshot=42)], consecutive=False)
-    assert "first seen in scan 42" in text
+    assert "first changed in scan 42" in text
     assert shlex.split(text.split("Next: ")[1].splitlines()[0]) == ["pipewhy", "diff", *arguments]
 
 
@@ -134,6 +135,34 @@ def test_two_thousand_models_fit_a_screen():
     assert "and 47 more" in text
     assert len(text.splitlines()) <= 21
     assert max(map(len, text.splitlines())) <= 100
+
+
+def test_a_long_answer_counts_what_it_leaves_out_and_keeps_what_matters():
+    full = {"samples": ["id=4   1 -> 2"] * 3, "pattern": "doubled", "columns": list("abc"), "key": ["id"]}
+    rows = [source(f"source_{n}", key_origin="inferred", effects=["a +1", "b +2"], **full) for n in range(8)]
+    kinds = [("DOWNSTREAM", "CHANGED"), ("EXPOSED", "SAME"), ("EXPOSED", "UNKNOWN"), ("NONE", "ADDED")]
+    rows += [row(f"model_{n}", *kinds[n % 4]) for n in range(400)]
+    for explanation in ("ROUTINE", "HARMLESS_EDIT", "ORDER_DEPENDENT"):
+        rows += [row(f"{explanation}_{n}", "EXPECTED", explanations=[explanation]) for n in range(200)]
+    rows += [row(f"python_{n}", "UNVERIFIED", detail=f"because of {n}") for n in range(9)]
+    limits = [Limitation(f"KIND_{n % 12}", f"A limit that is particular to table {n}.") for n in range(120)]
+    text = written(rows, limits=[*limits, *LIMITS])
+    assert len(text.splitlines()) <= 22
+    assert all(f"source_{n} " in text for n in range(8))
+    for kept in ("largest effect", "changed downstream", "Next: ", "table 0. (9 more like it;"):
+        assert kept in text
+    said = re.search(r"Left out: \d+ notes and (\d+) limits. Add --format json", text)
+    assert int(said[1]) == 123 - 10 * text.count("A limit that")
+    assert "Left out" not in written(BAD_DAY)
+
+
+def test_limits_of_one_kind_are_counted():
+    limits = [Limitation("KEY_NOT_UNIQUE", f"The key of t{n} is not unique") for n in range(40)]
+    for format in ("table", "markdown"):
+        text = " ".join(written(BAD_DAY, format, [*limits, *LIMITS]).split())
+        assert "The key of t0 is not unique. (39 more like it; --format json lists them.)" in text
+        assert "t1" not in text
+        assert "Lineage is declared" in text
 
 
 def test_a_quiet_day_is_three_lines_at_most():

@@ -4,7 +4,7 @@ import pytest
 
 from pipewhy_arrow.report.text import Page
 from pipewhy_arrow.schema.metadata import Limitation
-from tests.pipelines import RECORDING, rows_of, shop
+from tests.pipelines import RECORDING, Pipeline, rows_of, shop
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +69,46 @@ def test_a_scan_that_read_nothing_does_not_report_no_change(tmp_path):
     assert pipeline.run("scan", "--select", "raw").stdout.endswith("No change was seen in what was read.\n")
     (tmp_path / "shop.duckdb").write_text("half written")
     assert pipeline.run("scan").stdout.endswith("Next: put that right, and scan again.\n")
+
+
+def test_a_scan_counts_its_new_tables(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.scan()
+    for sql, says in [
+        ("CREATE TABLE a AS FROM raw; CREATE TABLE b AS FROM raw LIMIT 0", "2 new, with nothing to compare"),
+        ("CREATE TABLE c AS FROM raw; DELETE FROM a", "1 changed, 1 new. Next: pipewhy why"),
+        ("DROP TABLE c", "1 changed. Next: pipewhy why"),
+        ("SELECT 1", "No change was seen."),
+    ]:
+        pipeline.execute(sql)
+        assert pipeline.run("scan").stdout.splitlines()[-1].startswith(says)
+
+
+def test_a_scan_counts_its_notes_of_one_kind(tmp_path):
+    pipeline = Pipeline(tmp_path, "".join(f'[datasets.t{n}]\nkey = ["a"]\n' for n in range(12)))
+    pipeline.execute(";".join(f"CREATE TABLE t{n} AS SELECT 1 AS a FROM range(2)" for n in range(12)))
+    text = " ".join(pipeline.run("scan").stdout.split())
+    assert text.count("is not unique") == 1
+    assert "(11 more like it; --format json lists them.)" in text
+
+
+def test_an_unusual_load_is_headed_by_one_statistic(tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.execute("CREATE TABLE t (id INT, day DATE, price INT, size INT, weight INT)")
+    for day in range(8):
+        values = "NULL, 0, -20" if day == 7 else "10 + range % 5, 1 + range % 7, 20 + range % 3"
+        pipeline.execute(
+            f"INSERT INTO t SELECT {day}00 + range, DATE '2026-03-02' + {day}, {values} FROM range(100)"
+        )
+        pipeline.workspace.scan(nominal_time=f"2026-03-0{day + 2}")
+    headline, also = pipeline.run("why").stdout.split("\n\n")[1].split("\n    also ")
+    assert re.split(r"\s\s+", headline.strip()) == [
+        "t",
+        "price NULL in 100% of new rows, against 0% in 6 earlier loads",
+        "100 rows added to 700",
+    ]
+    assert also.lstrip().startswith("size zero in 100% of new rows, against 0%")
+    assert "all in day" not in also
 
 
 def test_a_diff_of_the_schema_alone_does_not_read_as_no_change(tmp_path):

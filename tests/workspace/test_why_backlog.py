@@ -74,7 +74,9 @@ def test_faults_of_several_scans_are_one_answer(tmp_path):
     assert answer.metadata.context["new_incidents"] == [1, 2]
     text = shop.run("why").output
     assert "2 entry points between scan 1 and scan 5" in text
-    assert "in scan 2" in text
+    assert "incident 1 (new) in scan 2" in " ".join(text.split())
+    assert "incident 2 (new) in scan 5" in " ".join(text.split())
+    assert "still open" not in text
 
 
 @pytest.mark.parametrize(("config", "record"), [(RECORDING, True), (RECORDING, False), ("", True)])
