@@ -138,6 +138,18 @@ def scanned_shop(root, config=""):
     return built_once(root, ("shop", config), build)
 
 
+@cache
+def the_demo():
+    """The folder and the result of one real ``pipewhy demo``, which takes seconds. Do not change it."""
+    kept = tempfile.TemporaryDirectory()
+    return kept, pipewhy(".", "demo", kept.name)
+
+
+def demo_copy(root):
+    shutil.copytree(the_demo()[0].name, root, dirs_exist_ok=True)
+    return Workspace(root)
+
+
 def last_snapshot(reader):
     history = History(reader)
     return history.as_scanned(history.last.number)

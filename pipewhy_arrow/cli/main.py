@@ -59,7 +59,7 @@ def main(workspace: Path | None) -> None:
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
 @answers
 def demo(_: Workspace, folder: Path | None) -> Answer:
-    """Build a small pipeline, break it, and explain it.
+    """Grow a small shop for two weeks, give it a bad load, and explain that.
 
     It is built in DIR, which must be new or empty, or else in a folder that is then deleted.
 
@@ -70,10 +70,19 @@ def demo(_: Workspace, folder: Path | None) -> Answer:
     """
     import tempfile
 
+    from pipewhy_arrow.workspace.demo import NUMBER, WHERE
     from pipewhy_arrow.workspace.workspace import Workspace
 
+    def narrate(step: str) -> None:
+        click.echo(step, err=True)
+
     with tempfile.TemporaryDirectory(prefix="pipewhy-demo-") as temporary:
-        return Workspace(folder or temporary).demo(narrate=lambda step: click.echo(step, err=True))
+        shop = Workspace(folder or temporary)
+        findings, causes = shop.demo(narrate=narrate), shop.explain(NUMBER, where=WHERE)
+    # Standard output has one result, in any format. What follows it is narration.
+    last_step = f'\n$ pipewhy explain {NUMBER} --where "{WHERE}"\n{causes}'
+    click.get_current_context().call_on_close(lambda: narrate(last_step))
+    return findings
 
 
 @main.command()

@@ -66,9 +66,9 @@ class Workspace:
     # Start and investigate
 
     def demo(self, *, narrate: Callable[[str], None] = lambda step: None) -> Answer:
-        """Build a small pipeline in this new or empty folder, break it, and return its findings.
+        """Grow a small shop in this new or empty folder, give it a bad load, and return its findings.
 
-        What is classified above the ``redaction`` level is withheld, as from a bundle.
+        The last good scan has the label ``good``, and the one after it ``bad``.
         """
         from pipewhy_arrow.workspace.demo import demo
 

@@ -20,7 +20,7 @@ from pipewhy_arrow.formats.package.read import read_package
 from pipewhy_arrow.schema import errors
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.tables.bundles import BUNDLE_TABLES
-from tests.pipelines import pipewhy
+from tests.pipelines import demo_copy, pipewhy
 
 ROOT = Path(__file__).parents[2]
 CONTEXT = pw.LineageContext("n", "v", "s", pw.Coverage.COMPLETE_WITHIN_SCOPE)
@@ -48,8 +48,7 @@ def seen(name, value, **policy):
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     root = tmp_path_factory.mktemp("clauses")
-    workspace = pw.Workspace(root / "shop")
-    workspace.demo()
+    workspace = demo_copy(root / "shop")
     workspace.export(root / "bundle")
     workspace.export(root / "values", values=True)
     workspace.archive_incidents(root / "archive")
@@ -176,7 +175,7 @@ def test_every_file_says_where_it_is_from_and_what_it_cannot_tell(shop, folder):
     for name, table in package.tables.items():
         metadata = read_metadata(table.schema)
         origin = metadata.context[package.manifest.kind.value]
-        assert (origin["team"], origin["last_snapshot"], bool(metadata.limitations)) == ("shop", 2, True), (
+        assert (origin["team"], origin["last_snapshot"], bool(metadata.limitations)) == ("shop", 15, True), (
             name
         )
 

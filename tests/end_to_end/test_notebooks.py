@@ -45,21 +45,18 @@ def test_investigate_an_incident():
     shown = run("investigate_an_incident")
     assert dict(rows(shown["findings"], "short_name", "role")) == {
         "raw_payments": "ENTRY_POINT",
-        **dict.fromkeys(["stg_payments", "orders", "customers"], "DOWNSTREAM"),
-        **dict.fromkeys(["order_counts", "finance_dashboard"], "EXPOSED"),
+        **dict.fromkeys(["stg_payments", "daily_revenue", "orders", "customers"], "DOWNSTREAM"),
+        "order_counts": "EXPECTED",
+        "finance_dashboard": "EXPOSED",
     }
-    assert prose(shown["why"]).startswith("1 entry point for shop.main.customers.lifetime_value")
-    assert rows(shown["customer"], "kind", "dataset") == [("SOURCE_ROWS", "shop.main.raw_payments")]
-    assert "from 48 to 543" in prose(shown["customer"])
-    assert "rows added 200 to 204" in prose(shown["growth"])
-    assert rows(shown["unusual"], "role", "explanations") == [("ENTRY_POINT", "[UNUSUAL]")]
-    assert "about 100 times smaller" in prose(shown["unusual"])
+    assert prose(shown["why"]).startswith("1 entry point for shop.main.daily_revenue.revenue")
+    assert "typically 2,880 to 3,300" in prose(shown["usual"])
+    assert rows(shown["explain"], "kind", "dataset") == [("SOURCE_ROWS", "shop.main.raw_payments")]
+    assert "99% of the effect in method = 'card'" in prose(shown["explain"])
     assert "Lineage is declared" in limits(shown["findings"])
-    assert rows(shown["diff"], "old", "new") == [
-        ("{id: 4, order_id: 5, amount: 500}", "{id: 4, order_id: 5, amount: 50000}")
-    ]
-    assert rows(shown["impact"], "status")[-2:] == [("SAME",), ("UNKNOWN",)]
-    assert set(rows(shown["fix"], "role", "explanations")) == {("EXPECTED", "[RESTORED]")}
+    assert rows(shown["impact"], "status")[-1] == ("UNKNOWN",)
+    fixed = rows(shown["fix"], "role", "explanations")
+    assert (fixed[0], {role for role, _ in fixed}) == (("EXPECTED", "[RESTORED]"), {"EXPECTED"})
     assert rows(shown["history"], "action") == [("SEEN",), ("ACKNOWLEDGED",), ("RESTORED",), ("RESOLVED",)]
 
 

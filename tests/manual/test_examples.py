@@ -11,11 +11,10 @@ import pytest
 from pipewhy_arrow.config.file import load_config
 from tests.manual.pages import PAGES, ROOT, blocks, first
 from tests.manual.shell import bash
-from tests.pipelines import pipewhy, rows_of
+from tests.pipelines import demo_copy, pipewhy, rows_of, the_demo
 
 # By page, and by how the block starts.
 NOT_RUN = {
-    ("README", "make demo"): "It installs the package, and runs these tests.",
     ("README", "python3 -m venv"): "It installs the package.",
     ("tutorial", "python3 -m venv"): "It installs the package.",
     ("openlineage", "pipewhy serve"): "It is a server, which tests/server starts.",
@@ -76,19 +75,13 @@ def to_run(page):
     return [each for each in blocks(page) if each.language != "text" and not each.code.startswith(listed)]
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    root = tmp_path_factory.mktemp("demo")
-    return root, pipewhy(".", "demo", root)
-
-
 @pytest.mark.parametrize("page", [page for page in PAGES if to_run(page)])
-def test_a_page_runs(page, demo, tmp_path, monkeypatch):
+def test_a_page_runs(page, tmp_path, monkeypatch):
     root = tmp_path / "shop"
     if page in START_EMPTY:
         root.mkdir()
     else:
-        shutil.copytree(demo[0], root)
+        demo_copy(root)
     if page == "README":
         (root / "pipewhy.toml").unlink()
     if page in TAKE_GIVEN:
@@ -107,6 +100,6 @@ def test_an_exemption_is_for_one_block(page, start):
     assert sum(block.code.startswith(start) for block in blocks(page)) == 1
 
 
-def test_the_readme_shows_the_demo(demo):
-    _, result = demo
+def test_the_readme_shows_the_demo():
+    _, result = the_demo()
     assert (result.exit_code, result.output) == (0, first("README", "text"))

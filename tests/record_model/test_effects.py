@@ -1,26 +1,19 @@
 """What the ledger records has the effect that the record model gives it."""
 
 import json
-import shutil
 
 import pytest
 
 from pipewhy_arrow import InvalidInputError, RuleError, Workspace
 from pipewhy_arrow.history.ledger import read_ledger
 from pipewhy_arrow.ledger.identity.misses import repeated_misses
+from tests.pipelines import demo_copy
 from tests.workspace.stating import limits
 
 
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("effects") / "shop")
-    workspace.demo()
-    return workspace.root
-
-
 @pytest.fixture
-def shop(built, tmp_path):
-    return Workspace(shutil.copytree(built, tmp_path / "shop"))
+def shop(tmp_path):
+    return demo_copy(tmp_path / "shop")
 
 
 @pytest.fixture

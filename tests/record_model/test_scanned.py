@@ -2,8 +2,7 @@
 
 import pytest
 
-from pipewhy_arrow import Workspace
-from tests.pipelines import Pipeline
+from tests.pipelines import Pipeline, demo_copy
 
 SUBTYPES = {
     "SELECT x FROM a": "x>x IDENTITY",
@@ -69,14 +68,13 @@ def test_the_demo_has_its_subtypes_its_engine_and_what_replay_showed(tmp_path):
     def query(sql):
         return [tuple(row.values()) for row in shop.sql(sql).batch.to_pylist()]
 
-    shop = Workspace(tmp_path)
-    shop.demo()
+    shop = demo_copy(tmp_path)
     unknown = "level = 'column' AND subtype = 'UNKNOWN'"
     assert query(f"SELECT count(*) > 0, count(*) FILTER ({unknown}) FROM assertions") == [(True, 0)]
     contexts = "SELECT DISTINCT engine, reproducibility, reproduced_in FROM processing_contexts ORDER BY 2"
     shop.check(models=True)
-    assert query(contexts) == [("duckdb", "REPRODUCIBLE", 2)]
+    assert query(contexts) == [("duckdb", "REPRODUCIBLE", 15)]
     model = next((tmp_path / "models").glob("4_*"))
     model.write_text(model.read_text().replace("count(*)", "count(*) + 1"))
     shop.scan()
-    assert query(contexts) == [("duckdb", "REPRODUCIBLE", 2), ("duckdb", "UNKNOWN", None)]
+    assert query(contexts) == [("duckdb", "REPRODUCIBLE", 15), ("duckdb", "UNKNOWN", None)]

@@ -9,6 +9,7 @@ import pytest
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.formats.profiles import NAMES
 from tests.formats.profiles.exports import PROV_FORMS, awkward
+from tests.pipelines import demo_copy
 
 SUFFIXES = {"openlineage": "jsonl", "prov-json": "json", "prov-n": "provn", "turtle": "ttl"}
 ENDS = ", ".join(f"{end}_{part}" for end in ("source", "target") for part in ("namespace", "name", "column"))
@@ -59,7 +60,7 @@ def named(end):
 @pytest.fixture(scope="module", params=["demo", "awkward"])
 def original(request, tmp_path_factory):
     root = tmp_path_factory.mktemp(request.param)
-    Workspace(root).demo() if request.param == "demo" else awkward(root)
+    demo_copy(root) if request.param == "demo" else awkward(root)
     return Workspace(root)
 
 
