@@ -93,7 +93,7 @@ def limitations(
     """The limits that bear on the datasets in scope, the particular ones before the general."""
     sides = pair.comparison.before, pair.comparison.after
     if pair.before is None:
-        yield Limitation(LimitationCode.ONE_SNAPSHOT, "There is no earlier snapshot to compare with.")
+        yield Limitation(LimitationCode.ONE_SNAPSHOT, "There is no earlier scan to compare with.")
     elif len(profiles := {each.context.profile_id: None for each in sides}) > 1:
         message = (
             f"The profile changed from {' to '.join(profiles)}, so nothing compares until the next scan."

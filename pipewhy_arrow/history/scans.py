@@ -96,7 +96,7 @@ def check_label(label: str | None) -> None:
         )
     if label.isdecimal():
         raise InvalidInputError(
-            f"The label {label!r} would read as a snapshot's number.", f"Add a word, as in run-{label}."
+            f"The label {label!r} would read as a scan's number.", f"Add a word, as in run-{label}."
         )
 
 
@@ -106,9 +106,9 @@ def select(entries: Entries, selector: Selector) -> SnapshotEntry:
     if isinstance(selector, int) or text.isdecimal():
         found = [entry for entry in entries if str(entry.number) == text.lstrip("0")]
         if text.lstrip("0") in map(str, entries.removed):
-            raise NotFoundError(f"`pipewhy gc` removed snapshot {text}.", _LIST_THEM)
+            raise NotFoundError(f"`pipewhy gc` removed scan {text}.", _LIST_THEM)
         if not found:
-            raise NotFoundError(f"There is no snapshot {text}; the last is {entries[-1].number}.", _LIST_THEM)
+            raise NotFoundError(f"There is no scan {text}; the last is {entries[-1].number}.", _LIST_THEM)
         return found[0]
     if damaged := _damaged(entries):
         raise DamageError(
@@ -124,7 +124,7 @@ def select(entries: Entries, selector: Selector) -> SnapshotEntry:
     except ValueError:
         nearest = get_close_matches(text, labelled, n=1)
         raise NotFoundError(
-            f"{text!r} is not a snapshot's number or label, or a time such as 2026-01-31T09:00Z.",
+            f"{text!r} is not a scan's number or label, or a time such as 2026-01-31T09:00Z.",
             f"Did you mean {nearest[0]!r}?" if nearest else _LIST_THEM,
         ) from None
     return _at(entries, moment)

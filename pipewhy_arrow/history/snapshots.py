@@ -69,7 +69,7 @@ class History:
     def last(self) -> SnapshotEntry:
         """Raises ``NotFoundError`` if there has been no scan."""
         if not self.entries:
-            raise NotFoundError("This workspace has no snapshot yet.", "Run `pipewhy scan`.")
+            raise NotFoundError("This workspace has no scan yet.", "Run `pipewhy scan`.")
         return self.entries[-1]
 
     def before(self, number: int) -> SnapshotEntry | None:

@@ -29,7 +29,7 @@ def incidents_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 def snapshots_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     names = "snapshot", "label", "started_at", "datasets", "unread", "rows", "bytes", "added_bytes"
     columns = _chosen(batch, *names)
-    yield from _list(batch, page, columns, "There are no snapshots. `pipewhy scan` takes one.")
+    yield from _list(batch, page, columns, "There are no scans. `pipewhy scan` takes one.")
 
 
 def trace_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:

@@ -45,7 +45,7 @@ def _limit(key: str, value: int | str) -> Limit:
     is_count = text.isascii() and text.isdecimal() and len(text) < 19 and int(text) > 0
     if is_count and key != "keep_within":
         return Limit(f"{flag} {text}", count=int(text))
-    count, span = "a number of snapshots, from 1", "a length of time with its unit, such as 36h, 90d or 12w"
+    count, span = "a number of scans, from 1", "a length of time with its unit, such as 36h, 90d or 12w"
     wanted = {"keep_last": count, "keep_within": span}.get(key, f"{count}, or {span}")
     refusal = InvalidInputError(f"--{flag} cannot be {value!r}.", f"Give {wanted}.")
     if key == "keep_last":

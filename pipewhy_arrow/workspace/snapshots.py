@@ -28,7 +28,7 @@ def snapshots(root: Path) -> Answer:
         Limitation(LimitationCode.SNAPSHOT_DAMAGED, unknown.format(n)) for n in numbers if n not in space
     ]
     message = (
-        f"The store takes {total:,} bytes in all. A snapshot's bytes leave out what it shares, "
+        f"The store takes {total:,} bytes in all. A scan's bytes leave out what it shares, "
         "and its added_bytes only what an earlier one holds."
     )
     notes = [

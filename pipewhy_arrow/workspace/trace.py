@@ -143,7 +143,7 @@ def _find(known: LedgerAsOf, nodes: Nodes, name: str) -> int:
     if not len(nodes.kinds):
         if known.as_of != "present":
             raise NotFoundError(f"Nothing had been recorded by {known.as_of}.", "Give a later time.")
-        raise NotFoundError("This workspace has no lineage and no snapshot yet.", "Run `pipewhy scan`.")
+        raise NotFoundError("This workspace has no lineage and no scan yet.", "Run `pipewhy scan`.")
     return Directory(nodes, known.snapshot).one(name)
 
 

@@ -82,7 +82,7 @@ def test_the_workspace_is_found_from_below_or_by_a_flag_or_a_variable(broken, tm
         ("why totls", "Did you mean shop.main.totals?"),
         ("trace nothing", "Nothing is named"),
         ("why --before 2", "not earlier"),
-        ("why --after 7", "no snapshot 7"),
+        ("why --after 7", "no scan 7"),
         ("scan --label 7", "number"),
         ("scan --output missing/folder.json", "Cannot write"),
         ("init", "already exists"),

@@ -34,7 +34,7 @@ def test_select(selector, number):
     ("selector", "message"),
     [
         (9, "the last is 4"),
-        ("0", "no snapshot 0"),
+        ("0", "no scan 0"),
         ("relaese", "Did you mean 'release'"),
         ("1970-01-01T02:00", "no zone"),
         ("1970-01-01T00:30Z", "No scan had finished"),

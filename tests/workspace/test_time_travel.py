@@ -52,7 +52,7 @@ def test_numbers_keep_their_digits_or_the_answer_says_so(tmp_path):
     ("config", "scan", "table", "message"),
     [
         ("", 1, "raws", "Scan 1 has no table 'raws'.*Did you mean raw"),
-        ("", 9, "raw", "There is no snapshot 9"),
+        ("", 9, "raw", "There is no scan 9"),
         ('[workspace]\nretain = "fingerprint"\n', 2, "raw", "did not retain the rows of raw"),
     ],
 )

@@ -76,7 +76,7 @@ def operands(
         number = select(entries, before).number
         if number > last.number or (number == last.number and other is None):
             raise InvalidInputError(
-                f"Snapshot {number} is not earlier than snapshot {last.number}.",
+                f"Scan {number} is not earlier than scan {last.number}.",
                 "Give --before the earlier one. List them with `pipewhy snapshots`.",
             )
         first = history.snapshot(number, ledger)
