@@ -23,7 +23,8 @@ def reference(name: Name, root: Path) -> Reference:
     'orders'
     """
     if name.path is None:
-        return Reference(name.dotted, exact_case=name.exact_case)
+        written, elsewhere = ".".join(name.written), tuple(map(".".join, name.elsewhere))
+        return Reference(name.dotted, exact_case=name.exact_case, written=written, elsewhere=elsewhere)
     path = _FILE_SCHEME.sub("", name.path).replace("\\", "/")
     if url := _URL.match(path):
         return Reference(url[1] + url[2], exact_case=True)

@@ -1,5 +1,6 @@
 """Lineage from files of SQL statements."""
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from pipewhy_arrow.formats.references import reference, shown
 from pipewhy_arrow.ledger.payload import Dependency, Model, Payload
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.record import sql_logic
-from pipewhy_arrow.logic.script import Action, Name, Statement
+from pipewhy_arrow.logic.script import Action, Name, Statement, digest
 from pipewhy_arrow.logic.words import words
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin
 from pipewhy_arrow.schema.errors import FormatError
@@ -174,9 +175,19 @@ def read_sql_files(paths: Iterable[Path], origin: str, dialect: str, parser: Par
             # A statement that was not understood may also write to any table or variable that it names.
             opaque=bool(hidden) or not unparsed_words.isdisjoint(names),
         )
-        models.append(Model(node, logic))
+        models.append(Model(node, dataclasses.replace(logic, config_digest=_search_paths(inputs))))
     edges, listed = tuple(dict.fromkeys(dependencies)), tuple(dict.fromkeys(problems))
     return Payload(origin, "sql", CaptureMethod.PARSED, tuple(models), edges, listed)
+
+
+def _search_paths(inputs: Sequence[Name]) -> str:
+    """A digest of where the inputs are looked for, which their statements do not show. Empty if nowhere."""
+    paths = {
+        tuple(parts[: -len(name.written)] for parts in (name.parts, *name.elsewhere))
+        for name in inputs
+        if name.written
+    }
+    return digest(sorted(paths)) if paths else ""
 
 
 def _position(statement: Statement) -> tuple[int, int]:

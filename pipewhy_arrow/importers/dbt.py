@@ -33,13 +33,14 @@ from pipewhy_arrow.importers.payload import (
     HOOKED,
     Recorded,
     add_column_edges,
+    last_scanned,
     plans_of,
     record_owners,
     record_payload,
 )
 from pipewhy_arrow.ledger.assertions import EdgeLists, record_columns
 from pipewhy_arrow.ledger.identity.references import record_resolutions
-from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver, Scanned
+from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.nodes import Nodes, bind
 from pipewhy_arrow.ledger.payload import Model, Payload, Reference
@@ -49,7 +50,6 @@ from pipewhy_arrow.schema.codes import (
     BindingScheme,
     CaptureMethod,
     NodeKind,
-    ReadState,
     Unbuilt,
 )
 from pipewhy_arrow.schema.declare import TEXT
@@ -109,7 +109,7 @@ def _take_manifest(
     configured = _configured_origin(opened, path, root)
     payload = manifest_payload(manifest, results, path.absolute(), configured or origin, parser, root)
     before = draft.table(ASSERTIONS).num_rows
-    recorded = record_payload(draft, Resolver(draft, _scanned(opened)), payload, opened.now_ns)
+    recorded = record_payload(draft, Resolver(draft, last_scanned(opened)), payload, opened.now_ns)
     record_owners(draft, [recorded])
     resolved = recorded.resolved
     if not configured:
@@ -157,20 +157,6 @@ def _configured_origin(opened: OpenLedger[Draft], path: Path, root: Path) -> str
         except ConfigError:
             continue  # Its variable is not set here, so it names no file.
     return None
-
-
-def _scanned(opened: OpenLedger[Draft]) -> list[Scanned]:
-    draft, nodes = opened.ledger, Nodes(opened.ledger)
-    return [
-        Scanned(
-            id_,
-            nodes.name(id_),
-            draft.text(int(nodes.namespace_ids[id_])) or "",
-            present=row.state != ReadState.ABSENT,
-        )
-        for id_, row in opened.scanned.records.items()
-        if nodes.scanned[id_] and nodes.kinds[id_] == NodeKind.DATASET
-    ]
 
 
 def _await_scan(opened: OpenLedger[Draft], resolved: Mapping[Reference, Resolution]) -> None:

@@ -11,16 +11,18 @@ from functools import cached_property
 from itertools import chain
 from typing import Final
 
+from pipewhy_arrow.history.ledger import OpenLedger
 from pipewhy_arrow.ledger.assertions import EdgeLists, record
 from pipewhy_arrow.ledger.governance.declarations import keep_owners
 from pipewhy_arrow.ledger.identity.masters import with_second_ids
-from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver
+from pipewhy_arrow.ledger.identity.resolve import Resolution, Resolver, Scanned
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.logic_versions import Plan, plan_of
+from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.ledger.payload import Model, Payload, Reference
 from pipewhy_arrow.ledger.pins import Pins
 from pipewhy_arrow.logic.script import ColumnLineage, Inputs
-from pipewhy_arrow.schema.codes import DependencyMode
+from pipewhy_arrow.schema.codes import DependencyMode, NodeKind, ReadState
 
 HOOKED: Final = "is followed by a hook that may change the table"
 """Why a model's SQL does not show its columns. It completes "the SQL ..."."""
@@ -46,6 +48,21 @@ class Recorded:
         ]
 
 
+def last_scanned(opened: OpenLedger[Draft]) -> list[Scanned]:
+    """The datasets of the last scan, for an import to resolve names against."""
+    draft, nodes = opened.ledger, Nodes(opened.ledger)
+    return [
+        Scanned(
+            id_,
+            nodes.name(id_),
+            draft.text(int(nodes.namespace_ids[id_])) or "",
+            present=row.state != ReadState.ABSENT,
+        )
+        for id_, row in opened.scanned.records.items()
+        if nodes.scanned[id_] and nodes.kinds[id_] == NodeKind.DATASET
+    ]
+
+
 def record_payload(
     draft: Draft,
     resolver: Resolver,
@@ -55,7 +72,7 @@ def record_payload(
     pins: Pins | None = None,
 ) -> Recorded:
     """Resolve the names and record the table edges. ``prefix`` is that of the source whose names it uses."""
-    payload = resolver.with_shards(payload)
+    payload = resolver.in_full(payload)
     resolved = resolver.resolve(payload.references(), prefix)
     record(draft, payload, with_second_ids(draft, payload, resolved, at_ns), at_ns, pins)
     return Recorded(payload, resolved)

@@ -8,9 +8,11 @@ from pipewhy_arrow.formats.references import seen_from
 from pipewhy_arrow.formats.sql_files import read_sql_files
 from pipewhy_arrow.history.ledger import OpenLedger
 from pipewhy_arrow.importers.outcome import Imported
+from pipewhy_arrow.importers.payload import last_scanned
 from pipewhy_arrow.ledger.assertions import record
 from pipewhy_arrow.ledger.identity.naming import object_address
 from pipewhy_arrow.ledger.identity.references import resolve_references
+from pipewhy_arrow.ledger.identity.resolve import Resolver
 from pipewhy_arrow.ledger.log import Draft
 from pipewhy_arrow.ledger.payload import Payload, Reference
 from pipewhy_arrow.logic.parser import Parser, check_dialect
@@ -23,11 +25,12 @@ def take(opened: OpenLedger[Draft], paths: Sequence[Path]) -> list[Imported]:
     """The dialect is the config's. A record is a table that a file builds, or a statement not understood."""
     draft, root, dialect = opened.ledger, opened.store.folder.parent.resolve(), opened.config.lineage.dialect
     check_dialect(dialect)
-    parser, lines = Parser({}), []
+    parser, resolver, lines = Parser({}), Resolver(draft, last_scanned(opened)), []
     payloads: dict[Path, Payload] = {}
     for path in paths:
         try:
-            payloads[path] = read_sql_files([path], f"sql:import:{_from(root, path)}", dialect, parser, root)
+            read = read_sql_files([path], f"sql:import:{_from(root, path)}", dialect, parser, root)
+            payloads[path] = resolver.in_full(read)
         except FormatError as error:
             lines.append(Imported(path, "REJECTED", 1, reason=str(error)))
     references = [model.node for payload in payloads.values() for model in payload.models]

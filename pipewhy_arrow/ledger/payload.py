@@ -29,6 +29,8 @@ class Reference:
 
     A name with a ``namespace`` is whole, and holds only there. ``aliases`` are other (namespace,
     name) pairs of the same dataset. With a ``column``, the reference is to that column of it.
+
+    If a search path gave the start of ``name``, then it was ``written`` without, and may be ``elsewhere``.
     """
 
     name: str
@@ -39,6 +41,8 @@ class Reference:
     namespace: str | None = None
     column: str | None = None
     aliases: tuple[tuple[str, str], ...] = ()
+    written: str = ""
+    elsewhere: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ class Logic:
     ``code`` is what its author wrote, and ``sql`` is what runs, if known. They differ only in
     dbt. The digests leave out comments and formatting: ``code_digest`` covers all that the author
     controls (in dbt, macros and ephemeral inputs too), ``config_digest`` the settings that shape
-    the data, and ``sql_digest`` the parsed SQL, as the ``parser`` version saw it.
+    the data (in a SQL file, its search path), and ``sql_digest`` the SQL as the ``parser`` version saw it.
 
     ``volatile`` logic depends on the clock or on chance. ``stateful`` logic builds on the
     dataset's own earlier rows. ``opaque`` logic may read inputs that the lineage does not list.

@@ -8,7 +8,6 @@ from pipewhy_arrow.logic.compare import governing
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.script import ColumnLineage
 from pipewhy_arrow.logic.words import rewritten, words
-from pipewhy_arrow.schema.codes import LogicOrigin
 from pipewhy_arrow.schema.limits import SQL_STATEMENT
 
 
@@ -43,7 +42,7 @@ def edited_columns(
 
 
 def _configs(logics: Sequence[Logic]) -> set[str]:
-    return {logic.config_digest for logic in logics if logic.origin == LogicOrigin.DBT}
+    return {logic.config_digest for logic in logics} - {""}
 
 
 def _only_lineage(

@@ -20,12 +20,15 @@ def digest(*values: object) -> str:
 class Name(msgspec.Struct, frozen=True, omit_defaults=True):
     """A table by its unquoted ``parts``, or a file by its ``path`` (also a glob or a URL).
 
-    Where ``exact_case`` is set, the parts are already folded as the dialect folds them.
+    Where ``exact_case`` is set, the parts are already folded as the dialect folds them. If a
+    script's search path gave some of the parts, the name as ``written`` may also be ``elsewhere`` on it.
     """
 
     parts: tuple[str, ...] = ()
     path: str | None = None
     exact_case: bool = False
+    written: tuple[str, ...] = ()
+    elsewhere: tuple[tuple[str, ...], ...] = ()
 
     @property
     def dotted(self) -> str:

@@ -26,6 +26,7 @@ from pipewhy_arrow.logic.canonical import tree_digest
 from pipewhy_arrow.logic.inputs import changed_table, find_inputs, is_cte, table_name
 from pipewhy_arrow.logic.repairs import TSQL, note_matching, repaired, with_semicolons
 from pipewhy_arrow.logic.script import Action, Name, Script, Statement
+from pipewhy_arrow.logic.search_path import SearchPath, changed_by
 from pipewhy_arrow.logic.variables import Assignment, assignments, sets_variable, variable_read
 from pipewhy_arrow.logic.words import uses_clock_or_chance, words
 from pipewhy_arrow.schema.limits import SQL_PARSING, SQL_STATEMENT, SQL_TEXT, Limit
@@ -70,17 +71,25 @@ def parse_script(sql: str, dialect_name: str) -> Script:
 
 
 class _Reader:
-    """Reads a script's statements in order, and keeps its ``USE`` and the names of its variables."""
+    """Reads a script's statements in order, and keeps its search path, variables and temporary tables."""
 
     def __init__(self, dialect: Dialect, dialect_name: str) -> None:
         self._dialect, self._dialect_name = dialect, dialect_name
-        self._scope: tuple[str, ...] = ()
+        self._path = SearchPath()
+        self._temporary: set[tuple[str, str | None]] = set()
         self._variables: set[str] = set()
 
     def read(self, found: Statement, sql: str, tokens: list[Token]) -> list[Statement]:
         """``found`` is the statement as UNPARSED, and ``tokens`` have their positions in ``sql``."""
         dialect, text = self._dialect, found.text(sql)
         sql_words = words(text, self._dialect_name)
+        try:
+            if path := changed_by(text, self._path, dialect, self._dialect_name):
+                self._path = path
+                return []
+        except ValueError:
+            self._path = SearchPath()
+            return [found]
         if tokens and sql_words and not sets_variable(sql_words, dialect) and _is_housekeeping(sql_words):
             return []
         found = replace(found, volatile=uses_clock_or_chance(sql_words))
@@ -94,18 +103,15 @@ class _Reader:
                 return [
                     s for each in parts for s in self.read(each, each.plain, dialect.tokenize(each.plain))
                 ]
-        if isinstance(tree, exp.Use):
-            # One part could be a catalog or a schema, so names are then left as they are written.
-            used = table_name(tree.this, dialect) if isinstance(tree.this, exp.Table) else None
-            self._scope = used.parts if used and len(used.parts) == 2 else ()
-            return []
         if tree is None or isinstance(tree, exp.Command):
             self._variables.update(sql_words[1:2] if sql_words[:1] == ["declare"] else ())
             return [replace(found, excess=excess)]
         if assigned := assignments(tree, dialect):
             return [self._assigning(found, tree, assigned)]
         read = self._read_by([tree])
-        described = [self._reading(each, read) for each in _each_effect(found, tree, self._scope, dialect)]
+        effects = _each_effect(found, tree, dialect)
+        creates = isinstance(tree, exp.Create | exp.Query)
+        described = [self._reading(self._placed(each, creates), read) for each in effects]
         # T-SQL's OUTPUT ... INTO fills a second table, whose lineage is then missing.
         outputs = any(clause.args.get("into") for clause in tree.find_all(exp.Returning))
         return [*described, replace(found, part=1)] if outputs and found not in described else described
@@ -120,12 +126,23 @@ class _Reader:
             found,
             action=Action.ASSIGN,
             digest=tree_digest(tree, self._dialect),
-            inputs=tuple(_within(self._scope, name) for name in inputs),
+            inputs=tuple(inputs),
             calls=_calls(tree),
             hidden=tuple(hidden),
             assigns=names,
         )
-        return self._reading(statement, self._read_by(values))
+        return self._reading(self._placed(statement, creates=False), self._read_by(values))
+
+    def _placed(self, statement: Statement, creates: bool) -> Statement:
+        """With its names looked up on the search path. A temporary table is in no schema."""
+
+        def find(name: Name, creates: bool = False) -> Name:
+            return name if name.key in self._temporary else self._path.find(name, creates=creates)
+
+        inputs, target = tuple(map(find, statement.inputs)), statement.target
+        if target and statement.temporary:
+            self._temporary.add(target.key)
+        return replace(statement, inputs=inputs, target=target and find(target, creates))
 
     def _read_by(self, trees: Sequence[exp.Expr]) -> set[str]:
         nodes = (node for tree in trees for node in tree.walk())
@@ -256,25 +273,19 @@ def _altered(tree: exp.Alter) -> _Effect:
     return Action.DECLARE, tree.this
 
 
-def _each_effect(
-    found: Statement, tree: exp.Expr, scope: tuple[str, ...], dialect: Dialect
-) -> list[Statement]:
+def _each_effect(found: Statement, tree: exp.Expr, dialect: Dialect) -> list[Statement]:
     """Several effects differ only in their target, so the tree is described once."""
     effects = _effects(tree, dialect)
     targets = [_name(node, dialect) for _, node in effects]
     if len(effects) == 1 or not any(targets):
-        return [_describe(found, tree, effect, scope, dialect) for effect in effects[:1]]
+        return [_describe(found, tree, effect, dialect) for effect in effects[:1]]
     named = next(effect for effect, target in zip(effects, targets, strict=True) if target)
-    described = _describe(found, tree, named, scope, dialect)
+    described = _describe(found, tree, named, dialect)
     is_known = described.target is not None
-    return [
-        replace(described, target=_within(scope, name)) if name and is_known else found for name in targets
-    ]
+    return [replace(described, target=name) if name and is_known else found for name in targets]
 
 
-def _describe(
-    found: Statement, tree: exp.Expr, effect: _Effect, scope: tuple[str, ...], dialect: Dialect
-) -> Statement:
+def _describe(found: Statement, tree: exp.Expr, effect: _Effect, dialect: Dialect) -> Statement:
     action, node = effect
     if isinstance(node, exp.Schema | exp.UserDefinedFunction):
         node = node.this
@@ -306,8 +317,8 @@ def _describe(
         found,
         action=action,
         digest=tree_digest(tree, dialect),
-        target=target and _within(scope, target),
-        inputs=tuple(_within(scope, name) for name in inputs),
+        target=target,
+        inputs=tuple(inputs),
         calls=_calls(tree),
         hidden=tuple(hidden),
         temporary=any(
@@ -326,7 +337,3 @@ def _name(node: exp.Expr | None, dialect: Dialect) -> Name | None:
     if isinstance(node, exp.Table):
         return table_name(node, dialect)
     return Name(path=node.name) if isinstance(node, exp.Literal) and node.is_string and node.name else None
-
-
-def _within(scope: tuple[str, ...], name: Name) -> Name:
-    return replace(name, parts=scope + name.parts) if len(name.parts) == 1 else name

@@ -20,7 +20,7 @@ from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.replay.rows import FLOAT_TOLERANCE, RowSets
 from pipewhy_arrow.replay.sandbox import Input
 from pipewhy_arrow.replay.trial import Target
-from pipewhy_arrow.schema.codes import Level, ReadState, ReplayReason
+from pipewhy_arrow.schema.codes import Level, LogicOrigin, ReadState, ReplayReason
 from pipewhy_arrow.schema.errors import DamageError, NotReplayableError
 from pipewhy_arrow.store.store import Store
 
@@ -99,8 +99,14 @@ class Scan:
         if not deciding or not (sql := deciding[0].sql or (how and how.full_sql)):
             raise NotReplayableError(ReplayReason.NO_SQL)
         logic, name = deciding[0], self.name(artifact_id)
+        if logic_ids and _search_paths(deciding) != self._search_paths(artifact_id):
+            # Its names stood for other tables than they do in this lineage.
+            raise NotReplayableError(ReplayReason.INPUT_NOT_IN_LINEAGE)
         needs_names = not logic.sql_digest or logic.dialect == "bigquery"
         inputs = [self.name(id_) for id_ in self.reads(artifact_id)] if needs_names else []
+        if logic.sql_digest:
+            # A shard that was dropped is still in the lineage, and no longer in its wildcard table.
+            inputs = [name for name in inputs if name not in self._dropped]
         program = program_of(sql, logic.dialect, name, self._parser, inputs)
         if not (how and how.kind == "incremental" and how.full_sql):
             return Model(artifact_id, ids, logic, program)
@@ -122,16 +128,27 @@ class Scan:
             # A file, or a source that stands for one, is scanned under a name of its own.
             strangers = [id_ for id_ in declared[:-1] if self.has(id_)]
             found += [(strangers[0], "")] if name.path and len(strangers) == 1 else []
+        # A bare name on a search path is not the table that the same SQL names more fully.
+        others = self.model(reader).program.tables if found[1:] and self._search_paths(reader) else ()
+        fuller = tuple(f".{each.dotted.casefold()}" for each in others if len(each.parts) > len(name.parts))
         ranked = sorted(
             found,
             key=lambda each: (
                 self.has(each[0]),
                 each[0] in declared[:-1],
+                not f".{each[1]}".endswith(fuller),
                 self.name(each[0]).endswith(name.dotted),
                 sum(a == b for a, b in zip(each[1].split("."), home.split("."), strict=False)),
             ),
         )
         return ranked[-1][0] if ranked else None
+
+    def _search_paths(self, artifact_id: int) -> set[str]:
+        return _search_paths(governing(self.state.logic(self.snapshot.record(artifact_id).logic_ids)))
+
+    @cached_property
+    def _dropped(self) -> set[str]:
+        return set(map(self.name, self.snapshot.in_state(ReadState.ABSENT)))
 
     @cached_property
     def _by_last_part(self) -> dict[str, list[tuple[int, str]]]:
@@ -211,3 +228,7 @@ def _build_times(first: datetime, last: datetime) -> list[datetime]:
     """The time of the scan, then the two ends of the span in which the build fell, and the days between."""
     days = [last - timedelta(back) for back in range(1, min((last - first).days + 1, _MOST_DAYS))]
     return [last, first - _ZONES, last + _ZONES, first, *days]
+
+
+def _search_paths(logics: Sequence[Logic]) -> set[str]:
+    return {each.config_digest for each in logics if each.origin == LogicOrigin.SQL_FILE} - {""}

@@ -114,7 +114,7 @@ class Outline(NamedGraph):
 
     def _add(self, resolver: Resolver, payload: Payload, prefix: str | None) -> list[tuple[int, int]]:
         """Note a payload's master IDs, and return its edges."""
-        payload = resolver.with_shards(payload)
+        payload = resolver.in_full(payload)
         ends = [(edge.source, edge.target) for edge in payload.dependencies]
         references = [*(model.node for model in payload.models), *(end for pair in ends for end in pair)]
         ids = {ref: found.artifact_id for ref, found in resolver.resolve(references, prefix).items()}

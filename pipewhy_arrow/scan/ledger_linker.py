@@ -5,6 +5,7 @@ from typing import Final
 
 import numpy as np
 
+from pipewhy_arrow.capture.snapshot import Snapshot
 from pipewhy_arrow.config.sections import CONFIG_NAME
 from pipewhy_arrow.config.sources import ListedSource
 from pipewhy_arrow.history.snapshots import History
@@ -136,9 +137,8 @@ class LedgerLinker(Linker):
     ) -> ScanLineage:
         pins = Pins(number, [id_ for id_, item in seen.items() if item.state is ReadState.COMPLETE])
         _follow_tables(self._draft, seen, self._at_ns)
-        return record_lineage(
-            self._draft, self._declared, _scanned(self._draft, seen), unlisted, self._at_ns, pins
-        )
+        scanned = _scanned(self._draft, seen, self._history.carried_on(), number)
+        return record_lineage(self._draft, self._declared, scanned, unlisted, self._at_ns, pins)
 
     def link_columns(
         self, seen: Mapping[int, Seen], columns: Mapping[int, Ids], lineage: ScanLineage
@@ -180,8 +180,13 @@ def _follow_columns(draft: Draft, seen: Mapping[int, Seen], columns: Mapping[int
     follow_masters(draft, masters, there, at_ns)
 
 
-def _scanned(draft: Draft, seen: Mapping[int, Seen]) -> list[Scanned]:
+def _scanned(draft: Draft, seen: Mapping[int, Seen], previous: Snapshot, number: int) -> list[Scanned]:
     nodes = Nodes(draft)
+
+    def gone_in(id_: int) -> int:
+        was = previous.record(id_)
+        return was.changed_in if was.state == ReadState.ABSENT else number
+
     return [
         Scanned(
             id_,
@@ -190,6 +195,8 @@ def _scanned(draft: Draft, seen: Mapping[int, Seen]) -> list[Scanned]:
             item.reading.task.dataset.location if item.reading else None,
             item.reading is not None or item.state is ReadState.ERROR,
             item.reading.task.dataset.urls if item.reading else (),
+            gone_in(id_) if item.state is ReadState.ABSENT else 0,
+            previous.record(id_).settled_in,
         )
         for id_, item in seen.items()
     ]

@@ -69,9 +69,79 @@ def test_a_wildcard_table_reads_the_shards_that_are_there(tmp_path):
         ("CREATE TABLE ev_3 AS FROM ev_2", 5, "EXPECTED"),
     ):
         assert role_after(pipeline, f"{change}; UPDATE T SET v = {total}") == role, change
-    assert "ENTRY_POINT" not in role_after(pipeline, "DROP TABLE ev_1; UPDATE T SET v = 4")
+    assert role_after(pipeline, "DROP TABLE ev_1; UPDATE T SET v = 4") == "DOWNSTREAM"
     assert pipeline.roles()["ev_1"].startswith("ENTRY_POINT")
     assert role_after(pipeline, "UPDATE events SET v = 2; UPDATE T SET v = 0") == "ENTRY_POINT"
+    assert inputs_of(pipeline) == ["shop.main.ev_2", "shop.main.ev_3"]
+
+
+def inputs_of(pipeline):
+    edges = "SELECT name FROM dependencies JOIN nodes ON artifact_id = source_id WHERE kind = 'dataset'"
+    return sorted({name for (name,) in pipeline.query(edges)})
+
+
+def test_a_dropped_shard_accounts_for_a_reader_that_is_rebuilt_later(tmp_path):
+    sql = "CREATE OR REPLACE TABLE main.T AS SELECT sum(v) AS v FROM `main.ev_*`"
+    tables = "; ".join(f"CREATE TABLE {name} AS SELECT 1 AS v" for name in ("ev_1", "ev_2", "T"))
+    pipeline = scanned(tmp_path, "bigquery", sql, f"{tables}; UPDATE T SET v = 2")
+    assert role_after(pipeline, "DROP TABLE ev_1") == "EXPOSED"
+    assert role_after(pipeline, "UPDATE T SET v = 1") == "DOWNSTREAM"
+    assert role_after(pipeline, "DROP TABLE ev_2; UPDATE T SET v = NULL") == "DOWNSTREAM"
+
+
+TWINS = "; ".join(
+    ["CREATE SCHEMA a; CREATE SCHEMA b"]
+    + [f"CREATE TABLE {name} AS SELECT 1 AS v" for name in ("a.src", "a.t", "b.src", "b.t", "main.t")]
+)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "setting", "source", "target"),
+    [
+        ("postgres", "SET search_path TO b", "b.src", "b.t"),
+        ("postgres", 'SET LOCAL search_path = "$user", a, b; SET search_path = b, a', "b.src", "b.t"),
+        ("duckdb", "SET search_path = 'a, b'", "a.src", "a.t"),
+        ("duckdb", "USE b", "b.src", "b.t"),
+        ("duckdb", "SET search_path = 'shop,b'", "b.src", "main.t"),
+    ],
+)
+def test_a_search_path_tells_tables_of_one_name_apart(tmp_path, dialect, setting, source, target):
+    pipeline = scanned(tmp_path, dialect, f"{setting}; CREATE TABLE t AS SELECT v FROM src", TWINS)
+    assert inputs_of(pipeline) == [f"shop.{source}"]
+    assert (
+        role_after(pipeline, f"UPDATE {source} SET v = 2; UPDATE {target} SET v = 2", target) == "DOWNSTREAM"
+    )
+    assert role_after(pipeline, f"UPDATE {target} SET v = 3", target) == "ENTRY_POINT"
+
+
+def test_another_search_path_is_an_edit(tmp_path):
+    sql = "USE {}; CREATE TABLE main.t AS FROM src"
+    pipeline = scanned(tmp_path, "duckdb", sql.format("a"), f"{TWINS}; UPDATE b.src SET v = 5")
+    (tmp_path / "m.sql").write_text(sql.format("b"))
+    pipeline.execute("UPDATE main.t SET v = 5")
+    pipeline.scan()
+    assert pipeline.roles() == {"main.t": "ENTRY_POINT LOGIC_CHANGED"}
+
+
+def test_replay_tells_a_name_on_the_search_path_from_its_twin(tmp_path):
+    pipeline = Pipeline(tmp_path, '[lineage]\nsql = ["m.sql"]\n')
+    (tmp_path / "m.sql").write_text(
+        "USE a; CREATE TABLE b.t AS SELECT 2 * x.v - y.v AS v FROM src x, b.src y"
+    )
+    pipeline.execute(TWINS)
+    pipeline.scan()
+    assert role_after(pipeline, "UPDATE a.src SET v = 5; UPDATE b.t SET v = 9", "b.t") == "DOWNSTREAM"
+
+
+def test_a_file_is_found_whatever_the_search_path(tmp_path):
+    for name in ("src", "t"):
+        (tmp_path / f"{name}.csv").write_text("v\n1\n")
+    (tmp_path / "m.sql").write_text("USE shop; CREATE TABLE t AS SELECT v FROM src")
+    config = '[[sources]]\nuri = "*.csv"\n[lineage]\nsql = ["m.sql"]\ndialect = "mysql"\n'
+    pipeline = Pipeline(tmp_path)
+    (tmp_path / "pipewhy.toml").write_text(config)
+    assert [each.code for each in pipeline.scan().limitations] == ["FINGERPRINTS_PROBABILISTIC"]
+    assert [name.rpartition(".")[2] for name in inputs_of(pipeline)] == ["src"]
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,10 @@ class Scanned:
     location: Path | None = None
     present: bool = True
     urls: tuple[str, ...] = ()
+    gone_in: int = 0
+    """The scan that first missed it, if that is known."""
+    settled_in: int = 0
+    """The last scan before this one in which it had changed or been rebuilt."""
 
 
 @dataclass(frozen=True)
@@ -67,29 +71,67 @@ class Resolver:
             for url in dataset.urls
             if (found := object_address(url))
         }
-        self._present = [dataset.name for dataset in present.values()]
+        self._may_be_shards = [dataset for dataset in scanned if dataset.present or dataset.gone_in]
         self._unscanned: dict[int, Scanned] = {}
 
-    def with_shards(self, payload: Payload) -> Payload:
-        """The payload, with each wildcard table, such as ``logs.day_*``, replaced by its scanned tables."""
+    def in_full(self, payload: Payload) -> Payload:
+        """The payload, with the scanned tables that a search path or a wildcard table stands for."""
+        found = {each: self._on_path(each) for each in payload.references() if each.written}
+        if found:
+            models = (replace(each, node=found.get(each.node, each.node)) for each in payload.models)
+            edges = (
+                replace(edge, source=source, target=target)
+                for edge in payload.dependencies
+                for source, target in [[found.get(end, end) for end in (edge.source, edge.target)]]
+                if source != target or edge.source == edge.target
+            )
+            payload = replace(payload, models=tuple(models), dependencies=tuple(dict.fromkeys(edges)))
+        return self._with_shards(payload)
+
+    def _on_path(self, reference: Reference) -> Reference:
+        """The first place that has the table. A file is in no schema, so it goes by the name as written."""
+        plain = replace(reference, written="", elsewhere=())
+        for group in self._scanned:
+            for name in (reference.name, *reference.elsewhere):
+                if group.matches(self._draft.eraser(name), reference.exact_case):
+                    return replace(plain, name=name)
+        written = replace(plain, name=reference.written)
+        matches = self._matches(written, None, self._scanned)
+        return (
+            written if matches and all(each.namespace == "file" or each.urls for each in matches) else plain
+        )
+
+    def _with_shards(self, payload: Payload) -> Payload:
+        """A shard that was dropped stays an input until its reader is rebuilt, since it may be the cause."""
         sources = dict.fromkeys(edge.source for edge in payload.dependencies)
         shards = {source: found for source in sources if (found := self._shards(source))}
         if not shards:
             return payload
-        edges = (
-            replace(edge, source=source)
-            for edge in payload.dependencies
-            for source in shards.get(edge.source, [edge.source])
-            if edge.source not in shards or edge.target.name not in endings(source.name)
-        )
+        edges = []
+        for edge in payload.dependencies:
+            if edge.source not in shards:
+                edges.append(edge)
+                continue
+            readers = self._matches(edge.target, None, self._scanned)
+            names = [
+                name
+                for name, shard in shards[edge.source]
+                if edge.target.name not in endings(name)
+                and (shard.present or any(0 < each.settled_in < shard.gone_in for each in readers))
+            ]
+            edges += [replace(edge, source=Reference(name, exact_case=True)) for name in names]
+            edges += [] if any(shard.present for _, shard in shards[edge.source]) else [edge]
         models = tuple(model for model in payload.models if model.node not in shards)
         return replace(payload, models=models, dependencies=tuple(dict.fromkeys(edges)))
 
-    def _shards(self, reference: Reference) -> list[Reference]:
+    def _shards(self, reference: Reference) -> list[tuple[str, Scanned]]:
+        """The tables that a name such as ``logs.day_*`` stands for, each with as much of its name."""
         if not reference.name.endswith("*") or reference.location or "://" in reference.name:
             return []
-        names = dict.fromkeys(filter(None, (shard_name(reference.name, name) for name in self._present)))
-        return [] if reference.name in names else [Reference(name, exact_case=True) for name in names]
+        found = [
+            (name, each) for each in self._may_be_shards if (name := shard_name(reference.name, each.name))
+        ]
+        return [] if any(name == reference.name for name, _ in found) else found
 
     def resolve(
         self, references: Iterable[Reference], prefix: str | None = None
