@@ -1,14 +1,17 @@
 """Compare two multisets of well-mixed 64-bit hashes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
 import numpy as np
 
 from pipewhy_arrow.kernels.ids import Mask
-from pipewhy_arrow.kernels.mix import Indices, Words
+from pipewhy_arrow.kernels.mix import BLOCK_WORDS, Indices, Words
 
-_BUCKETS: Final = 1 << 16
+_FEW: Final = 1 << 13
+_MOST_BUCKET_BITS: Final = 20
+"""More buckets than this would not stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +64,22 @@ def pair_equal(left: Words, right: Words) -> tuple[Indices, Indices]:
 def unmatched(left: Words, right: Words) -> tuple[Indices, Indices]:
     """The positions that ``pair_equal`` leaves over on each side, ascending.
 
-    Large inputs are first summed into buckets, so that only the buckets that differ are sorted.
+    Large inputs are first summed into buckets, so that only the buckets that differ are sorted. That is
+    done again on other bits of the hashes, for as long as it rules out a good part of what is left.
     """
-    if len(left) + len(right) < _BUCKETS // 8:
-        left_rows, right_rows = np.arange(len(left)), np.arange(len(right))
-    else:
-        left_rows, right_rows = _in_unequal_buckets(left, right)
-    left_paired, right_paired = pair_equal(left.take(left_rows), right.take(right_rows))
-    return without(left_rows, left_paired), without(right_rows, right_paired)
+    rounds = []
+    for shift in range(0, 64 - _MOST_BUCKET_BITS, _MOST_BUCKET_BITS):
+        if (count := len(left) + len(right)) < _FEW:
+            break
+        rounds.append(rows := _in_unequal_buckets(left, right, shift))
+        left, right = left.take(rows[0]), right.take(rows[1])
+        if len(left) + len(right) > 0.9 * count:
+            break
+    left_paired, right_paired = pair_equal(left, right)
+    gone, came = without(np.arange(len(left)), left_paired), without(np.arange(len(right)), right_paired)
+    for left_rows, right_rows in reversed(rounds):
+        gone, came = left_rows.take(gone), right_rows.take(came)
+    return gone, came
 
 
 def without(rows: Indices, places: Indices) -> Indices:
@@ -78,10 +89,21 @@ def without(rows: Indices, places: Indices) -> Indices:
     return rows[kept]
 
 
-def _in_unequal_buckets(left: Words, right: Words) -> tuple[Indices, Indices]:
-    sums = np.zeros(_BUCKETS, np.uint64)
-    left_buckets, right_buckets = left.astype(np.uint16), right.astype(np.uint16)
-    np.add.at(sums, left_buckets, left)
-    np.subtract.at(sums, right_buckets, right)
+def _in_unequal_buckets(left: Words, right: Words, shift: int) -> tuple[Indices, Indices]:
+    sums = np.zeros(1 << min((len(left) + len(right)).bit_length(), _MOST_BUCKET_BITS), np.uint64)
+
+    def blocks(values: Words) -> Iterator[tuple[Indices, Words]]:
+        for start in range(0, len(values) or 1, BLOCK_WORDS):
+            block = values[start : start + BLOCK_WORDS]
+            yield (block.view(np.int64) >> shift) & (len(sums) - 1), block
+
+    for buckets, block in blocks(left):
+        np.add.at(sums, buckets, block)
+    for buckets, block in blocks(right):
+        np.subtract.at(sums, buckets, block)
     unequal = sums != 0
-    return np.flatnonzero(unequal[left_buckets]), np.flatnonzero(unequal[right_buckets])
+
+    def rows(values: Words) -> Indices:
+        return np.flatnonzero(np.concatenate([unequal.take(buckets) for buckets, _ in blocks(values)]))
+
+    return rows(left), rows(right)
