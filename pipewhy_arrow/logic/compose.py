@@ -11,6 +11,9 @@ from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.logic.words import pieces, words
 from pipewhy_arrow.schema.text import quote_name
 
+TAG: Final = "pipewhy_rows"
+"""The column in which ``provenance`` lists the rows behind each row."""
+
 _BEFORE_A_TABLE: Final = ("from", "join", ",", "(", "pivot", "unpivot")
 _NO_ALIAS: Final = frozenset(
     """) , ; anti asof cross except fetch full group having inner intersect join left limit natural offset on

@@ -5,14 +5,12 @@ is not listed, so the caller confirms the list by replay.
 """
 
 from functools import lru_cache
-from typing import Final
 
 import sqlglot
 from sqlglot import ErrorLevel, exp
 
+from pipewhy_arrow.logic.compose import TAG
 from pipewhy_arrow.logic.program import DUCKDB
-
-TAG: Final = "pipewhy_rows"
 
 _Tagged = dict[str, bool]
 """Whether each relation in scope has the column."""

@@ -94,6 +94,23 @@ def as_table(side: Side) -> pa.Table:
     return pa.table(side.fetch(np.arange(side.row_count), side.schema.names))
 
 
+def numbered(side: Side, column: str, numbers: Indices | None) -> Side:
+    """The same rows, with a last column that lists each one's number, or is NULL."""
+    kind = pa.list_(pa.int64())
+
+    def read(inner: Read, start: int, size: int, names: Sequence[str]) -> pa.RecordBatch:
+        lists = (
+            pa.nulls(size, kind)
+            if numbers is None
+            else pa.ListArray.from_arrays(np.arange(size + 1), numbers[start : start + size], kind)
+        )
+        own = [name for name in names if name != column]
+        return inner(own or side.schema.names[:1]).append_column(column, lists).select(names)
+
+    reads = [partial(read, *each) for each in zip(side.reads, side.starts.tolist(), side.sizes, strict=False)]
+    return replace(side, schema=side.schema.append(pa.field(column, kind)), reads=reads)
+
+
 def reordered(side: Side, seed: int) -> Side:
     """The same rows backwards for seed 0, and else shuffled. A seed always gives the same order."""
 

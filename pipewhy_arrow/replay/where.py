@@ -1,19 +1,16 @@
 """Narrow both sides of a diff to the rows that a user's predicate selects. It runs in the sandbox."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Final
 
 import numpy as np
-import pyarrow as pa
 
-from pipewhy_arrow.diff.side import Read, Side
+from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.logic.compose import is_one_expression
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.replay.reasons import in_words
-from pipewhy_arrow.replay.rows import as_table
+from pipewhy_arrow.replay.rows import as_table, numbered
 from pipewhy_arrow.replay.sandbox import Input, Sandbox
 from pipewhy_arrow.schema.errors import InvalidInputError, NotReplayableError
 from pipewhy_arrow.schema.text import listing, quote_name
@@ -28,13 +25,15 @@ def narrowed(sandbox: Sandbox, where: str, before: Side, after: Side, key: Seque
         raise InvalidInputError(
             "--where is not one SQL expression.", "For example: --where \"day > '2026-03-01'\""
         )
-    query = f"SELECT {_ROW} FROM {_OWN.dotted} WHERE ({where}\n)"
+    query = f"SELECT {_ROW}[1] AS {_ROW} FROM {_OWN.dotted} WHERE ({where}\n)"
     if key:
         same = " AND ".join(f"a.{name} IS NOT DISTINCT FROM b.{name}" for name in map(quote_name, key))
         fitting = f"SELECT {', '.join(map(quote_name, key))} FROM {_OTHER.dotted} WHERE ({where}\n)"
-        query += f" UNION SELECT {_ROW} FROM {_OWN.dotted} AS a SEMI JOIN ({fitting}) AS b ON {same}"
+        query += f" UNION SELECT {_ROW}[1] FROM {_OWN.dotted} AS a SEMI JOIN ({fitting}) AS b ON {same}"
     names = list(dict.fromkeys([*after.schema.names, *before.schema.names]))
-    old, new = (Input(_numbered(side), [*names, _ROW]) for side in (before, after))
+    old, new = (
+        Input(numbered(side, _ROW, np.arange(side.row_count)), [*names, _ROW]) for side in (before, after)
+    )
     sides = []
     for side, inputs in ((before, {_OWN: old, _OTHER: new}), (after, {_OWN: new, _OTHER: old})):
         try:
@@ -44,14 +43,3 @@ def narrowed(sandbox: Sandbox, where: str, before: Side, after: Side, key: Seque
             raise InvalidInputError(message, f"The columns are {listing(names, 20)}.") from None
         sides.append(side.less(np.delete(np.arange(side.row_count), rows)))
     return sides
-
-
-def _numbered(side: Side) -> Side:
-    def read(inner: Read, start: int, size: int, names: Sequence[str]) -> pa.RecordBatch:
-        own = [name for name in names if name != _ROW]
-        batch, numbers = inner(own or side.schema.names[:1]), pa.array(np.arange(start, start + size))
-        return pa.record_batch({name: numbers if name == _ROW else batch[name] for name in names})
-
-    places = zip(side.reads, side.starts.tolist(), side.sizes, strict=False)
-    schema = side.schema.append(pa.field(_ROW, pa.int64()))
-    return replace(side, schema=schema, reads=[partial(read, *place) for place in places])

@@ -16,7 +16,8 @@ from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.mix import Indices
 from pipewhy_arrow.kernels.multisets import pair_equal, unmatched
-from pipewhy_arrow.replay.rows import only, united
+from pipewhy_arrow.logic.compose import TAG
+from pipewhy_arrow.replay.rows import numbered, only, united
 from pipewhy_arrow.replay.sandbox import Input
 from pipewhy_arrow.schema.tables.baselines import Statistic
 
@@ -48,21 +49,9 @@ def narrowed(table: Input, needed: Collection[str] | None) -> Input:
     return Input(replace(side, reads=list(map(reader, side.reads, side.sizes))), table.columns)
 
 
-def numbered(table: Input, column: str, numbers: Indices | None) -> Input:
-    """The same table, with a last column that lists each row's number, or is NULL."""
-    side, kind = table.side, pa.list_(pa.int64())
-
-    def read(inner: Read, start: int, size: int, names: Sequence[str]) -> pa.RecordBatch:
-        lists = (
-            pa.nulls(size, kind)
-            if numbers is None
-            else pa.ListArray.from_arrays(np.arange(size + 1), numbers[start : start + size], kind)
-        )
-        return inner(side.schema.names).append_column(column, lists).select(names)
-
-    reads = [partial(read, *each) for each in zip(side.reads, side.starts.tolist(), side.sizes, strict=False)]
-    schema = side.schema.append(pa.field(column, kind))
-    return Input(Side(schema, reads, side.sizes, side.profile), [*table.names, column])
+def tagged(table: Input, numbers: Indices | None) -> Input:
+    """The same table, with these numbers of its rows in the column that ``logic.provenance`` carries."""
+    return Input(numbered(table.side, TAG, numbers), [*table.names, TAG])
 
 
 def rows_at(side: Side, places: Indices) -> Side:
@@ -123,13 +112,13 @@ class Changes:
         schemas = [self.new.side.schema, only(self.old.side, self.needed).schema]
         return pa.unify_schemas(schemas, promote_options="permissive")
 
-    def table(self, back: Mask, tag: str | None = None) -> Input:
-        """The table as it is, with these changes put back. A ``tag`` column gives each change's number."""
+    def table(self, back: Mask, *, tag: bool = False) -> Input:
+        """The table as it is, with these changes put back. With ``tag``, each change has its number."""
         if self.diff is None:
             return self._was if back.any() else self._now
-        if tag is None and not back.any():
+        if not tag and not back.any():
             return self._now
-        if tag is None and back.all() and self.old.names != self.new.names:
+        if not tag and back.all() and self.old.names != self.new.names:
             return self._was
         # The old SQL may still name a column that is gone. It is NULL, as nothing depends on it.
         names = list(dict.fromkeys([*self.new.names, *self.old.names]))
@@ -143,7 +132,7 @@ class Changes:
             parts.append(Input(side_of(pa.table(columns))))
             numbers.append(at)
         if tag:
-            parts = [numbered(part, tag, at) for part, at in zip(parts, numbers, strict=True)]
+            parts = [tagged(part, at) for part, at in zip(parts, numbers, strict=True)]
         return Input(united(*(part.side for part in parts)), parts[0].columns)
 
     def old_rows(self, changes: Indices) -> tuple[Rows, Indices]:

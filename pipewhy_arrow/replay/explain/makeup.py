@@ -18,9 +18,8 @@ from pipewhy_arrow.diff.segments import segments, share
 from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.kernels.mix import Indices
 from pipewhy_arrow.logic.program import Program
-from pipewhy_arrow.logic.provenance import TAG
 from pipewhy_arrow.replay.explain.attribution import Attribution
-from pipewhy_arrow.replay.explain.changes import numbered, rows_at
+from pipewhy_arrow.replay.explain.changes import rows_at, tagged
 from pipewhy_arrow.replay.explain.number import Number, Value, on_table
 from pipewhy_arrow.replay.explain.reach import bisected, runs_allowed, tags_in
 from pipewhy_arrow.replay.explain.wording import floats
@@ -82,7 +81,7 @@ class Makeup:
 
     def _flowing(self, id_: int, number: Number, *, windows: bool = False) -> Indices:
         table = self._world.tables[id_]
-        world = self._world.with_table(id_, numbered(table, TAG, np.arange(table.side.row_count)))
+        world = self._world.with_table(id_, tagged(table, np.arange(table.side.row_count)))
         return tags_in(self._of.chain, number, world, id_, windows=windows)
 
     def _places(self, id_: int) -> tuple[Indices, bool]:

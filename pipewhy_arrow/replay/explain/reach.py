@@ -14,10 +14,10 @@ import numpy as np
 import numpy.typing as npt
 
 from pipewhy_arrow.kernels.mix import Indices
-from pipewhy_arrow.logic.provenance import TAG
+from pipewhy_arrow.logic.compose import TAG
 from pipewhy_arrow.replay.explain.attribution import Attribution, Cause
 from pipewhy_arrow.replay.explain.chain import Chain, World
-from pipewhy_arrow.replay.explain.changes import numbered
+from pipewhy_arrow.replay.explain.changes import tagged
 from pipewhy_arrow.replay.explain.number import Number, Value
 from pipewhy_arrow.replay.rows import as_table
 from pipewhy_arrow.schema.errors import NotReplayableError
@@ -76,10 +76,10 @@ class Trace:
         self._world, self._back = attribution.world(others), attribution.back(self._id, others)
         self._with, self._without = attribution.without(others), attribution.without([*others, cause])
 
-    def _put_back(self, rows: Indices, tag: str | None = None) -> World:
+    def _put_back(self, rows: Indices, *, tag: bool = False) -> World:
         back = self._back.copy()
         back[rows] = True
-        return self._world.with_table(self._id, self.changes.table(back, tag))
+        return self._world.with_table(self._id, self.changes.table(back, tag=tag))
 
     def without(self, rows: Indices) -> Value:
         if len(rows) in (0, len(self.every)):
@@ -137,7 +137,7 @@ class Trace:
         worlds = [self.every[:0]] + [self.every] * bool(self.every[0] < diff.old.count)
         try:
             tags = [
-                tags_in(of.chain, of.number, self._put_back(rows, TAG), self._id, windows=windows)
+                tags_in(of.chain, of.number, self._put_back(rows, tag=True), self._id, windows=windows)
                 for rows in worlds
             ]
         except NotReplayableError:
@@ -148,7 +148,7 @@ class Trace:
     def population(self) -> Indices | None:
         """Where the table has the rows, changed or not, that flow into the number now."""
         table = self.changes.table(np.zeros(self.changes.count, np.bool_))
-        world = self._world.with_table(self._id, numbered(table, TAG, np.arange(table.side.row_count)))
+        world = self._world.with_table(self._id, tagged(table, np.arange(table.side.row_count)))
         try:
             return tags_in(self._of.chain, self._of.number, world, self._id)
         except NotReplayableError:
