@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import takewhile
 from operator import eq
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,15 @@ from pipewhy_arrow.kernels.multisets import pair_equal, repeats, unmatched, with
 
 _HELD_SHARE: Final = 16
 """The rows that differ are held only if they are at most one in this many."""
+
+
+class Matching(NamedTuple):
+    """The hash of every key in two tables, and the positions of the rows that the other table lacks."""
+
+    old_keys: Words
+    new_keys: Words
+    gone: Indices
+    came: Indices
 
 
 def without_twin_rows(
@@ -144,6 +153,7 @@ class RowDiff:
     apart, unless both are NULL.
 
     Matching takes about 25 bytes for each row of either table. After that, only what differs is held.
+    A caller that has done the ``matching`` itself may hand it in.
 
     >>> from pipewhy_arrow.diff.side import side_of
     >>> before, after = pa.table({"id": [1, 2], "n": [5, 6]}), pa.table({"id": [2, 3], "n": [7, 8]})
@@ -152,23 +162,23 @@ class RowDiff:
     (1, 1, 1, ['n'])
     """
 
-    def __init__(self, before: Side, after: Side, key: Sequence[str] = ()) -> None:
+    def __init__(
+        self, before: Side, after: Side, key: Sequence[str] = (), matching: Matching | None = None
+    ) -> None:
         self.before, self.after, self.key = before, after, tuple(key)
         old_names = set(before.schema.names)
         self.columns = [name for name in after.schema.names if name in old_names]
-        if key and min(len(before.reads), len(after.reads)) > 1:
+        if key and not matching and min(len(before.reads), len(after.reads)) > 1:
             old_keys = hash_rows(before, (), key)[1]
             new_keys = _keys_beside(after, key, before, old_keys)
             with ThreadPoolExecutor(2) as pool:
                 self.old_repeats, self.new_repeats = pool.map(repeats, (old_keys, new_keys))
             before, after = without_twin_rows(before, old_keys, after, new_keys, self.columns)
         self._searched = before, after
-        old_hashes, old_keys = hash_rows(before, self.columns, key)
-        new_hashes, new_keys = hash_rows(after, self.columns, key)
+        old_keys, new_keys, gone, came = matching or _matching(before, after, self.columns, key)
         if before is self.before:
             self.old_repeats, self.new_repeats = repeats(old_keys), repeats(new_keys)
 
-        gone, came = unmatched(old_hashes, new_hashes)
         left = right = gone[:0]
         if key and len(gone) and len(came):
             left, right = pair_equal(old_keys.take(gone), new_keys.take(came))
@@ -242,6 +252,11 @@ class RowDiff:
     @cached_property
     def added_rows(self) -> Rows:
         return self.new.slice(self.modified, self.new.count)
+
+
+def _matching(before: Side, after: Side, names: Sequence[str], key: Sequence[str]) -> Matching:
+    (old_rows, old_keys), (new_rows, new_keys) = (hash_rows(side, names, key) for side in (before, after))
+    return Matching(old_keys, new_keys, *unmatched(old_rows, new_rows))
 
 
 def _fetch(side: Side, positions: Indices) -> Rows:

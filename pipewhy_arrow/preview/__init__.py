@@ -5,6 +5,8 @@
 - ``proposal``: the working copy's models, paired with those of the scan.
 - ``effects``: what the proposal does to each dataset, from upstream down. ``runs`` runs the old and the
   new SQL, and ``noise`` takes out what ties, chance and floats would add to their difference.
+  ``patch`` holds a large result as the few rows in which it differs from its stored table.
+  ``case`` finds the names that change only in case.
 - ``built``: the same, for a proposal that has been built somewhere else.
 - ``answer``: hands the two states to the classifier, and gives the ``findings``.
 """

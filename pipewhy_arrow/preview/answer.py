@@ -103,7 +103,10 @@ def answer(previewer: Previewer, parser: Parser, *, built: bool) -> Answer:
                     "columns_added": list(effect.added),
                     "columns_removed": list(effect.dropped),
                     "columns_retyped": {name: list(types) for name, types in effect.retyped.items()},
-                    "renamed_to": None if effect.renamed_to is None else short(effect.renamed_to),
+                    "columns_renamed": dict(effect.recased),
+                    "renamed_to": proposal.recased.get(id_)
+                    if effect.renamed_to is None
+                    else short(effect.renamed_to),
                     "remark": effect.detail if effect.kind is Kind.CHANGED else None,
                 }
                 for id_, effect in effects.items()
@@ -237,11 +240,13 @@ def _with_tables(
 
 
 def _judged_here(pair: StatePair, proposal: Proposal, id_: int, effect: Effect) -> Judged | None:
-    """A model that would have no rows leaves nothing to compare."""
+    """A model that would have no rows leaves nothing to compare, and nor does a table's own name."""
     edited = id_ in proposal.edits
     if effect.kind is Kind.FAILS:
         cause = Explanation.LOGIC_CHANGED if edited else Explanation.UPSTREAM_CHANGED
         verdict = Verdict(Role.ENTRY_POINT if edited else Role.DOWNSTREAM, (cause,), Basis.REPLAY)
+    elif effect.kind is Kind.CHANGED and id_ in proposal.recased and not effect.by_edit:
+        verdict = Verdict(Role.ENTRY_POINT, (Explanation.LOGIC_CHANGED,), Basis.REPLAY)
     elif effect.kind is Kind.UNKNOWN and edited:
         verdict = Verdict(Role.POSSIBLE_ENTRY_POINT, (Explanation.LOGIC_CHANGED, Explanation.LOGIC_UNKNOWN))
     else:
@@ -263,6 +268,7 @@ def _restated(row: Mapping[str, Any], effect: Effect | None) -> dict[str, Any]:
         found["key"] = changes.key
         if changes.key and not (changes.added or changes.removed):
             real = {*(changes.modified_columns or ()), *effect.added, *effect.dropped, *effect.retyped}
+            real.update(effect.recased, effect.recased.values())
             found |= {
                 name: [each for each in row[name] if each in real] for name in ("columns", "changed_columns")
             }

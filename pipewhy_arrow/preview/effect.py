@@ -1,9 +1,9 @@
 """What a proposal does to one dataset, summed up so that its rows need not be kept."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from enum import StrEnum
 from functools import partial
 from typing import Final
@@ -22,6 +22,8 @@ from pipewhy_arrow.preview.runs import Compared
 from pipewhy_arrow.replay.rows import shared
 
 _SAMPLES: Final = 3
+_DIGITS: Final = 160
+"""Room for two of Arrow's widest decimals, at any scales."""
 
 
 class Kind(StrEnum):
@@ -66,6 +68,8 @@ class Effect:
     added: Sequence[str] = ()
     dropped: Sequence[str] = ()
     retyped: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    recased: Mapping[str, str] = field(default_factory=dict)
+    """The new name of each column that is renamed only in case."""
     order: str | None = None
     renamed_to: int | None = None
 
@@ -86,22 +90,36 @@ def effect_of(found: Compared, *, described: bool) -> Effect:
     pattern, samples = (
         (changes.pattern(), changes.samples(_SAMPLES)) if described and found.rows_differ else (None, [])
     )
+    wholes = found.old, found.new.renamed(found.recased) if found.recased else found.new
+    # Fingerprints are sums, so rows that both sides have make no difference to which of them are equal.
+    parts = wholes if found.added or found.dropped or found.retyped or found.recased else found.differing
+    keys = changes.key, [found.recased.get(name, name) for name in changes.key]
+    old, new = (
+        replace(captured(part, key), row_count=whole.row_count)
+        for part, key, whole in zip(parts, keys, wholes, strict=True)
+    )
+    summary = replace(changes, moved=None, reloaded=bool, diff=None, left=None, summarise=None)
     return Effect(
         Kind.CHANGED if found.harms else Kind.WIDENED,
-        old=captured(found.old, changes.key),
-        new=captured(found.new, changes.key),
-        changes=replace(
-            changes, moved=None, reloaded=bool, pattern=lambda: pattern, samples=lambda n: samples[:n]
-        ),
-        sums=list(_moved_sums(found)),
+        old=old,
+        new=new,
+        changes=replace(summary, pattern=lambda: pattern, samples=lambda n: samples[:n]),
+        sums=list(_moved_sums(found, same_columns(old, new))),
         added=found.added,
         dropped=found.dropped,
         retyped=found.retyped,
+        recased=found.recased,
         order=found.order,
     )
 
 
-def _moved_sums(found: Compared) -> Iterator[Sum]:
+def same_columns(old: CapturedTable, new: CapturedTable) -> set[str]:
+    """Those that have the same values in both, in whichever rows."""
+    was, now = ({(each.name, each.fingerprint) for each in table.columns} for table in (old, new))
+    return {name for name, _ in was & now}
+
+
+def _moved_sums(found: Compared, same: Collection[str]) -> Iterator[Sum]:
     """The sum of a key or of an ID means nothing."""
     changes = found.changes
     moved = (
@@ -109,11 +127,25 @@ def _moved_sums(found: Compared) -> Iterator[Sum]:
     )
     for name in filter(moved.__contains__, shared(found.old, found.new)):
         is_id = name in changes.key or name.casefold().rpartition("_")[2] in ("id", "key")
-        if is_id or not all(is_number(side.schema.field(name).type) for side in (found.old, found.new)):
+        numeric = all(is_number(side.schema.field(name).type) for side in (found.old, found.new))
+        if is_id or name in same or not numeric:
             continue
-        before, after = _total(found.old, name), _total(found.new, name)
+        before, after = _totals(found, name)
         if before != after and before.is_finite() and after.is_finite():
             yield Sum(name, f"{before:f}", f"{after:f}")
+
+
+def _totals(found: Compared, name: str) -> tuple[Decimal, Decimal]:
+    """Exact numbers are added up once, and then corrected by the rows that differ."""
+    before, (gone, came) = _total(found.old, name), found.differing
+    kinds = [side.schema.field(name).type for side in (found.old, found.new)]
+    if came.row_count == found.new.row_count or any(map(pa.types.is_floating, kinds)):
+        return _short(before, kinds[0]), _short(_total(found.new, name), kinds[1])
+    with localcontext(prec=_DIGITS):
+        after = before - _total(gone, name) + _total(came, name)
+        return _short(before, kinds[0]), _short(
+            after.quantize(Decimal(1).scaleb(-_scale(kinds[1]))), kinds[1]
+        )
 
 
 def _total(side: Side, name: str) -> Decimal:
@@ -122,7 +154,15 @@ def _total(side: Side, name: str) -> Decimal:
         parts = side.each([name], lambda batch, _: pc.sum(decoded(batch[name]), min_count=0).as_py())
         # The digits beyond these depend on the order of the rows.
         return Decimal(f"{math.fsum(parts) if all(map(math.isfinite, parts)) else math.nan:.12g}")
-    wide = pa.decimal256(76, getattr(kind, "scale", 0))
+    wide = pa.decimal256(76, _scale(kind))
     sums = side.each([name], lambda batch, _: pc.sum(decoded(batch[name]).cast(wide), min_count=0).as_py())
     total: Decimal = pc.sum(pa.array(sums, wide)).as_py()
-    return Decimal(f"{total:f}".rstrip("0").rstrip(".")) if wide.scale > 9 and total else total
+    return total
+
+
+def _scale(kind: pa.DataType) -> int:
+    return int(getattr(kind, "scale", 0))
+
+
+def _short(total: Decimal, kind: pa.DataType) -> Decimal:
+    return Decimal(f"{total:f}".rstrip("0").rstrip(".")) if _scale(kind) > 9 and total else total

@@ -1,7 +1,7 @@
 """What a proposal does to each dataset, from upstream down.
 
-A model runs if it is edited, or if an input would change. Its old SQL runs too, so a table that is
-stale, was written to, or is incremental shows no change but the proposal's.
+A model runs if it is edited, or if an input would change in the columns that it reads. Its old SQL runs
+too, so a table that is stale, was written to, or is incremental shows no change but the proposal's.
 """
 
 import re
@@ -9,19 +9,22 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Final
 
 from pipewhy_arrow.config.dataset_settings import DatasetSettings, settings_for
 from pipewhy_arrow.config.sections import Config
+from pipewhy_arrow.diff.row_diff import hash_rows
 from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.findings.state import State
 from pipewhy_arrow.ledger.payload import Logic
 from pipewhy_arrow.logic.compare import retyped_columns
 from pipewhy_arrow.logic.parser import Parser
-from pipewhy_arrow.preview.effect import Effect, Kind, captured, effect_of
+from pipewhy_arrow.preview.case import needs_case
+from pipewhy_arrow.preview.effect import Effect, Kind, captured, effect_of, same_columns
+from pipewhy_arrow.preview.patch import Base
 from pipewhy_arrow.preview.proposal import Proposal
 from pipewhy_arrow.preview.runs import Compared, Comparer, Run, at_the_same_run
 from pipewhy_arrow.preview.seeds import seed_rows
@@ -42,6 +45,8 @@ _NO_SUCH_COLUMN: Final = re.compile(
 )
 _NO_SUCH_FUNCTION: Final = re.compile(r"(Function|Type|Collation) with name")
 _HAS_OTHER_ROWS: Final = (Kind.CHANGED, Kind.WIDENED, Kind.NEW, Kind.OTHER_INPUT)
+_LARGE_ROWS: Final = 100_000
+"""A result is held against its stored table if that has at least this many rows."""
 
 
 class WouldFailError(Exception):
@@ -54,6 +59,23 @@ class Versions:
 
     old: Side | None
     new: Side | None
+    differing: tuple[Side, Side] | None = None
+    """As in ``Compared``."""
+
+    def are_alike_in(self, read: Collection[str], effect: Effect) -> bool:
+        """Whether SQL that reads only columns of these names gets the same from both."""
+        old, new = self.old, self.new
+        if not (old and new and self.differing and effect.old and effect.new):
+            return old is new
+        names = [name for name in new.schema.names if name in read]
+        # A star gives columns by their places, so only a new one at the end goes unnoticed.
+        return (
+            old.row_count == new.row_count
+            and old.schema.names == new.schema.names[: len(old.schema)]
+            and same_columns(effect.old, effect.new).issuperset(names)
+            and all(old.schema.field(name).type == new.schema.field(name).type for name in names)
+            and len({hash_rows(side, names, ())[0].sum() for side in self.differing}) == 1
+        )
 
 
 class Previewer:
@@ -86,6 +108,7 @@ class Previewer:
             for state in (State(scanned.snapshot, proposal.draft), proposal.after)
         )
         self._checker = cache(lambda: Checker(replay.sandbox, parser, replay.outcomes, lambda _: None))
+        self._base = lru_cache(1)(self._large_table)
         self._gone: dict[int, Run] = {}
         self._as_stored: set[int] = set()
         self._cycles: set[int] = set()
@@ -158,8 +181,14 @@ class Previewer:
         new = self.after.model(id_) if edited or old is None else old
         new = at_the_same_run(new, old) if edited and old else new
         self._require_replayable(new)
+        if name := self._lost_name(new):
+            return Effect(Kind.UNKNOWN, f"it may fail, because it names {name}", replayed=False)
         was = self._run(self.before, old, "old") if old else None
         now = self._run(self.after, new, "new")
+        if was and not edited and self._reads_no_change(now):
+            self.check(id_, now)
+            self.full_refreshes += [id_] if new.full else []
+            return Effect(Kind.SAME)
         try:
             self._require_runs(was, now)
         except WouldFailError as error:
@@ -170,6 +199,8 @@ class Previewer:
 
         found = self.comparer(id_).runs(self._baseline(id_, was, now), now)
         effect = effect_of(found, described=edited)
+        if id_ in self.proposal.recased:
+            effect = replace(effect, kind=Kind.CHANGED)
         self.full_refreshes += [id_] if new.full else []
         other_hooks = old is not None and _hooks_differ(old.logic, new.logic)
         if other_hooks or (new.materialization.hooked and effect.kind is not Kind.SAME):
@@ -183,7 +214,8 @@ class Previewer:
             return replace(
                 effect, by_edit=edited, detail="these are the rows of its query, not of its history"
             )
-        self.versions[id_] = Versions(found.old, found.new)
+        rows = found.new.renamed(found.recased) if found.recased else found.new
+        self.versions[id_] = Versions(found.old, rows, found.differing)
         return replace(effect, by_edit=edited and found.harms and self._edit_matters(id_, old, now))
 
     def check(self, id_: int, now: Run) -> None:
@@ -223,6 +255,21 @@ class Previewer:
             if any(model.program.may_read(name) and name not in own for name in ignored):
                 raise NotReplayableError(ReplayReason.IGNORED_COLUMN, self.short_name(each))
 
+    def _lost_name(self, model: Model) -> str | None:
+        """A column whose new case would hide it from the model's own engine, though not from DuckDB."""
+        query, dialect = (model.full or model.program).query, model.logic.dialect
+        for each in self.inputs(model.artifact_id, [Kind.CHANGED]):
+            for was, now in self.effects[each].recased.items():
+                if needs_case(query, dialect, was) and not needs_case(query, dialect, now):
+                    return f"{self.short_name(each)}.{was}, which would be {now}"
+        return None
+
+    def _reads_no_change(self, run: Run) -> bool:
+        if (read := run.columns_read()) is None:
+            return False
+        inputs = self._checker().reads(run.scan, replace(run.model, program=run.program)) & set(self.versions)
+        return all(self.versions[each].are_alike_in(read, self.effects[each]) for each in inputs)
+
     def _require_runs(self, was: Run | None, now: Run) -> None:
         try:
             _ = now.rows
@@ -242,7 +289,12 @@ class Previewer:
             for id_, versions in self.versions.items()
             if (rows := getattr(versions, side)) and id_ != model.artifact_id
         }
-        return Run(self._checker(), self._parser, scan, model, bound, self.stored(model.artifact_id))
+        own = self.stored(model.artifact_id), self._base(model.artifact_id)
+        return Run(self._replay.sandbox, self._checker(), self._parser, scan, model, bound, *own)
+
+    def _large_table(self, id_: int) -> Base | None:
+        stored = self.stored(id_)
+        return Base(stored, self.before.key(id_)) if stored and stored.row_count >= _LARGE_ROWS else None
 
     def _baseline(self, id_: int, was: Run | None, now: Run) -> Run | Side:
         """The stored rows save a run, where ``why`` has found them to be what the old SQL gives."""

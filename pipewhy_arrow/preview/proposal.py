@@ -37,6 +37,7 @@ from pipewhy_arrow.ledger.states import holding, origin_ids
 from pipewhy_arrow.ledger.table_edges import table_pairs
 from pipewhy_arrow.logic.compare import LogicChange, compare_logic
 from pipewhy_arrow.logic.parser import Parser
+from pipewhy_arrow.preview.case import table_in_other_case
 from pipewhy_arrow.preview.functions import with_functions
 from pipewhy_arrow.scan.declared import DBT, VIEWS, read_declared
 from pipewhy_arrow.schema.codes import Level, LogicOrigin, NodeKind, ReadState
@@ -77,6 +78,8 @@ class Proposal:
     reads: Mapping[int, Sequence[int]]
     edits: Mapping[int, LogicChange]
     """The models that are edited or new."""
+    recased: Mapping[int, str]
+    """The new name of each table that is renamed only in case. It counts as edited."""
     deleted: Sequence[int]
     unparsed: Sequence[int]
     """Models that are missing, but may be in SQL that was not understood. They count as edited."""
@@ -132,6 +135,13 @@ def propose(
     after = State(scanned.snapshot.with_records(records.values()), draft)
 
     edits = _edits(before, after, list(own), parser)
+    recased = {
+        id_: name
+        for id_, model in models
+        if id_ in own
+        if (name := table_in_other_case(nodes.name(id_), model.node.name, _logic_of(before, id_), parser))
+    }
+    edits |= dict.fromkeys(recased, LogicChange.EDITED)
     for project, each in zip(projects, recorded, strict=False):
         project.require_compiled(each.models, before)
     edges = _table_edges(draft, [*own, *deleted])
@@ -155,7 +165,7 @@ def propose(
         unparsed = [id_ for id_ in deleted if _logic_of(before, id_)[0].origin == LogicOrigin.SQL_FILE]
     edits |= dict.fromkeys(unparsed, LogicChange.UNKNOWN)
     deleted = [id_ for id_ in deleted if id_ not in unparsed]
-    return Proposal(before, after, draft, edges, reads, edits, deleted, unparsed, tables, notes)
+    return Proposal(before, after, draft, edges, reads, edits, recased, deleted, unparsed, tables, notes)
 
 
 def _manifests(root: Path, config: Config, given: Path | None) -> list[tuple[str, Path]]:

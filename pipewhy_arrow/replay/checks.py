@@ -387,7 +387,8 @@ class Checker:
             found[name] = id_
         return found
 
-    def _inputs(self, scan: Scan, model: Model, program: Program, bound: Bound | None) -> Inputs:
+    def inputs(self, scan: Scan, model: Model, program: Program, bound: Bound | None) -> Inputs:
+        """The table that each name in one of a model's programs stands for."""
         bound, id_ = bound or {}, model.artifact_id
         inputs = {
             name: bound.get(each) or scan.input(each)
@@ -401,14 +402,14 @@ class Checker:
     def _trial(
         self, scan: Scan, model: Model, program: Program, target: Target, bound: Bound | None
     ) -> Trial:
-        return Trial(self._sandbox, self._parser, program, self._inputs(scan, model, program, bound), target)
+        return Trial(self._sandbox, self._parser, program, self.inputs(scan, model, program, bound), target)
 
     def _of_query(self, scan: Scan, model: Model, target: Target, bound: Bound | None) -> Difference:
         return self._trial(scan, model, model.program, target, bound).difference(probe=bound is None)
 
     def _rows(self, scan: Scan, model: Model, program: Program, bound: Bound | None) -> Side:
         timed = program.at(scan.time) if program.uses_clock else program
-        return self._sandbox.rows(timed, self._inputs(scan, model, program, bound))
+        return self._sandbox.rows(timed, self.inputs(scan, model, program, bound))
 
     # Models that build on their own rows
 

@@ -112,11 +112,15 @@ class Sandbox:
     def rows(self, program: Program, inputs: Inputs) -> Side:
         """All of a program's rows, in memory."""
         with self.stream(program, inputs) as (schema, batches):
-            held, size = [], 0
-            for batch in batches:
-                held.append(batch)
-                if (size := size + batch.get_total_buffer_size()) > self._memory:
-                    raise NotReplayableError(ReplayReason.OUT_OF_MEMORY)
+            return self.held(schema, batches)
+
+    def held(self, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Side:
+        """What ``stream`` gives, in memory."""
+        held, size = [], 0
+        for batch in batches:
+            held.append(batch)
+            if (size := size + batch.get_total_buffer_size()) > self._memory:
+                raise NotReplayableError(ReplayReason.OUT_OF_MEMORY)
         return side_of(pa.Table.from_batches(held, schema))
 
     def columns_read(self, program: Program, inputs: Inputs) -> set[str]:
@@ -135,7 +139,8 @@ class Sandbox:
             operators += operator["children"]
             names = [] if operator["children"] else operator["extra_info"].get("Projections", [])
             found.update([names] if isinstance(names, str) else names)
-        return found
+        # One field of a struct is planned as ``column.field``.
+        return found | {name[:at] for name in found for at, sign in enumerate(name) if sign == "."}
 
     @contextmanager
     def stream(

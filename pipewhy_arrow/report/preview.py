@@ -82,7 +82,7 @@ def _entry(row: Row) -> Entry:
         facts = [f"renamed to {row['renamed_to']}, {row['detail']}" if row["renamed_to"] else "deleted"]
         facts.append(counted(row["rows_before"], "row"))
     else:
-        facts = [_cause(row), _rows(row)]
+        facts = [_cause(row), row["renamed_to"] and f"renamed to {row['renamed_to']}", _rows(row)]
     return Entry(row["short_name"], possible, list(filter(None, facts)), list(_notes(row)))
 
 
@@ -111,6 +111,7 @@ def _other_input(row: Row) -> str:
 
 def _notes(row: Row) -> Iterator[Note]:
     reshaped = {*row["columns_added"], *row["columns_removed"], *row["columns_retyped"]}
+    reshaped.update(row["columns_renamed"], row["columns_renamed"].values())
     if row["rows_modified"] and not (row["rows_added"] or row["rows_removed"]):
         summed = {each["column"] for each in row["sums"][:_MOST_SUMS]}
         if set(names := [name for name in row["changed_columns"] if name not in reshaped]) - summed:
@@ -123,6 +124,7 @@ def _notes(row: Row) -> Iterator[Note]:
     for title, names in (
         ("columns gone", row["columns_removed"]),
         ("new columns", row["columns_added"]),
+        ("columns renamed", [f"{old} -> {new}" for old, new in row["columns_renamed"].items()]),
         ("other types", retyped),
     ):
         if names:

@@ -77,7 +77,9 @@ def total(rows, place):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_preview_agrees_with_building_the_edit(seed, tmp_path):
+def test_a_preview_agrees_with_building_the_edit(seed, tmp_path, monkeypatch):
+    if seed % 4 < 3:
+        monkeypatch.setattr("pipewhy_arrow.preview.effects._LARGE_ROWS", 0)
     rng = random.Random(seed)
     pipeline = Pipeline(tmp_path, f'[datasets."*"]\nkey = {rng.choice([["id"], []])}\n')
     values = (

@@ -127,6 +127,76 @@ def test_new_deleted_and_renamed_models(tmp_path):
     assert "renamed to clean, with the same rows" in pipeline.run("preview").stdout
 
 
+def test_a_name_that_changes_only_in_case_shows(tmp_path):
+    pipeline = shop(tmp_path, '[datasets.staged]\nkey = ["id"]\n')
+    pipeline.write(copied="SELECT * FROM staged")
+    pipeline.build()
+    pipeline.scan()
+    for _ in ("against the old SQL's rows", "against the stored rows"):
+        edit = STAGED.format("id AS ID, shop, amount + (id = 1)::INT AS Amount")
+        assert previewed(pipeline, staged=edit) == (
+            1,
+            dict.fromkeys(["staged", "totals", "copied"], "CHANGED"),
+        )
+        assert counts(pipeline, "staged") == (0, 0, 1)
+        assert previewed(pipeline, staged=STAGED.format("id, shop, amount AS Amount")) == (
+            1,
+            {"staged": "CHANGED", "copied": "CHANGED"},
+        )
+        for name, role in (("staged", "ENTRY_POINT"), ("copied", "DOWNSTREAM")):
+            found = pipeline.found[name]
+            assert (found["columns_renamed"], found["role"]) == ({"amount": "Amount"}, role)
+        pipeline.workspace.check(models=True)
+    assert "columns renamed     amount -> Amount" in pipeline.run("preview").stdout
+
+    edit = STAGED.format("id, shop, amount").replace("staged", "Staged")
+    assert previewed(pipeline, staged=edit) == (1, {"staged": "CHANGED"})
+    assert pipeline.found["staged"]["role"] == "ENTRY_POINT"
+    assert "renamed to Staged" in pipeline.run("preview").stdout
+
+
+READERS = {
+    "apart": "SELECT sum(a) AS total FROM pairs",
+    "together": "SELECT sum(a * b) AS total FROM pairs",
+    "filtered": "WITH every AS (SELECT * FROM pairs) SELECT sum(a) AS total FROM every WHERE b > 2",
+    "whole_rows": "SELECT max(pairs::TEXT) AS last FROM pairs",
+    "field": "SELECT max(nested.n) AS most FROM pairs",
+    "by_place": "SELECT sum(first) AS total FROM pairs AS renamed(first)",
+}
+
+
+@pytest.mark.parametrize(
+    ("columns", "changed"),
+    [
+        ("id AS a, 8 - id AS b, {'n': id} AS nested", {"together", "filtered", "whole_rows"}),
+        ("id AS a, id AS b, {'n': id + 1} AS nested", {"whole_rows", "field"}),
+        ("shop, id AS a, id AS b, {'n': id} AS nested", {"whole_rows", "by_place"}),
+    ],
+)
+def test_a_change_reaches_every_model_that_reads_it_in_any_way(columns, changed, tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.write(pairs="SELECT id AS a, id AS b, {'n': id} AS nested FROM raw", **READERS)
+    pipeline.build()
+    pipeline.scan()
+    assert set(previewed(pipeline, pairs=f"SELECT {columns} FROM raw")[1]) == {"pairs", *changed}
+
+
+def test_a_result_larger_than_the_memory_limit_is_compared(tmp_path):
+    pipeline = Pipeline(tmp_path, '[replay]\nmemory = "100MB"\n')
+    pipeline.execute("CREATE TABLE raw AS SELECT range // 2 AS id FROM range(400000)")
+    wide = "SELECT id, repeat('x', 300) AS text FROM "
+    pipeline.write(wide=wide + "raw", counts="SELECT count(*) AS n, sum(id) AS total FROM wide")
+    pipeline.build()
+    pipeline.scan()
+    edit = "(FROM raw WHERE id > 2 UNION ALL SELECT unnest([0, 9, 9, -5]))"
+    assert previewed(pipeline, wide=wide + edit) == (1, {"wide": "CHANGED", "counts": "CHANGED"})
+    assert counts(pipeline, "wide") == (3, 5, 0)
+    assert pipeline.found["counts"]["sums"] == [
+        {"column": "n", "before": "400000", "after": "399998"},
+        {"column": "total", "before": "39999800000", "after": "39999800007"},
+    ]
+
+
 def test_files_and_live_views_are_followed(tmp_path):
     pipeline = Pipeline(tmp_path, '[[sources]]\nuri = "data"\n')
     (tmp_path / "data").mkdir()
@@ -211,6 +281,17 @@ def test_ties_are_no_change_in_rows_that_all_change_otherwise(tmp_path):
     assert pipeline.found["noisy"]["changed_columns"] == ["amount"]
     previewed(pipeline, noisy=doubled.replace("row_number()", "2 * row_number()"))
     assert pipeline.found["noisy"]["changed_columns"] == ["amount", "place"]
+
+
+def test_new_rows_that_tie_all_count(tmp_path):
+    pipeline = shop(tmp_path)
+    first = "SELECT * FROM copies QUALIFY row_number() OVER (PARTITION BY shop ORDER BY id) <= 3"
+    copies = "SELECT shop, id FROM raw, range(2) WHERE shop = 0"
+    pipeline.write(copies=copies, firsts=first)
+    pipeline.build()
+    pipeline.scan()
+    previewed(pipeline, copies=f"{copies} OR shop = 1")
+    assert counts(pipeline, "firsts") == (3, 0, 0)
 
 
 def test_an_edit_to_a_noisy_expression_shows(tmp_path):
