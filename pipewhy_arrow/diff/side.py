@@ -1,7 +1,7 @@
 """One side of a diff: a table whose batches can be read again, one at a time and in any order."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Final, TypeVar
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.layout import take
 from pipewhy_arrow.capture.profiles import LOGICAL, STRICT, differ_by_zone, type_under
-from pipewhy_arrow.capture.stream import BATCH_ROWS
+from pipewhy_arrow.capture.stream import BATCH_ROWS, TableStream
 from pipewhy_arrow.capture.types import canonical_type
 from pipewhy_arrow.capture.workers import Feed, consume
 from pipewhy_arrow.kernels.mix import Indices
@@ -65,6 +65,14 @@ class Side:
     def each(self, names: Sequence[str], work: Callable[[pa.RecordBatch, int], T]) -> list[T]:
         """Call ``work`` with these columns of every batch, and the position of its first row."""
         return in_threads(lambda i: work(self.reads[i](names), int(self.starts[i])), range(len(self.reads)))
+
+    def stream(self) -> TableStream:
+        """The same rows, to be fingerprinted."""
+
+        def part(read: Read) -> Iterator[pa.RecordBatch]:
+            yield read(self.schema.names)
+
+        return TableStream(self.schema, [partial(part, read) for read in self.reads], self.row_count)
 
     def fetch(self, rows: Indices, names: Sequence[str]) -> dict[str, pa.Array]:
         """These columns of the rows at some positions, in that order. Other batches are not read."""

@@ -32,6 +32,7 @@ from pipewhy_arrow.history.edge_checks import check_edges
 from pipewhy_arrow.history.pair import ScanPair, pair_of
 from pipewhy_arrow.history.rows import key_names, retained_sides
 from pipewhy_arrow.history.scans import gap_notes, overlap_notes, scans_named
+from pipewhy_arrow.history.text_forms import sides_in_one_form
 from pipewhy_arrow.incidents.log import IncidentLog
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.names import NameIndex
@@ -81,6 +82,7 @@ def row_changes(
         return sketch_changes(store, before, after, artifact_id, tolerance)
     if renamed := other_case(*(side.schema.names for side in sides)):
         sides = [sides[0].renamed(renamed), sides[1]]
+    sides = sides_in_one_form(ledger, sides, [(before, artifact_id), (after, artifact_id)])
     zoned = zoned_on_one_side(*sides)
     sides = [side.without(zoned) for side in sides] if zoned else sides
     key = key_names(ledger, after, artifact_id)

@@ -10,6 +10,7 @@ from pipewhy_arrow.history.declarations import with_declarations
 from pipewhy_arrow.history.edge_checks import Checked, check_edges
 from pipewhy_arrow.history.scans import Selector, select
 from pipewhy_arrow.history.snapshots import History, LastReads
+from pipewhy_arrow.history.text_forms import without_respelling
 from pipewhy_arrow.history.text_numbers import comparable_reads
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.projection import project
@@ -84,4 +85,6 @@ def pair_of(store: Store, history: History, first: SnapshotEntry | None, last: S
     valid_at = None if last == history.last else last.finished_at_ns // 1000
     index = LineageIndex(project(ledger, history.namespace, after.lineage_failures, valid_at=valid_at))
     last_reads = comparable_reads(store, history, before, after.observations, ledger)
+    if before:
+        last_reads = without_respelling(store, ledger, before, after, last_reads)
     return ScanPair(store, history, before, after, last_reads, ledger, index)

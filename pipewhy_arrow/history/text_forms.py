@@ -1,33 +1,43 @@
-"""Compare a copy by value where one end has text in a form of its own: a CHAR's padding, or JSON.
+"""Compare text that has a form of its own, a CHAR's padding or JSON, by value under the logical profile.
 
-Whether such text is equal depends on both ends, so fingerprints cannot tell. ``edge_checks`` comes here
-only when they differ, and the rows are then summed again with both ends in one form.
+Whether such text is equal depends on both sides, so fingerprints cannot tell. Where they differ, the
+retained rows of both sides are put in one form: by ``edge_checks`` for a copy's ends, by ``pair`` for two
+scans, and before any diff of rows.
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import Any, Final
 
+import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipewhy_arrow.capture.captured import CaptureSettings
+from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings
 from pipewhy_arrow.capture.copies import CopyEnds, hashed_columns
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.observations import ArtifactObservations
 from pipewhy_arrow.capture.profiles import LOGICAL
-from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.capture.stream import TableStream
-from pipewhy_arrow.diff.side import Read, Side
-from pipewhy_arrow.history.rows import retained_sides
-from pipewhy_arrow.schema.codes import Mode
+from pipewhy_arrow.capture.snapshot import DatasetRecord, Snapshot
+from pipewhy_arrow.diff.side import KnownRead, Read, Side
+from pipewhy_arrow.history.rows import key_names, retained_sides
+from pipewhy_arrow.history.snapshots import LastReads
+from pipewhy_arrow.kernels.ids import Ids
+from pipewhy_arrow.ledger.log import Ledger
+from pipewhy_arrow.ledger.nodes import Nodes
+from pipewhy_arrow.schema.codes import Mode, ReadState
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.schema.tables.capture import ARTIFACT_OBSERVATIONS
 from pipewhy_arrow.store.store import Store
 
 _Form = Callable[[pa.Array], pa.Array]
+_SUMS: Final = ("fingerprint", "ordered_fingerprint", "keyed_fingerprint")
+_PLAIN_EXPONENT: Final = 30
+"""A JSON number with a larger exponent keeps it, since its zeros could fill the memory."""
 
 
 def in_one_form(
@@ -41,9 +51,7 @@ def in_one_form(
 
     Without their rows, the columns get a type of their own at one end, so that they are not compared.
     """
-    records = [snapshot.record(end) for end in ends]
-    forms: dict[str, _Form] = {name_of(id_): _unpadded for each in records for id_ in each.padded_ids}
-    forms |= {name_of(id_): _plain_json for each in records for id_ in each.json_ids}
+    forms = _forms([snapshot.record(end) for end in ends], name_of)
     if not forms:
         return observed
     columns = CopyEnds(observed, *ends, name_of, logical=True)
@@ -59,7 +67,10 @@ def in_one_form(
         (dataset,) = observed.batch.filter(observed.columns["artifact_id"] == end).to_pylist()
         own = {name_of(row["artifact_id"]): row for row in hashed_columns(observed, end)}
         if sides:
-            _sum_again(sides[at], forms, dataset, own)
+            table = _summed(_formed(sides[at], forms), dataset)
+            dataset |= {"fingerprint": table.fingerprint, "ordered_fingerprint": table.ordered_fingerprint}
+            for column in table.columns:
+                own[column.name]["fingerprint"] = column.fingerprint
         elif at:
             dataset["type_digest"] ^= 1
             for name in forms:
@@ -68,25 +79,102 @@ def in_one_form(
     return ArtifactObservations(observed.context, ARTIFACT_OBSERVATIONS.from_rows(rows))
 
 
-def _sum_again(
-    side: Side, forms: Mapping[str, _Form], dataset: dict[str, Any], columns: Mapping[str, dict[str, Any]]
-) -> None:
-    names = side.schema.names
+def sides_in_one_form(
+    ledger: Ledger, sides: Sequence[Side], datasets: Iterable[tuple[Snapshot, int]]
+) -> list[Side]:
+    """The sides of a diff of these datasets. Under the strict profile they stay as they are."""
+    records = [snapshot.record(id_) for snapshot, id_ in datasets]
+    if sides[-1].profile != LOGICAL or not any(each.padded_ids or each.json_ids for each in records):
+        return list(sides)
+    forms = _forms(records, Nodes(ledger).name)
+    return [_formed(side, forms) for side in sides]
 
-    def part(read: Read) -> Iterator[pa.RecordBatch]:
-        batch = read(names)
-        yield pa.record_batch({n: forms[n](_text(batch[n])) if n in forms else batch[n] for n in names})
 
+def without_respelling(
+    store: Store, ledger: Ledger, before: Snapshot, after: Snapshot, reads: LastReads
+) -> LastReads:
+    """``reads``, with the later scan's sums for each dataset and column that differs only in its form."""
+    old, new = reads.observations, after.observations
+    if {old.context.profile_id, new.context.profile_id} != {LOGICAL}:
+        return reads
+    alike: list[int] = []
+    for id_, now in after.records.items():
+        was = before.record(id_)
+        ids = np.array([*was.padded_ids, *was.json_ids, *now.padded_ids, *now.json_ids], np.uint64)
+        if len(ids) and was.state == now.state == ReadState.COMPLETE and _may_be_respelled(old, new, ids):
+            alike += _equal_in_one_form(store, ledger, before, after, id_)
+    if not alike:
+        return reads
+    places = np.arange(old.batch.num_rows)
+    old_rows, new_rows = (each.rows(np.array(alike, np.uint64)) for each in (old, new))
+    shared = (old_rows >= 0) & (new_rows >= 0)
+    places[old_rows[shared]] = len(places) + new_rows[shared]
+    columns = {name: old.batch[name] for name in old.batch.schema.names}
+    columns |= {name: pa.concat_arrays([old.batch[name], new.batch[name]]).take(places) for name in _SUMS}
+    return replace(
+        reads, observations=ArtifactObservations(old.context, ARTIFACT_OBSERVATIONS.batch(columns))
+    )
+
+
+def _may_be_respelled(old: ArtifactObservations, new: ArtifactObservations, column_ids: Ids) -> bool:
+    """Whether one of these columns has as many cells as before, and other text."""
+    was, now = old.rows(column_ids), new.rows(column_ids)
+    counts, sums = (
+        old.columns[name].take(was) == new.columns[name].take(now) for name in ("row_count", "fingerprint")
+    )
+    return bool(((was >= 0) & (now >= 0) & counts & ~sums).any())
+
+
+def _equal_in_one_form(
+    store: Store, ledger: Ledger, before: Snapshot, after: Snapshot, artifact_id: int
+) -> list[int]:
+    """The columns of a dataset that hold the same values. If all its rows do, also it and its partitions."""
+    datasets, seen = [(before, artifact_id), (after, artifact_id)], after.observations
+    try:
+        sides = retained_sides(store, *datasets)
+    except DamageError:
+        sides = None
+    key = key_names(ledger, after, artifact_id)
+    if not sides or not all(name in side.schema.names for side in sides for name in key):
+        return []
+    (dataset,) = seen.batch.filter(seen.columns["artifact_id"] == artifact_id).to_pylist()
+    old, new = (_summed(side, dataset, key) for side in sides_in_one_form(ledger, sides, datasets))
+    if (old.fingerprint, old.ordered_fingerprint) == (new.fingerprint, new.ordered_fingerprint):
+        return [artifact_id, *seen.columns["artifact_id"][seen.columns["parent_id"] == artifact_id].tolist()]
+    equal, nodes = {each.name for each in new.columns if each in old.columns}, Nodes(ledger)
+    ids = (row["artifact_id"] for row in hashed_columns(seen, artifact_id))
+    return [id_ for id_ in ids if nodes.name(id_) in equal]
+
+
+def _forms(records: Sequence[DatasetRecord], name_of: Callable[[int], str]) -> dict[str, _Form]:
+    forms: dict[str, _Form] = {name_of(id_): _unpadded for each in records for id_ in each.padded_ids}
+    return forms | {name_of(id_): _plain_json for each in records for id_ in each.json_ids}
+
+
+def _formed(side: Side, forms: Mapping[str, _Form]) -> Side:
+    """Of the columns that have a form, those that are text on this side are put in it."""
+    folded = {name.casefold(): form for name, form in forms.items()}
+    texts = [name for name in side.schema.names if name.casefold() in folded and side.type_of(name) == "text"]
+
+    def read(inner: Read, names: Sequence[str]) -> pa.RecordBatch:
+        batch = inner(names)
+        for name in set(texts).intersection(names):
+            values = getattr(batch[name], "storage", batch[name]).cast(pa.large_string())
+            batch = batch.set_column(batch.schema.names.index(name), name, folded[name.casefold()](values))
+        return batch
+
+    schema = pa.schema(
+        each.with_type(pa.large_string()) if each.name in texts else each for each in side.schema
+    )
+    # Batches that two scans share are still known to be equal, and so are not parsed.
+    return replace(
+        side, schema=schema, reads=[KnownRead(partial(read, each), (each, *texts)) for each in side.reads]
+    )
+
+
+def _summed(side: Side, dataset: Mapping[str, Any], key: Sequence[str] = ()) -> CapturedTable:
     mode = Mode.UNORDERED if dataset["ordered_fingerprint"] is None else Mode.ORDERED
-    stream = TableStream(side.schema, [partial(part, read) for read in side.reads])
-    table = fingerprint(stream, CaptureSettings(mode=mode, profile=LOGICAL))
-    dataset |= {"fingerprint": table.fingerprint, "ordered_fingerprint": table.ordered_fingerprint}
-    for column in table.columns:
-        columns[column.name]["fingerprint"] = column.fingerprint
-
-
-def _text(values: pa.Array) -> pa.Array:
-    return getattr(values, "storage", values).cast(pa.large_string())
+    return fingerprint(side.stream(), CaptureSettings(tuple(key), mode=mode, profile=LOGICAL))
 
 
 def _unpadded(texts: pa.Array) -> pa.Array:
@@ -102,19 +190,19 @@ def _plain_json(texts: pa.Array) -> pa.Array:
 def _json_form(text: str) -> str:
     """The same for two texts of one JSON value. Text that is no JSON stands for itself.
 
-    >>> _json_form('{"b": 1e2, "a": [0.10]}') == _json_form('{"a":[0.1],"b":100}')
-    True
+    >>> print(_json_form('{"b": 1e2, "a": [0.10, -0, 10e99]}'))
+    {"a":[0.1,0,1E+100],"b":100}
     """
 
-    def number(written: str) -> tuple[int, str, int]:
+    def number(written: str) -> msgspec.Raw:
         sign, digits, exponent = Decimal(written).as_tuple()
         shortest = "".join(map(str, digits)).rstrip("0")
-        return (sign, shortest, int(exponent) + len(digits) - len(shortest)) if shortest else (0, "", 0)
+        exponent = int(exponent) + len(digits) - len(shortest)
+        value = Decimal(f"{'-' * sign}{shortest}e{exponent}" if shortest else 0)
+        return msgspec.Raw(format(value, "f" if abs(exponent) <= _PLAIN_EXPONENT else ""))
 
     try:
-        value = json.loads(
-            text, parse_float=number, parse_int=number, object_hook=lambda each: dict(sorted(each.items()))
-        )
-        return ascii(value)
+        value = json.loads(text, parse_float=number, parse_int=number, parse_constant=msgspec.Raw)
+        return msgspec.json.encode(value, order="sorted").decode()
     except (ValueError, ArithmeticError, RecursionError):
-        return f"?{text}"
+        return text

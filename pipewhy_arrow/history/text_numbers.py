@@ -4,9 +4,8 @@ Older scans read it as text, and noted each such column. Against a scan that has
 older one is restated: from its rows if they were kept, and else as if it had ignored those columns.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Final
 
 import pyarrow as pa
@@ -18,9 +17,8 @@ from pipewhy_arrow.capture.numbers import ANY_SCALE
 from pipewhy_arrow.capture.observations import ArtifactObservations, observation_rows
 from pipewhy_arrow.capture.profiles import type_under
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.capture.types import canonical_type
-from pipewhy_arrow.diff.side import Read, Side
+from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.history.rows import as_numbers, key_names, retained_sides, text_number_notes
 from pipewhy_arrow.history.snapshots import History, LastReads
 from pipewhy_arrow.ledger.log import Ledger
@@ -91,13 +89,8 @@ def _kept_rows(store: Store, snapshot: Snapshot, artifact_id: int, names: Collec
 
 def _sum_again(side: Side, dataset: _Row, columns: dict[str, _Row], key: Sequence[str]) -> None:
     """Replace the sums in the observations of a dataset and its columns by those of these rows."""
-
-    def part(read: Read) -> Iterator[pa.RecordBatch]:
-        yield read(side.schema.names)
-
     mode = Mode.UNORDERED if dataset["ordered_fingerprint"] is None else Mode.ORDERED
-    stream = TableStream(side.schema, [partial(part, read) for read in side.reads])
-    table = fingerprint(stream, CaptureSettings(tuple(key), mode=mode, profile=side.profile))
+    table = fingerprint(side.stream(), CaptureSettings(tuple(key), mode=mode, profile=side.profile))
     rows = [dataset, *(columns[column.name] for column in table.columns)]
     summed = observation_rows(
         table,

@@ -167,3 +167,6 @@ def test_padding_and_key_order_are_no_difference_by_value(postgres, tmp_path, re
     assert {row["target"].rpartition(".")[2]: row["status"] for row in checked} == expected | {
         "as_printed": "PASS"
     }
+    if retain == "rows":
+        differs = {name: pipewhy(tmp_path, "diff", "a", name).exit_code for name in COPIES}
+        assert differs == {name: int(status == "FAIL") for name, (_, status) in COPIES.items()}

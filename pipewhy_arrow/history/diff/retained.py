@@ -15,6 +15,7 @@ from pipewhy_arrow.diff.side import Side, other_case, zoned_on_one_side
 from pipewhy_arrow.diff.table import diff_columns
 from pipewhy_arrow.history.diff.operands import Operand, Summary, diff_answer
 from pipewhy_arrow.history.rows import ignored_names, key_names
+from pipewhy_arrow.history.text_forms import sides_in_one_form
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.schema.errors import InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
@@ -61,7 +62,9 @@ def diff_retained(
             Limitation(LimitationCode.COLUMNS_IGNORED, f"Ignored, so not compared: {listing(ignored)}.")
         )
     profile, reformed = _profile(operands, before, after)
-    before, after = replace(before, profile=profile), replace(after, profile=profile)
+    before, after = sides_in_one_form(
+        ledger, [replace(side, profile=profile) for side in (before, after)], seen
+    )
     if reformed:
         limitations.append(_BY_VALUE)
     if zoned := zoned_on_one_side(before, after):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ from pipewhy_arrow.capture.types import canonical_type, unique_names
 from pipewhy_arrow.config.file import load_config
 from pipewhy_arrow.config.sources import GIVEN_URI, ListedSource, list_sources
 from pipewhy_arrow.config.variables import conceal
-from pipewhy_arrow.diff.side import Read
 from pipewhy_arrow.diff.sketches import RowFinder
 from pipewhy_arrow.history.column_types import stored_types
 from pipewhy_arrow.history.rows import retained_sides
@@ -57,10 +55,7 @@ class SketchSide:
     def retained(self) -> TableStream | None:
         """Its rows, if the store has them."""
         sides = retained_sides(self._store, (self._snapshot, self._id))
-        if sides is None:
-            return None
-        schema = sides[0].schema
-        return TableStream(schema, [partial(_part, sides[0].reads, schema.names)], self.row_count)
+        return sides[0].stream() if sides else None
 
     def sketch(self, key: Sequence[str]) -> Sketch | None:
         """Its sketch under this key: the stored one, or else one made from retained rows."""
@@ -125,7 +120,3 @@ class SketchSide:
                 yield dataset.open()
         except PipeWhyError as error:
             raise ReadError(conceal(error.message, sections[0].uri)) from None
-
-
-def _part(reads: Sequence[Read], names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    return (read(names) for read in reads)

@@ -1,7 +1,7 @@
 """Rows that a scan did not keep, read again from a table format that still has that version."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -72,8 +72,7 @@ def _read(
         names = [name for name in stream.schema.names if renamed.get(name, name) in seen.columns]
         if names and len(names) == len(seen.columns):
             side = _spooled(stream, names)
-            rows = TableStream(side.schema, [partial(_batches, side.reads, names)])
-            table = fingerprint(rows, CaptureSettings())
+            table = fingerprint(side.stream(), CaptureSettings())
             if (table.row_count, table.fingerprint) == (seen.row_count, seen.fingerprint):
                 return side.renamed(renamed) if renamed else side
     raise ReadError("It does not hold the rows that were scanned.")
@@ -94,10 +93,6 @@ def _spooled(stream: TableStream, names: Sequence[str]) -> Side:
             return _streamed(pa.OSFile(os.dup(spool.fileno())))
     except OSError as error:
         raise ReadError(f"Its rows cannot be written to the temporary folder: {error}.") from error
-
-
-def _batches(reads: Sequence[Read], names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    return (read(names) for read in reads)
 
 
 def _streamed(file: pa.NativeFile) -> Side:
