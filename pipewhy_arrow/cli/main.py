@@ -102,7 +102,7 @@ def init(workspace: Workspace, path: Path | None) -> Answer:
 
 
 @main.command()
-@click.option("--label", metavar="TEXT", help="A name by which to select this snapshot later.")
+@click.option("--label", metavar="TEXT", help="A name by which to select this scan later.")
 @click.option(
     "-s",
     "--select",
@@ -169,8 +169,8 @@ def snapshots(workspace: Workspace) -> Answer:
 
 @main.command()
 @click.argument("node", required=False)
-@click.option("--before", metavar="S", help="The earlier snapshot. Default: the one before --after.")
-@click.option("--after", metavar="S", help="The later snapshot. Default: the last.")
+@click.option("--before", metavar="S", help="The earlier scan. Default: the one before --after.")
+@click.option("--after", metavar="S", help="The later scan. Default: the last.")
 @click.option("--no-record", is_flag=True, help="Leave the incidents as they are.")
 @click.option(
     "--fail-on",
@@ -189,7 +189,7 @@ def snapshots(workspace: Workspace) -> Answer:
 def why(workspace: Workspace, node: str | None, no_record: bool, **options: Any) -> Answer:
     """Say where the changes between two scans entered.
 
-    With NODE, a dataset or a column, only entry points at or upstream of it count. S is a snapshot's
+    With NODE, a dataset or a column, only entry points at or upstream of it count. S is a scan's
     number, its label, or a time such as 2026-01-31T09:00Z.
 
     \b

@@ -17,17 +17,14 @@ from tests.pipelines import demo_copy, pipewhy, rows_of, the_demo
 NOT_RUN = {
     ("README", "python3 -m venv"): "It installs the package.",
     ("tutorial", "python3 -m venv"): "It installs the package.",
-    ("openlineage", "pipewhy serve"): "It is a server, which tests/server starts.",
-    ("spark", "import pipewhy_arrow"): "It needs a Spark session, as in tests/sources/test_spark.py.",
-    ("spark", "table, sketch ="): "The same.",
-    ("spark", "python -m venv"): "It installs packages, and needs a cluster.",
-    ("recipes", "from airflow"): "It needs Airflow. test_recipes.py runs the task's command.",
-    ("recipes", "name: PipeWhy"): "It needs GitHub. test_recipes.py runs its last step.",
+    ("sources", "import pipewhy_arrow"): "It needs a Spark session, as in tests/sources/test_spark.py.",
+    ("sources", "python -m venv"): "It installs packages, and needs a cluster.",
+    ("operations", "from airflow"): "It needs Airflow. test_recipes.py runs the task's command.",
+    ("preview", "name: PipeWhy"): "It needs GitHub. test_recipes.py runs its last step.",
 }
 START_EMPTY = ("tutorial", "python")
-# The reader's own files, which these pages take for granted.
+# The reader's own files, which the lineage guide takes for granted.
 GIVEN = {"events/orders.jsonl": "openlineage/orders.jsonl", "report.provn": "prov/report.provn"}
-TAKE_GIVEN = ("exchange", "openlineage", "prov")
 MINUTE = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\dZ")
 
 
@@ -84,7 +81,7 @@ def test_a_page_runs(page, tmp_path, monkeypatch):
         demo_copy(root)
     if page == "README":
         (root / "pipewhy.toml").unlink()
-    if page in TAKE_GIVEN:
+    if page == "lineage":
         for name, fixture in GIVEN.items():
             (root / name).parent.mkdir(exist_ok=True)
             shutil.copy(ROOT / "fixtures" / fixture, root / name)
