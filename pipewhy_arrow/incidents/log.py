@@ -155,6 +155,16 @@ class IncidentLog:
                 opened.append(incident.incident_id)
         return belongs, opened
 
+    def first_sightings(self, first: int, last: int) -> dict[int, tuple[int, int]]:
+        """For each entry point of these scans, the first of them in which it was one, and its incident."""
+        seen = [
+            (event["snapshot"], incident.incident_id, incident.artifact_id)
+            for incident in self.incidents.values()
+            for event in incident.sightings
+            if first <= event["snapshot"] <= last
+        ]
+        return {artifact_id: (scan, number) for scan, number, artifact_id in sorted(seen, reverse=True)}
+
     def _changes(self, artifact_id: int) -> list[tuple[int, Incident]]:
         """Each scan in which an artifact changed under an incident, oldest first."""
         rows = np.flatnonzero(self.episodes["artifact_id"].to_numpy() == artifact_id)

@@ -294,14 +294,22 @@ class _Examination:
         if self._changes:
             context |= {"examined_to": self._pair.after.number, "other_scans": others}
             notes.insert(0, backlog.backlog_note(self._changes, self._pair.after.number))
-        at_entry_points = {incident_ids.get(id_) for id_ in found.scope.entry_ids.tolist()}
-        hidden = {
-            number for id_, number in incident_ids.items() if id_ in found.scope.judged
-        } - at_entry_points
-        if hidden and not pair.consecutive:
-            numbers = listing(sorted(map(str, hidden)))
-            message = f"Only the two ends are compared. Scans between them recorded incident {numbers}."
-            notes.insert(0, Limitation(LimitationCode.INCIDENTS_IN_RANGE, message))
+        if not pair.consecutive:
+            # Within a range, an entry point may also have been below another's incident.
+            entries = set(found.scope.entry_ids.tolist())
+            sightings = log.first_sightings(first, pair.after.number)
+            own = {id_: sightings[id_] for id_ in sorted(entries & sightings.keys())}
+            hidden = {number for id_, number in incident_ids.items() if id_ in found.scope.judged}
+            incident_ids = {id_: number for id_, number in incident_ids.items() if id_ not in entries}
+            incident_ids |= {id_: number for id_, (_, number) in own.items()}
+            context["first_sightings"] = [{"incident_id": n, "snapshot": scan} for scan, n in own.values()]
+            if len({scan for scan, _ in own.values()}) > 1:
+                known = [each for each in found.limitations if each.code != LimitationCode.ORDER_UNKNOWN]
+                found = replace(found, limitations=known)
+            if hidden := hidden - {number for _, number in own.values()}:
+                numbers = listing(sorted(map(str, hidden)))
+                message = f"Only the two ends are compared. Scans between them recorded incident {numbers}."
+                notes.insert(0, Limitation(LimitationCode.INCIDENTS_IN_RANGE, message))
         outcome = Outcome.INCONCLUSIVE if self._unexamined and not shown.alarms else found.outcome
         if (
             fail_on == "unverified"

@@ -58,6 +58,24 @@ def test_a_fault_before_a_retry_is_reported_until_the_next_scan(tmp_path, config
     assert shop.workspace.verify().exit_code == 0
 
 
+def test_over_a_range_an_entry_point_has_only_its_own_incident_and_scan(tmp_path):
+    shop = scanned_shop(tmp_path, RECORDING)
+    load(shop, "INSERT INTO raw VALUES (9, 0, 90)")
+    load(shop, BREAK)
+    shop.write(totals="SELECT shop, sum(amount) + 1 AS total FROM staged GROUP BY shop")
+    load(shop, "SELECT 1")
+    unrecorded = " ".join(str(shop.workspace.why(before=1)).split())
+    assert (unrecorded.count("first changed in scan 2"), "first seen" in unrecorded) == (2, False)
+    shop.workspace.why()
+    answer = shop.workspace.why(before=1)
+    entered = {r["short_name"]: r["incident_id"] for r in answer.batch.to_pylist() if "ENTRY" in r["role"]}
+    assert entered == {"raw": 1, "totals": 2}
+    text = " ".join(str(answer).split())
+    assert "incident 1 first seen in scan 3" in text
+    assert "incident 2 first seen in scan 4" in text
+    assert not said(answer, "ORDER_UNKNOWN")
+
+
 def test_faults_of_several_scans_are_one_answer(tmp_path):
     shop = hidden_fault(tmp_path)
     load(shop, "SELECT 1")
