@@ -14,7 +14,7 @@ from pipewhy_arrow.bundles.digests import digested_datasets
 from pipewhy_arrow.bundles.gather import Request, gather
 from pipewhy_arrow.config.outputs import check_output
 from pipewhy_arrow.history.diff.compare import diff_datasets
-from pipewhy_arrow.report.findings_entry import other_scan
+from pipewhy_arrow.report.findings_entry import Row, other_scan
 from pipewhy_arrow.report.html.charts import MOST_SCANS, Chart, charts
 from pipewhy_arrow.report.html.page import page
 from pipewhy_arrow.report.html.rows import ChangedRows, changed_rows
@@ -105,7 +105,7 @@ def _changes(root: Path, findings: pa.RecordBatch, withheld: Container[int]) -> 
         if row["status"] != Status.REMOVED.name and row["artifact_id"] not in withheld
     ]
     return {
-        place: _changed_rows(root, row["short_name"], other_scan(row, context) or context)
+        place: _changed_rows(root, row, other_scan(row, context) or context)
         for roles, most in _MOST_DIFFS
         for place, row in [each for each in present if each[1]["role"] in roles][:most]
     }
@@ -134,12 +134,11 @@ def _charts(
     return found
 
 
-def _changed_rows(root: Path, dataset: str, context: Mapping[str, Any]) -> ChangedRows:
+def _changed_rows(root: Path, row: Row, context: Mapping[str, Any]) -> ChangedRows:
     # With no earlier scan named, a dataset is compared with its own last read, as `why` does.
     before = None if context.get("consecutive", True) else context["before_snapshot"]
     try:
-        return changed_rows(
-            diff_datasets(root, dataset, before=before, after=context["after_snapshot"]).batch
-        )
+        diff = diff_datasets(root, row["short_name"], before=before, after=context["after_snapshot"])
+        return changed_rows(diff.batch, row["columns"])
     except PipeWhyError as error:
         return ChangedRows([f"The rows cannot be shown. {error.message}"])

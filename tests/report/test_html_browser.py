@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pytest
 
-from tests.pipelines import RECORDING, Pipeline, shop
+from tests.pipelines import RECORDING, Pipeline, demo_copy, shop
 from tests.report.html_pages import generated, layers, written
 from tests.services import missing, need
 
@@ -366,7 +366,17 @@ def test_an_unusual_load_has_a_chart_unless_values_are_left_out(visit, tmp_path)
     )
     inside = [band["y"] <= dot["y"] + dot["height"] / 2 <= band["y"] + band["height"] for dot in dots]
     assert inside[-8:] == [True] * 7 + [False]
+    assert page.locator("#answer .chart").count() == page.locator(".chart").count() == 1
     assert "<figure" not in written(pipeline, values=False).read_text()
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_column_of_an_unusual_load_is_in_sight(visit, tmp_path, width):
+    demo_copy(tmp_path).report(tmp_path / "why.html")
+    page = visit(tmp_path / "why.html", width=width)
+    assert page.locator("#change-0 thead th").all_inner_texts()[1:3] == ["id key", "amount"]
+    assert page.locator("#answer pre").evaluate("e => e.scrollWidth <= e.clientWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_explain_and_preview_as_reports(visit, tmp_path):

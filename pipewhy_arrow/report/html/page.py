@@ -7,7 +7,7 @@ from typing import Final
 
 import pyarrow as pa
 
-from pipewhy_arrow.report.findings_entry import Note
+from pipewhy_arrow.report.findings_entry import Note, label
 from pipewhy_arrow.report.findings_outline import Outline, outline
 from pipewhy_arrow.report.html import history
 from pipewhy_arrow.report.html.charts import Chart
@@ -40,6 +40,10 @@ def page(
     still_open = history.still_open(tables, metadata.context["after_snapshot"])
     unresolved = {each["artifact_id"]: each["incident_id"] for each in reversed(still_open)}
     rows = [row | {"unresolved": unresolved.get(row["artifact_id"])} for row in rows]
+    answer, charts = _answer(findings), charts or {}
+    # The first entry point's first chart stands beside the answer.
+    leading = [each.name for each in answer.entries[:1]]
+    lead_charts = [own[0] for place, own in charts.items() if own and [label(rows[place])] == leading]
     return document(
         "page.html.j2",
         _SCRIPTS,
@@ -48,12 +52,13 @@ def page(
         values=values,
         still_open=still_open,
         history=history,
-        answer=_answer(findings),
+        answer=answer,
         context=metadata.context,
         rows=rows,
         graph=graph(rows, tables["nodes"], tables["edges"]),
         changes=changes,
-        charts=charts or {},
+        charts=charts,
+        lead_chart=next(iter(lead_charts), None),
         scans=history.scans(tables),
         incidents=history.incidents(tables),
         limits=_limits(metadata.limitations, limitations),

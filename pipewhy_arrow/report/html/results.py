@@ -24,9 +24,8 @@ def result_page(batch: pa.RecordBatch) -> str:
     metadata, rows = read_metadata(batch.schema), batch.to_pylist()
     context, explained = metadata.context, metadata.kind == CAUSES.kind
     if explained:
-        around = [Note("where", context["where"])] if context["where"] else []
-        if more := rows[_MOST_CAUSES:]:
-            around.append(Note("not listed", counted(len(more), "smaller cause")))
+        more = rows[_MOST_CAUSES:]
+        around = [Note("not listed", counted(len(more), "smaller cause"))] if more else []
         entries = [_cause(row, context) for row in rows[:_MOST_CAUSES]]
         answer = Outline(headline(context), entries, around, None, metadata.limitations)
     else:
@@ -36,6 +35,7 @@ def result_page(batch: pa.RecordBatch) -> str:
         (),
         command="explain" if explained else "preview",
         answer=answer,
+        where=explained and context["where"],
         points=_points(context) if explained else [],
         steps=_waterfall(rows, context) if explained and context["moved"] else [],
         edits=[row for row in rows if row["logic_diff"]],

@@ -69,15 +69,18 @@ class ChangedRows:
     rows: Sequence[ChangedRow] = ()
 
 
-def changed_rows(diff: pa.RecordBatch) -> ChangedRows:
-    """Its size does not grow with the diff's, and its notes say what was cut."""
+def changed_rows(diff: pa.RecordBatch, blamed: Sequence[str]) -> ChangedRows:
+    """Its size does not grow with the diff's, and its notes say what was cut.
+
+    ``blamed`` are the columns that its finding names. In added rows, nothing else singles them out.
+    """
     metadata = read_metadata(diff.schema)
     context = metadata.context
     key = list(context["key"])
     every = [field.name for side in ("new", "old") for field in _fields(diff[side])]
     names = list(dict.fromkeys([*key, *every]))
     in_sight = [name for each in diff["columns"][:MOST_ROWS].to_pylist() for name in each or ()]
-    changed = [*in_sight, *(context["modified_columns"] or ()), *context["columns_added"]]
+    changed = [*in_sight, *(context["modified_columns"] or ()), *context["columns_added"], *blamed]
     columns = [name for name in dict.fromkeys([*key, *changed, *names]) if name in names][:_MOST_COLUMNS]
 
     rows: list[ChangedRow] = []
