@@ -6,6 +6,7 @@
 - ``change`` measures a row difference, and ``values`` the columns of its added rows.
 - ``judge``: the verdict on a load. It asks ``routine`` about the kinds of change, ``usual`` about the
   amounts and values, and ``schedule`` about time.
+- ``calendar_columns``: whether a column only spells out the date, so that its turn is no news.
 - ``routine.split``: a change's rows, as those that break the routine and the rest.
 - ``summary``: what is usual, for ``baseline``.
 - ``wording``: an anomaly or a usual range, in words.

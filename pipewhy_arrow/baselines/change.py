@@ -1,12 +1,13 @@
 """Measure a row difference: what came, went and was modified, and how old those rows were."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Final
 
 import numpy as np
+import pyarrow as pa
 
 from pipewhy_arrow.baselines.loads import ROWS, WHOLE_TABLE, Figure, Floats, Load
 from pipewhy_arrow.baselines.values import column_figures, days_of, numbers_of, plain, typical
@@ -65,6 +66,7 @@ class Change:
         }
         yield from (Figure(ROWS, statistic, count, count) for statistic, count in counts.items())
         yield from self._of_old_rows()
+        yield from self._of_newest_rows()
         if len(self.left.added):
             yield from self._of_repeats()
             yield from self._of_values(_some(self.added, _spaced(self.added.count, MOST_ROWS)))
@@ -114,6 +116,36 @@ class Change:
         return np.asarray(found & ~(all_new.take(inverse) & (first.take(inverse) == np.arange(len(keys)))))
 
     @cached_property
+    def newest_removed(self) -> tuple[Mask, int, int]:
+        """Of up to one load of the earlier table's newest rows, by date or else by a numeric key: which of
+        the removed rows they are, how many of them nothing replaced, and how many there were.
+        """
+        diff, none = self.diff, (np.zeros(self.removed.count, np.bool_), 0, 0)
+        if self.clock:
+            name, order, before = self.clock.name, days_of, self.clock.before
+        elif len(diff.key) == 1 and numbers_of(self.removed.columns[diff.key[0]]) is not None:
+            name, order, before = diff.key[0], numbers_of, self._before(diff.key[0], numbers_of)
+        else:
+            return none
+        before, gone = before[~np.isnan(before)], order(self.removed.columns[name])
+        if gone is None or not len(before):
+            return none
+        # Yesterday's load may have been smaller than today's, and there may be none today.
+        recent = np.count_nonzero(gone >= np.median(before.take(_spaced(len(before), MOST_ROWS))))
+        place = max(len(before) - min(max(int(recent), LEAST_BATCH), len(self.left.added) or len(gone)), 0)
+        start = np.partition(before, place)[place]
+        lost = np.count_nonzero(newest := gone >= start)
+        if (
+            lost
+            and not diff.key
+            and len(self.left.added)
+            and (came := order(self.added.columns[name])) is not None
+        ):
+            # With no key to pair it by, an edited row is one removed and one added.
+            lost -= np.count_nonzero((came >= start) & (came <= gone[newest].max()))
+        return newest, max(int(lost), 0), int(np.count_nonzero(before >= start))
+
+    @cached_property
     def clock(self) -> Clock | None:
         """Of the date columns, the one in which the added rows are newest. One that is modified is last."""
         diff, found = self.diff, []
@@ -125,12 +157,19 @@ class Change:
             if (clock := self._clock_of(name)) and clock.leads:
                 return clock
             found += [clock] if clock else []
-        return found[0] if found else None
+        return max(found, key=self._loses_its_newest, default=None)
+
+    def _loses_its_newest(self, clock: Clock) -> bool:
+        gone = days_of(self.removed.columns[clock.name]) if len(self.left.removed) else None
+        return gone is not None and bool((gone >= clock.today).any())
+
+    def _before(self, name: str, numbers: Callable[[pa.Array], Floats | None]) -> Floats:
+        parts = self.diff.before.each([name], lambda batch, _: numbers(batch[name]))
+        sized = zip(parts, self.diff.before.sizes, strict=True)
+        return np.concatenate([np.full(size, np.nan) if part is None else part for part, size in sized])
 
     def _clock_of(self, name: str) -> Clock | None:
-        parts = self.diff.before.each([name], lambda batch, _: days_of(batch[name]))
-        sized = zip(parts, self.diff.before.sizes, strict=True)
-        before = np.concatenate([np.full(size, np.nan) if part is None else part for part, size in sized])
+        before = self._before(name, days_of)
         known = before.take(_spaced(len(before), MOST_ROWS))
         if np.isnan(known).mean() > 0.5:
             return None
@@ -187,6 +226,11 @@ class Change:
         if count:
             copies = self.added.count - len(counts)
             yield Figure(ROWS, Statistic.ROWS_REPEATED, count, count, copies, bool(diff.key))
+
+    def _of_newest_rows(self) -> Iterator[Figure]:
+        lost, rows = self.newest_removed[1:] if len(self.left.removed) else (0, len(self.left.added))
+        if rows:
+            yield Figure(ROWS, Statistic.NEWEST_REMOVED, lost / rows, rows)
 
     def _of_old_rows(self) -> Iterator[Figure]:
         """The category of an age is the ID of the clock's column."""

@@ -139,6 +139,8 @@ class Load:
                 yield from (key_of(each.column, statistic) for statistic in OF_ADDED_ROWS)
             elif each.statistic is Statistic.ROWS_REPEATED and each.exact:
                 yield from (key_of(ROWS, Statistic.ROWS_ADDED), key_of(ROWS, Statistic.COPIES))
+            elif each.statistic is Statistic.ROWS_REMOVED and each.exact:
+                yield key_of(ROWS, Statistic.NEWEST_REMOVED)
             elif each.low is not None:
                 yield key_of(each.column, each.statistic)
 

@@ -101,6 +101,8 @@ def split(change: Change, anomalies: Sequence[Anomaly]) -> Split:
             added[:] = True
         elif statistic is Statistic.ROWS_MODIFIED:
             modified[:] = True
+        elif statistic is Statistic.NEWEST_REMOVED:
+            removed |= change.newest_removed[0]
         elif each.column == ROWS and statistic in (Statistic.ROWS_REMOVED, Statistic.AGE):
             removed |= change.ages(change.removed) > older_than if statistic is Statistic.AGE else True
         elif (mask := edits.changed.get(names.get(each.column, ""))) is not None:

@@ -16,8 +16,10 @@ from typing import Final
 
 import numpy as np
 
+from pipewhy_arrow.baselines.calendar_columns import MOVED_BY_THE_CALENDAR, follows_calendar
 from pipewhy_arrow.baselines.loads import (
     OF_ADDED_ROWS,
+    ROWS,
     WHOLE_TABLE,
     WINDOW,
     Anomaly,
@@ -27,7 +29,7 @@ from pipewhy_arrow.baselines.loads import (
     Past,
     Series,
 )
-from pipewhy_arrow.baselines.routine import is_routine
+from pipewhy_arrow.baselines.routine import AMONG, TIMES, is_routine
 from pipewhy_arrow.baselines.schedule import LEAST_LOADS, Schedule, is_weekend
 from pipewhy_arrow.schema.tables.baselines import Statistic
 
@@ -35,6 +37,7 @@ _S = Statistic
 SHARES: Final = frozenset(
     {_S.NULLS, _S.COPIES, _S.NOT_FINITE, _S.BLANKS, _S.ZEROS, _S.NEGATIVES, _S.UPPER_CASE, _S.LOWER_CASE}
     | {_S.NEW_CATEGORIES, _S.DOMINANT, _S.FAR_DATES, _S.CLEARED, _S.NULLS_GAINED, _S.NULLS_IN_TABLE}
+    | {_S.NEWEST_REMOVED}
 )
 _ONLY_UP: Final = SHARES - {_S.NULLS, _S.ZEROS, _S.NEGATIVES, _S.UPPER_CASE, _S.LOWER_CASE}
 FACTORS: Final = {_S.MAGNITUDE: 2.0, _S.LENGTH: 1.5, _S.MOVED: 2.0, _S.ROWS_PER_ROW: 1.15}
@@ -47,6 +50,7 @@ HOURS: Final = (_S.TIME_OF_DAY, _S.MIDPOINT)
 _OF_MODELS: Final = (_S.ROWS_PER_ROW, _S.NULLS_GAINED, _S.NULLS_IN_TABLE)
 
 _POINTS: Final = 0.10
+_LEAST_VANISHED: Final = 1 / 3
 _LEAST_HOURS: Final = 3
 _LEAST_DAYS: Final = 45
 _LEAST_ROWS: Final = 8
@@ -71,6 +75,14 @@ def _quantile(chance: float, freedom: float) -> float:
     """How many standard deviations Student's t exceeds with this chance, on either side. It is close."""
     z = NormalDist().inv_cdf(1 - chance / 2)
     return math.sqrt(freedom * math.expm1(z * z * (freedom - 1.5) / (freedom - 1) ** 2))
+
+
+def _skew_allowance(chance: float, rows: float) -> float:
+    """How many more standard errors a mean needs if its values have an exponential tail.
+
+    Logarithms have one, wherever amounts reach down to zero or follow a power law.
+    """
+    return (NormalDist().inv_cdf(1 - chance / 2) ** 2 - 1) / (3 * math.sqrt(rows))
 
 
 def _departs(scaled: _Scaled, prior: float, chance: float, steps: int = 1, fitted: int = 1) -> bool:
@@ -107,7 +119,15 @@ def judged_by(past: Past, column: int, statistic: Statistic, modified: bool = Fa
         usual = usual[cuts == 0]
     elif (cuts == 0).sum() >= LEAST_LOADS:
         usual = usual[cuts != WHOLE_TABLE]
+    if statistic is _S.NULLS and 0 < (empty := _loads_before_filled(usual)) < len(usual) - _WEEK:
+        # It began to be filled in the course of the next one.
+        usual = usual[empty + 1 :]
     return (usual[usual.values > 0] if statistic in COUNTS else usual)[-WINDOW:]
+
+
+def _loads_before_filled(nulls: Series) -> int:
+    """How many loads came before the first in which a column had any value."""
+    return int(np.append(nulls.values < 1, True).argmax())
 
 
 def about_the_mean(hours: Floats) -> tuple[float, Floats]:
@@ -136,9 +156,17 @@ class Tests:
                 found = self._count(figure)
             elif statistic is _S.DOMINANT:
                 found = self._new_categories(figure) or (None if is_known else self._value(figure))
+            elif statistic is _S.NEWEST_REMOVED:
+                found = self._vanished(figure)
+            elif statistic is _S.NULLS and figure.value >= _POINTS:
+                # What it showed before it was first filled is no longer usual.
+                found = self._value(figure)
             elif not is_known and statistic is not _S.CATEGORY:
                 found = self._value(figure)
-            if found:
+            if found and not (
+                found.statistic in MOVED_BY_THE_CALENDAR
+                and follows_calendar(found.column, self._load, self._past, self._schedule())
+            ):
                 yield found
 
     def _anomaly(self, figure: Figure, usual: Series, low: float, high: float) -> Anomaly:
@@ -160,6 +188,27 @@ class Tests:
             else None
         )
 
+    def _vanished(self, figure: Figure) -> Anomaly | None:
+        """Where old rows routinely go, the newest may still not. Where none do, their removal is the news."""
+        past, usual = self._past, judged_by(self._past, ROWS, figure.statistic)
+        if figure.value < _LEAST_VANISHED or not len(usual):
+            return None
+        if self._load.get(_S.ROWS_REMOVED) and not is_routine(past, ROWS, _S.ROWS_REMOVED):
+            return None
+        recent = past.shown(ROWS, figure.statistic).values[-AMONG:]
+        if np.count_nonzero(recent >= _LEAST_VANISHED) >= TIMES or not self._share(figure, usual):
+            return None
+        return self._anomaly(figure, usual, usual.values.min(), usual.values.max())
+
+    def _is_being_filled(self, figure: Figure, usual: Series) -> bool:
+        """A column may be added long before it has values, and old rows keep their NULL or their default."""
+        if figure.statistic not in (_S.NULLS, _S.ZEROS) or figure.value > usual.values.min():
+            return False
+        if self._past.cuts[usual.places[-1]] == WHOLE_TABLE:
+            return True
+        empty = _loads_before_filled(usual) if figure.statistic is _S.NULLS else 0
+        return empty > 0 and len(usual) - empty < LEAST_LOADS
+
     def _caution(self, usual: Series) -> float:
         """A short history has not shown its range, so a margin must be this many times as wide."""
         return 3 if self._past.cuts[usual.places[-1]] == WHOLE_TABLE else 2 if len(usual) < _WEEK else 1
@@ -170,6 +219,8 @@ class Tests:
     def _share(self, figure: Figure, usual: Series) -> bool:
         share, shares, margin = figure.value, usual.values, _POINTS * self._caution(usual)
         if share < shares.max() + margin and (figure.statistic in _ONLY_UP or share > shares.min() - margin):
+            return False
+        if self._is_being_filled(figure, usual):
             return False
         # More rows have more equal ones by chance, and among very few any value dominates.
         resized = not 0.75 < figure.rows / usual.rows.max() < 1.25 and len(usual) < _WEEK
@@ -211,8 +262,12 @@ class Tests:
             if np.median(gained) < math.log(_LEAST_ROWS) or gained.std() < logs.std() / 2:
                 return False
             spread = math.sqrt(max(abs(1 - ratio), 0.05) / ratio)
-        error = spread / math.sqrt(figure.rows)
-        if abs(value - logs.mean()) < _quantile(self._chance, usual.rows.sum() + _PRIOR_LOADS) * error:
+        # A few far values move the mean of a small load, and they widen its own spread as they do.
+        error = max(spread, math.hypot(spread, figure.spread) / math.sqrt(2)) / math.sqrt(figure.rows)
+        limit = _quantile(self._chance, usual.rows.sum() + _PRIOR_LOADS)
+        if figure.statistic is not _S.ROWS_PER_ROW:
+            limit += _skew_allowance(self._chance, figure.rows)
+        if abs(value - logs.mean()) < limit * error:
             return False
         scaled = _Scaled(logs, spread / np.sqrt(usual.rows), value, error)
         return _departs(scaled, margin / 12, self._chance, self._steps(usual))

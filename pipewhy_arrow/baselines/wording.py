@@ -30,6 +30,7 @@ _FIGURES: Final = {
     _S.ROWS_ADDED: "{rows} added",
     _S.ROWS_MODIFIED: "{rows} modified",
     _S.ROWS_REMOVED: "{rows} removed",
+    _S.NEWEST_REMOVED: "{value} of its {among} newest rows removed",
     _S.ROWS_REPEATED: "duplicates: {rows} repeated",
     _S.MODIFIED: "modified in {rows}",
     _S.AGE: "{verb} in rows up to {value} old",
@@ -97,6 +98,7 @@ def phrase(anomaly: Anomaly, column: str | None, change: Change | None, *, named
         template = template.replace("new rows", "new or edited rows")
     what = template.format(
         rows=rows,
+        among=f"{figure.rows:,.0f}",
         value=spelled(statistic, figure.value),
         verb="removals" if anomaly.column == ROWS else "modified",
         apart=" but for its key" * bool(figure.category),

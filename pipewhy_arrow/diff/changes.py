@@ -1,5 +1,6 @@
 """A summary of one dataset's changed rows, whether it comes from a diff or from sketches."""
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,7 +15,8 @@ from pipewhy_arrow.diff.samples import edit_lines, row_lines
 from pipewhy_arrow.diff.tolerance import Tolerated, tolerate
 
 LEAST_BATCH: Final = 8
-"""With fewer different rows, a batch can be all pairs by chance."""
+"""With fewer different rows, a batch can be all pairs by chance, unless equal rows are rare in its table."""
+_CHANCE: Final = 1e-4
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class RowChanges:
     """The removed and modified rows, less those that are still there within the tolerance."""
     reloaded: Callable[[], bool] = lambda: False
     """With no key, whether a batch of rows is there twice."""
+    newest_lost: tuple[int, int] | None = None
+    """Where a sketch can tell: how many rows of the load before this one are gone, and how many it had."""
     modified_columns: frozenset[str] | None = None
     """The columns in which a modified row differs beyond the tolerance. None for a sketch."""
     within_tolerance: frozenset[str] = frozenset()
@@ -61,16 +65,21 @@ class RowChanges:
 
 
 def reloaded(diff: RowDiff) -> bool:
-    """Equal rows can be natural, so some of them show nothing. Either of these does:
+    """Equal rows can be natural, so some of them show nothing. Any of these does:
 
     - several rows are now repeated, and none was before;
+    - a third of the added rows are repeated, where that was too rare for chance to explain it;
     - most rows were unique, and now every row of the table, or every row with one value in some
       column, occurs an even number of times, and did not before.
     """
     old, new = diff.old_repeats, diff.new_repeats
     if not len(old.values):
         return diff.newly_duplicated > 1
-    if diff.newly_duplicated < LEAST_BATCH or 2 * old.counts.sum() > diff.before.row_count:
+    if not diff.newly_duplicated or 2 * old.counts.sum() > diff.before.row_count:
+        return False
+    if _too_many_repeats(diff):
+        return True
+    if diff.newly_duplicated < (least := _least_batch(diff)):
         return False
     rows = hash_rows(diff.after, diff.columns, ())[0]
     counts = new.counts_of(rows)
@@ -82,9 +91,28 @@ def reloaded(diff: RowDiff) -> bool:
     for name in diff.columns:
         cells = hash_rows(diff.after, (), [name])[1]
         values, sizes = np.unique(cells.take(newly_paired), return_counts=True)
-        if not np.isin(values[sizes >= LEAST_BATCH], cells[unpaired]).all():
+        if not np.isin(values[sizes >= least], cells[unpaired]).all():
             return True
     return False
+
+
+def _too_many_repeats(diff: RowDiff) -> bool:
+    """A new row meets an equal one about as often as old rows have, and more often as the table grows."""
+    repeated, added = diff.newly_duplicated, len(np.unique(diff.added_rows.hashes(diff.columns)))
+    if not 2 <= repeated <= added <= 3 * repeated:
+        return False
+    before = diff.before.row_count
+    rate = (diff.old_repeats.counts.sum() + 2) / before * max(diff.after.row_count / before, 1)
+    ways = math.lgamma(added + 1) - math.lgamma(repeated + 1) - math.lgamma(added - repeated + 1)
+    return ways + repeated * math.log(rate) < math.log(_CHANCE)
+
+
+def _least_batch(diff: RowDiff) -> int:
+    """The fewest rows that chance does not pair all at once, under any value of any column."""
+    old = diff.old_repeats
+    rate = (len(old.values) + 2) / (diff.before.row_count - old.counts.sum() + len(old.values))
+    cells = len(diff.columns) * diff.added
+    return next((size for size in range(3, LEAST_BATCH) if cells / size * rate**size < _CHANCE), LEAST_BATCH)
 
 
 def changes_of(

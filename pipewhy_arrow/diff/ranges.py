@@ -75,6 +75,21 @@ def compare_ranges(before: Summed, after: Summed, names: Iterable[str]) -> OldRo
     return min(found, key=lambda each: (not each.touched, each.touched + each.unchecked), default=None)
 
 
+def newest_lost(before: Sequence[Ranges], after: Sequence[Ranges]) -> tuple[int, int] | None:
+    """How many of the rows that last went beyond a mark are gone, and how many there were.
+
+    An edit can move a row out of one column's range, so this goes by the column that lost the least share.
+    """
+    found = []
+    for old in before:
+        cuts = np.append(old.marks[old.marks < old.cuts[-1]][-1:], old.cuts[-1])
+        for new in after if len(cuts) == 2 else ():
+            if new.column == old.column and new.knows(cuts).all():
+                had, has = (int(np.diff(each.up_to(cuts)[:, 0])[0]) for each in (old, new))
+                found.append((max(had - has, 0), had))
+    return min(found, key=lambda each: (each[0] / each[1], -each[1]), default=None)
+
+
 def _compared(before: Summed, after: Summed, old: Ranges, new: Ranges, name: str) -> OldRows:
     cuts = old.cuts[new.knows(old.cuts)]
     (had, old_sums), (has, new_sums) = _by_range(before, old, cuts).T, _by_range(after, new, cuts).T

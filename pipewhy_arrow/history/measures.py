@@ -75,6 +75,9 @@ def _all_figures(pair: StatePair, artifact_id: int, change: Change | None) -> It
         # Sums by range show only that some rows were modified, and not how many.
         modified = (rows.modified > 0, 0) if rows.method == "ranges" else (rows.modified, rows.modified)
         yield Figure(ROWS, Statistic.ROWS_MODIFIED, *modified)
+        lost, newest = (rows.newest_lost or (0, 0)) if rows.lost else (0, added)
+        if newest:
+            yield Figure(ROWS, Statistic.NEWEST_REMOVED, lost / newest, newest)
         if rows.loaded_twice and (count := rows.newly_duplicated):
             yield Figure(ROWS, Statistic.ROWS_REPEATED, count, count, 0, bool(rows.key))
     elif not gained:

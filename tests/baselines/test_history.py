@@ -218,6 +218,61 @@ def test_append_refuses_an_old_partition_beside_a_sound_load(tmp_path, by, stray
     assert not code or "d=1999-01-01 is older than all" in answer.batch["detail"][0].as_py()
 
 
+def test_a_late_row_is_growth_however_old_where_no_partition_is_closed(tmp_path):
+    rows = f"select i as id, {DAY} as d from range({{}}) t(i)"
+    late = f"insert into t {rows.format('1000, 1100')}; insert into t values (5000, date '1999-01-01')"
+    assert second_scan(tmp_path, rows.format(1000), late, '[datasets.t]\nexpect = "append"').exit_code == 0
+
+
+def test_a_sketch_shows_a_load_made_twice_with_no_key(tmp_path):
+    rows = f"select {DAY} as d, i // 2 + i % 2 * 1000 * (i > 9)::int as a from range({{}}) t(i)"
+    twice = f"insert into t select t.* from ({rows.format('1000, 1040')}) t, range(2)"
+    answer = second_scan(tmp_path, rows.format(1000), twice, '[datasets.t]\nretain = "sketch"')
+    assert "duplicates: 40 rows repeat another row" in answer.batch["detail"][0].as_py()
+
+
+def test_sums_alone_show_that_a_column_is_the_day_of_the_month(tmp_path):
+    pipeline = Pipeline(tmp_path, RECORDING + '[datasets.t]\nretain = "sketch"')
+    rows = "select i as id, day(date '2026-02-02' + (i // 100)::int) as dom from range({}, {}) t(i)"
+    pipeline.execute(f"create table t as {rows.format(0, 2300)}")
+    for number in range(23, 30):
+        pipeline.execute(f"insert into t {rows.format(number * 100, number * 100 + 100)}")
+        pipeline.workspace.scan(nominal_time=day_of(number))
+        assert pipeline.workspace.why().exit_code == (0 if number > 23 else 3)
+
+
+@pytest.mark.parametrize(
+    ("columns", "retain"),
+    [
+        ("i as id, {} as d", "rows"),
+        ("i as id", "rows"),
+        ("{} as d, i % 50 as n", "rows"),
+        ("i as id", "sketch"),
+    ],
+    ids=["dated", "no date", "no key", "sketch"],
+)
+@pytest.mark.parametrize("loaded", [True, False])
+def test_the_newest_rows_may_not_go_where_the_oldest_routinely_do(tmp_path, columns, retain, loaded):
+    def window(pipeline, number, rows="true"):
+        """The table keeps ten days."""
+        days = f"range({(number - 9) * 100}, {(number + 1) * 100}) t(i)"
+        pipeline.execute(
+            f"create or replace table t as select {columns.format(DAY)} from {days} where {rows}"
+        )
+        pipeline.workspace.scan(nominal_time=day_of(number))
+        return pipeline.workspace.why()
+
+    def build(root):
+        pipeline = Pipeline(root, RECORDING + f'[datasets.t]\nretain = "{retain}"')
+        assert [window(pipeline, number).exit_code for number in range(9, 15)] == [3, 1, 1, 1, 0, 0]
+        return pipeline
+
+    pipeline = built_once(tmp_path, ("window", columns, retain), build)
+    answer = window(pipeline, 15, "i // 100 <> 14" if loaded else "i < 1400")
+    assert "100% of its 100 newest rows removed, against 0%" in answer.batch["detail"][0].as_py()
+    assert answer.exit_code == 1
+
+
 def test_uneven_and_backward_times_are_no_alarm(tmp_path):
     pipeline = live(tmp_path, days=3)
     pipeline.workspace.scan(nominal_time=f"{day_of(16)}T07:00:00")

@@ -31,6 +31,7 @@ FILES = {
         f"select id, status from {ORDERS} {{% endsnapshot %}}"
     ),
 }
+REFACTORED = "select day, sum(s.total) as revenue from {{ ref('sales') }} s group by 1"
 HISTORY, TODAY = 5, 23
 """The days that the tables have at the first scan, and the day of each case: a Wednesday."""
 
@@ -46,7 +47,7 @@ class Project:
 
     def execute(self, sql):
         with duckdb.connect(self.root / "live.duckdb") as connection:
-            connection.execute(sql or "select 1")
+            return connection.execute(sql or "select 1").fetchall()
 
     def day(self, number, sql=None, then="", options=()):
         self.execute(load(number) if sql is None else sql)
@@ -91,6 +92,10 @@ def reasons(answer):
     return {name: " ".join(row["explanations"]) for name, row in entries(answer).items()}
 
 
+def counts(answer, name):
+    return [entries(answer)[name][f"rows_{kind}"] for kind in ("added", "removed", "modified")]
+
+
 def changed(column, to):
     return load(TODAY, f"select * replace ({to} as {column}) from new")
 
@@ -103,9 +108,14 @@ def test_normal_days_are_quiet_and_leave_no_incident_open(settled):
 
 def test_harmless_changes_and_a_retry_are_quiet_and_shown(project):
     project.write({"models/sales.sql": SALES.replace("c.region", "c.region, 1 as one")})
+    project.write({"models/daily.sql": REFACTORED})
     answer = project.day(TODAY, "alter table raw.customers add column tier int;" + load(TODAY))
     assert answer.exit_code == 0
     assert {"harmless edit", "new columns"} <= {line[:22].strip() for line in str(answer).splitlines()}
+    shown = {row["short_name"]: row["explanations"] for row in answer.batch.to_pylist()}
+    assert "HARMLESS_EDIT" in shown["sales"]
+    assert "HARMLESS_EDIT" in shown["daily"]
+    assert "ORDER_DEPENDENT" in shown["first_orders"]
     project.dbt(project.root, "test")
     assert project.scan(TODAY).exit_code == 0
 
@@ -188,6 +198,14 @@ def test_an_edit_and_a_variable(project):
     assert reasons(project.day(TODAY + 1, options=["--vars", "rate: 2"])) == {"daily": "LOGIC_CHANGED"}
 
 
+def test_an_edited_join_gives_the_rows_that_it_lost(project):
+    project.write({"models/sales.sql": SALES.replace("o.customer_id", "o.customer_id and c.id <> 100")})
+    answer = project.day(TODAY)
+    [(lost,)] = project.execute("select count(*) from raw.orders where customer_id = 100 and not is_deleted")
+    assert reasons(answer) == {"sales": "LOGIC_CHANGED"}
+    assert counts(answer, "sales") == [0, lost, 0]
+
+
 def test_hand_edits_beside_a_fault_in_the_source(project):
     by_hand = """update mart.daily set revenue = 1 where day = '2026-02-04';
         update mart.arrivals set ordered_at = '2026-01-01' where id = 2000;
@@ -199,26 +217,30 @@ def test_hand_edits_beside_a_fault_in_the_source(project):
         "arrivals": "NOT_REPRODUCED",
         "history": "HISTORY_REWRITTEN",
     }
+    assert counts(answer, "daily") == counts(answer, "arrivals") == [0, 0, 1]
+    assert "2026-02-04" in entries(answer)["daily"]["samples"][0]
+    assert "id=2000" in entries(answer)["arrivals"]["samples"][0]
 
 
 def test_late_rows_that_an_incremental_model_misses(project):
     late = changed("ordered_at", "ordered_at - to_days((id % 50 = 0)::int * 2)")
-    assert reasons(project.day(TODAY, late)) == {"arrivals": "ROWS_MISSED"}
+    answer = project.day(TODAY, late)
+    [(missed,)] = project.execute("select count(*) from raw.orders anti join mart.arrivals using (id)")
+    assert reasons(answer) == {"arrivals": "ROWS_MISSED"}
+    assert counts(answer, "arrivals") == [0, missed, 0]
 
 
-def test_a_good_load_that_vanishes(project):
-    answer = project.day(
-        TODAY, load(TODAY) + f"delete from raw.clicks where clicked_at::date = '{day_of(TODAY - 1)}'"
-    )
+@pytest.mark.parametrize("new_clicks", ["from new", "from new limit 0"], ids=["beside a load", "alone"])
+def test_a_good_load_that_vanishes(project, new_clicks):
+    vanish = f"delete from raw.clicks where clicked_at::date = '{day_of(TODAY - 1)}'"
+    answer = project.day(TODAY, load(TODAY, new_clicks=new_clicks) + vanish)
     assert reasons(answer) == {"clicks": "SOURCE_CHANGED"}
     assert entries(answer)["clicks"]["rows_removed"] == 2 * volume(TODAY - 1)
 
 
 def test_the_days_after_an_incident(project):
     project.day(TODAY, changed("total", "total // 100"))
-    project.write(
-        {"models/daily.sql": "select day, sum(s.total) as revenue from {{ ref('sales') }} s group by 1"}
-    )
+    project.write({"models/daily.sql": REFACTORED})
     answer = project.day(TODAY + 1)
     assert answer.exit_code == 0
     for each in (answer, project.workspace.why("daily.revenue")):

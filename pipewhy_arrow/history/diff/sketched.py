@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.sketch import Sketch
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.diff.changes import RowChanges
-from pipewhy_arrow.diff.ranges import OldRows, Summed, compare_ranges
+from pipewhy_arrow.diff.changes import LEAST_BATCH, RowChanges
+from pipewhy_arrow.diff.ranges import OldRows, Summed, compare_ranges, newest_lost
 from pipewhy_arrow.diff.row_diff import Rows, edits_between
 from pipewhy_arrow.diff.sketches import Decoded, decode, integer_keys
 from pipewhy_arrow.diff.table import CHANGES, changed_names, joined, structs
@@ -72,6 +72,7 @@ class Difference:
     is_integer: bool
     unsigned: tuple[bool, bool]
     decoded: Decoded
+    newest_lost: tuple[int, int] | None = None
 
     def keys(self, *, new: bool, paired: bool) -> pa.Table | None:
         """The keys of some of one side's rows, if they are in the sketch itself."""
@@ -93,6 +94,7 @@ class PastCapacity:
     growth: int
     old: OldRows | None
     newly_duplicated: int | None
+    newest_lost: tuple[int, int] | None = None
 
     @property
     def limitation(self) -> Limitation:
@@ -112,7 +114,9 @@ class PastCapacity:
         added, removed = max(self.growth, 0), max(-self.growth, 0)
         lost = max(self.old.lost, removed)
         counts = added, removed, lost - removed, self.newly_duplicated, lost
-        return RowChanges("ranges", self.key, *counts, pattern=partial(str, self.old))
+        return RowChanges(
+            "ranges", self.key, *counts, newest_lost=self.newest_lost, pattern=partial(str, self.old)
+        )
 
 
 def sketch_changes(
@@ -236,11 +240,12 @@ def _subtract(old: SketchSide, new: SketchSide) -> Difference | PastCapacity | L
             decoded = decode(before, after, *changes, keyed=bool(key))
             is_integer = [new.columns[name] for name in key] == ["integer"]
             unsigned = before.unsigned, after.unsigned
+            newest = newest_lost(before.ranges, after.ranges)
             if decoded:
-                return Difference(key, is_integer, unsigned, decoded)
+                return Difference(key, is_integer, unsigned, decoded, newest)
             was = Summed(before.ranges, old.row_count, old.fingerprint)
             known = compare_ranges(was, Summed(after.ranges, new.row_count, new.fingerprint), new.columns)
-            return PastCapacity(key, changes[0], known, _newly_duplicated(before, after))
+            return PastCapacity(key, changes[0], known, _newly_duplicated(before, after), newest)
     return _INCOMPARABLE
 
 
@@ -263,14 +268,19 @@ def _rows(root: Path, side: SketchSide, found: Difference, *, new: bool) -> tupl
 
 def _changes(found: Difference) -> RowChanges:
     decoded = found.decoded
+    came = decoded.counts[decoded.counts > 0]
+    # A sketch does not know how common equal rows are, so only a larger batch of pairs is beyond chance.
+    twice = not found.key and len(came) >= 2 * LEAST_BATCH and not (came % 2).any()
     return RowChanges(
         method="sketch",
         key=found.key if decoded.keyed else (),
         added=decoded.added,
         removed=decoded.removed,
         modified=decoded.modified,
-        newly_duplicated=decoded.newly_duplicated,
+        newly_duplicated=len(came) if twice else decoded.newly_duplicated,
         lost=decoded.removed + decoded.modified,
+        reloaded=lambda: twice,
+        newest_lost=found.newest_lost,
         samples=partial(_samples, found),
     )
 
