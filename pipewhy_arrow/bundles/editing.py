@@ -72,12 +72,6 @@ def with_items(lists: pa.ListArray, items: pa.Array) -> pa.ListArray:
     return pa.ListArray.from_arrays(offsets - offsets[0], items, mask=nulls)
 
 
-def noted(batch: pa.RecordBatch, *notes: Limitation) -> pa.RecordBatch:
-    """With these limitations before its own."""
-    metadata = read_metadata(batch.schema)
-    return with_metadata(batch, metadata.kind, metadata.context, [*notes, *metadata.limitations])
-
-
 def reworded(
     batch: pa.RecordBatch,
     context: Callable[[dict[str, Any]], Mapping[str, Any]] = dict,

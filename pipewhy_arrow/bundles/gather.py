@@ -11,7 +11,7 @@ import numpy as np
 
 from pipewhy_arrow.bundles.crossing.findings import uncrossed
 from pipewhy_arrow.bundles.digests import with_digests
-from pipewhy_arrow.bundles.editing import Tables, noted
+from pipewhy_arrow.bundles.editing import Tables
 from pipewhy_arrow.bundles.manifests import described, new_manifest, team_name
 from pipewhy_arrow.bundles.narrowing import NO_REGISTRY, left_out, narrowed, narrowing_notes, selected
 from pipewhy_arrow.bundles.tables import stored_tables
@@ -36,7 +36,7 @@ from pipewhy_arrow.schema.arguments import as_texts, named_code, require_type
 from pipewhy_arrow.schema.codes import NULL_ID
 from pipewhy_arrow.schema.ledger_codes import Classification
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import Limitation, read_metadata
+from pipewhy_arrow.schema.metadata import Limitation, noted, read_metadata
 from pipewhy_arrow.schema.tables.bundles import BUNDLE_TABLES
 from pipewhy_arrow.schema.tables.findings import FINDINGS
 from pipewhy_arrow.schema.text import counted

@@ -6,7 +6,7 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.bundles.editing import Tables, column, noted, reworded, with_columns
+from pipewhy_arrow.bundles.editing import Tables, column, reworded, with_columns
 from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.kernels.ids import Ids, Mask, Positions
 from pipewhy_arrow.kernels.traverse import build_csr
@@ -14,7 +14,7 @@ from pipewhy_arrow.ledger.exchange.extract import without
 from pipewhy_arrow.ledger.selectors import NamedGraph
 from pipewhy_arrow.schema.codes import NULL_ID, Coverage
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.metadata import Limitation, noted
 from pipewhy_arrow.schema.text import counted
 
 _OF_ONE_NODE: Final = (

@@ -40,7 +40,7 @@ def notify(root: Path, section: NotifySection, incident_ids: list[int]) -> Limit
             finding = next((row for row in findings if row["incident_id"] == id_), None)
             if incident:
                 _post(url, _text(bundle.manifest.team, incident, finding))
-            with store.staging() as staging, store.write(staging) as writer:
+            with store.edit() as writer:
                 change_outbox(writer, remove=[id_])
             waiting.remove(id_)
     except (PipeWhyError, OSError, HTTPException, ValueError) as error:

@@ -15,6 +15,7 @@ from pipewhy_arrow.capture.stream import BATCH_ROWS, TableStream
 from pipewhy_arrow.capture.types import canonical_type
 from pipewhy_arrow.capture.workers import Feed, consume
 from pipewhy_arrow.kernels.mix import Indices
+from pipewhy_arrow.schema.arguments import one_batch
 
 T = TypeVar("T")
 
@@ -132,9 +133,7 @@ def _some(read: Read, rows: Indices, names: Sequence[str]) -> pa.RecordBatch:
 
 def side_of(table: pa.Table) -> Side:
     """A table in memory, whose column names are unique."""
-    batches = table.to_batches(BATCH_ROWS) or [
-        pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
-    ]
+    batches = table.to_batches(BATCH_ROWS) or [one_batch(table)]
     return Side(table.schema, [batch.select for batch in batches], [batch.num_rows for batch in batches])
 
 

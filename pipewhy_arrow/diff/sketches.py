@@ -19,6 +19,7 @@ from pipewhy_arrow.capture.totals import HashedRows
 from pipewhy_arrow.kernels import iblt
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.mix import Indices, Words
+from pipewhy_arrow.schema.arguments import one_batch
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,8 +118,7 @@ class RowFinder:
             return None
         if not self._found:
             return pa.table([pa.nulls(0, field.type) for field in schema], schema=schema)
-        found = pa.concat_tables(self._found, promote_options="permissive")
-        batch = pa.RecordBatch.from_arrays([c.combine_chunks() for c in found.columns], found.column_names)
+        batch = one_batch(pa.concat_tables(self._found, promote_options="permissive"))
         return _taken(batch, np.repeat(self._rows, times))
 
 

@@ -8,7 +8,7 @@ from pipewhy_arrow.config.sections import CONFIG_NAME
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.declare import TEXT
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
+from pipewhy_arrow.schema.metadata import Limitation, noted
 from pipewhy_arrow.schema.tables.incidents import INCIDENTS
 from pipewhy_arrow.schema.text import listing
 from pipewhy_arrow.store.reader import Reader
@@ -28,7 +28,7 @@ def listed_incidents(reader: Reader, nodes: Nodes, *more: Limitation) -> pa.Reco
 
     if not (archives := imported_archives(reader)):
         return own
-    parts, metadata = [own], read_metadata(own.schema)
+    parts = [own]
     for archive in archives:
         theirs = archive.tables["incidents"]
         team = pa.repeat(pa.scalar(archive.manifest.team, TEXT), len(theirs))
@@ -39,9 +39,7 @@ def listed_incidents(reader: Reader, nodes: Nodes, *more: Limitation) -> pa.Reco
         f"The incidents of {teams} are as they were archived, and have IDs of their own. "
         "An ID given to show, ack, resolve or reopen means a row with no team.",
     )
-    return with_metadata(
-        pa.concat_batches(parts), metadata.kind, metadata.context, [note, *metadata.limitations]
-    )
+    return noted(pa.concat_batches(parts), note)
 
 
 def incidents_table(reader: Reader, nodes: Nodes, *more: Limitation) -> pa.RecordBatch:

@@ -72,7 +72,7 @@ def edit_ledger(root: Path, held: HeldLedger | None = None) -> Iterator[OpenLedg
     """
     held = {} if held is None else held
     store, config = Store(root), load_config(root)
-    with store.staging() as staging, store.write(staging) as writer:
+    with store.edit() as writer:
         opened = open_ledger(store, config, writer, Draft(held.get(writer.ledger_files()) or writer.ledger()))
         record_declarations(opened.ledger, config, opened.now_ns)
         yield opened

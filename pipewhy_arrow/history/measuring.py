@@ -41,5 +41,5 @@ class Measurer:
     def keep(self) -> None:
         """It only saves later work, so a store that cannot be written to does without."""
         if self.loads.has_new:
-            with suppress(StoreError), self._store.staging() as staging, self._store.write(staging) as writer:
+            with suppress(StoreError), self._store.edit() as writer:
                 self.loads.keep(writer)

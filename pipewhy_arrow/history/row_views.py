@@ -1,6 +1,6 @@
 """Retained rows as DuckDB views, which read the store a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Final
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.numbers import ANY_SCALE, digits_in_use
 from pipewhy_arrow.capture.types import replace_leaves
 from pipewhy_arrow.diff.side import Side, side_of
-from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.schema.text import quote_name, quote_path
 
 _SIZED_ROWS: Final = 500
 _NOTHING: Final = "pipewhy_nothing"
@@ -19,23 +19,23 @@ _EXACT_PLACES: Final = 9
 """A number with more is taken for a quotient. As a decimal, it would leave no room to be multiplied."""
 
 
-def select_from(
-    connection: duckdb.DuckDBPyConnection,
-    source: str,
-    side: Side,
-    names: Sequence[str],
-    *,
-    hide: bool = False,
-    exact: bool = False,
-) -> str:
-    """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL.
-
-    With ``hide``, SHOW TABLES does not list the source. That takes longer. With ``exact``, numbers
-    are decimals wherever DuckDB's can hold them, however many places they have.
-    """
-    register = partial(_hidden if hide else _temporary, connection)
+def select_from(connection: duckdb.DuckDBPyConnection, source: str, side: Side, names: Sequence[str]) -> str:
+    """Register the rows as ``source``, and give the query for these columns. One that they lack is NULL."""
     kept = [name for name in names if name in side.schema.names] or side.schema.names[:1]
-    source = register(source, _Readable(side, kept, exact))
+    register = partial(_temporary, connection)
+    return _select(register, register(source, _Readable(side, kept)), side, names)
+
+
+def select_for_user(connection: duckdb.DuckDBPyConnection, source: str, side: Side) -> str:
+    """As ``select_from`` of every column, in a database that the user queries.
+
+    SHOW TABLES does not list the source, and numbers are decimals wherever DuckDB's can hold them.
+    """
+    register, names = partial(_hidden, connection), side.schema.names
+    return _select(register, register(source, _Readable(side, names, exact=True)), side, names)
+
+
+def _select(register: Callable[[str, object], str], source: str, side: Side, names: Sequence[str]) -> str:
     query = f"SELECT {', '.join(_selected(name, side.schema) for name in names)} FROM {source}"
     if side.row_count < _SIZED_ROWS:
         return query
@@ -62,7 +62,7 @@ def make_place(connection: duckdb.DuckDBPyConnection, place: Sequence[str]) -> N
     if place[1:]:
         connection.execute(f"ATTACH IF NOT EXISTS ':memory:' AS {quote_name(place[0])}")
     if place:
-        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {'.'.join(map(quote_name, place))}")
+        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {quote_path(place)}")
 
 
 class _Readable:
@@ -86,7 +86,7 @@ class _Readable:
 
 
 def rounded_columns(side: Side) -> list[str]:
-    """Those with numbers that even ``exact`` gives as floats, since they have more than 38 digits."""
+    """The columns that even ``select_for_user`` gives as floats, for having over 38 digits."""
     wide = [field for field in side.schema if "decimal" in str(field.type)]
     given = [str(_type_for_duckdb(side, field.name, exact=True)) for field in wide]
     return [

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import duckdb
 
-from pipewhy_arrow.history.row_views import make_place, rounded_columns, select_from
+from pipewhy_arrow.history.row_views import make_place, rounded_columns, select_for_user
 from pipewhy_arrow.history.rows import ignored_names, retained_sides
 from pipewhy_arrow.history.scans import Selector, select
 from pipewhy_arrow.history.snapshots import History
@@ -16,7 +16,7 @@ from pipewhy_arrow.schema.codes import ReadState
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.text import listing, quote_name
+from pipewhy_arrow.schema.text import listing, quote_path
 from pipewhy_arrow.store.reader import was_dropped
 from pipewhy_arrow.store.store import Store
 
@@ -60,13 +60,13 @@ def create_tables_at(
         if "." in short:
             found.lacking.setdefault(last, f"Several tables have that name. One is {short}.")
         (side,) = sides
-        query = select_from(connection, f"pipewhy_rows_{id_}", side, side.schema.names, hide=True, exact=True)
+        query = select_for_user(connection, f"pipewhy_rows_{id_}", side)
         for ending in endings(name):
             if directory.matches(ending) == [id_]:
                 # A name with more dots than SQL has, such as a file's, is written in one pair of quotes.
                 parts = ending.split(".") if ending.count(".") < 3 and "/" not in ending else [ending]
                 make_place(connection, parts[:-1])
-                connection.execute(f"CREATE OR REPLACE VIEW {'.'.join(map(quote_name, parts))} AS {query}")
+                connection.execute(f"CREATE OR REPLACE VIEW {quote_path(parts)} AS {query}")
         if ignored := ignored_names(history.ledger, snapshot, id_):
             message = f"{short} lacks the columns that the scan ignored: {listing(ignored)}."
             found.limitations.append(Limitation(LimitationCode.COLUMNS_IGNORED, message))

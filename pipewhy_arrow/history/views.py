@@ -124,8 +124,9 @@ def add_tables(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, objec
 
 def create_views(connection: duckdb.DuckDBPyConnection, names: Iterable[str]) -> None:
     """Define these views in the current schema, which has the tables that they read."""
-    # Other views read `nodes`, and none reads any other.
-    _execute(connection, [f"views/{name}" for name in sorted(names, key=lambda name: name != "nodes")])
+    # Other views read `nodes`, and `anomalies` reads `statistics`. None reads any other.
+    ordered = sorted(names, key=lambda name: (name != "nodes", name == "anomalies"))
+    _execute(connection, [f"views/{name}" for name in ordered])
 
 
 def create_workspace_views(
@@ -147,7 +148,7 @@ def create_named_views(
     """Define only what ``query``, in lower case, names. All the views take longer than most queries."""
     words = set(re.findall(r"\w+", query))
     views = words.intersection(view_names())
-    views.add("nodes")
+    views |= {"nodes", "statistics"} if "anomalies" in views else {"nodes"}
     for file in ["texts", *(f"views/{name}" for name in views)]:
         words.update(re.findall(r"\w+", (SQL_FOLDER / f"{file}.sql").read_text(encoding="utf-8")))
     for name in words.intersection(tables):

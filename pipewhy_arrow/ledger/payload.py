@@ -1,6 +1,7 @@
 """What an importer hands to the ledger: lineage as one origin states it, by name."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -180,3 +181,13 @@ class Payload:
         """Every node that it names: the models, and then both ends of each edge."""
         ends = (end for edge in self.dependencies for end in (edge.source, edge.target))
         return [*(model.node for model in self.models), *ends]
+
+    def renamed(self, rename: Callable[[Reference], Reference]) -> "Payload":
+        """The same lineage, with each reference as ``rename`` gives it."""
+        edges = (replace(e, source=rename(e.source), target=rename(e.target)) for e in self.dependencies)
+        return replace(
+            self,
+            models=tuple(replace(model, node=rename(model.node)) for model in self.models),
+            dependencies=tuple(dict.fromkeys(edges)),
+            audits=tuple(replace(each, inputs=tuple(map(rename, each.inputs))) for each in self.audits),
+        )

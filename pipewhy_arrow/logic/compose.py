@@ -8,7 +8,7 @@ from typing import Final
 
 from pipewhy_arrow.logic.program import DUCKDB, file_view
 from pipewhy_arrow.logic.script import Name
-from pipewhy_arrow.logic.words import pieces, words
+from pipewhy_arrow.logic.words import code_pieces, words
 from pipewhy_arrow.schema.text import quote_name
 
 TAG: Final = "pipewhy_rows"
@@ -32,7 +32,7 @@ def reading(query: str, tables: Mapping[Name, str]) -> str:
         tuple(part.casefold() for part in (file_view(name.path) if name.path else name).parts): relation
         for name, relation in tables.items()
     }
-    code = [piece for piece in pieces(query, DUCKDB) if piece["comment"] is None]
+    code = list(code_pieces(query, DUCKDB))
     found = [piece[0].strip('"').replace('""', '"').casefold() for piece in code]
     parts, done, at = [], 0, 1
     while at < len(code):

@@ -14,10 +14,10 @@ from typing import Final
 from pipewhy_arrow.ledger.names import shard_name
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.script import Action, Name, Statement
-from pipewhy_arrow.logic.words import call_arguments, may_tie, pieces, uses_clock_or_chance, words
+from pipewhy_arrow.logic.words import call_arguments, code_pieces, may_tie, uses_clock_or_chance, words
 from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.errors import NotReplayableError
-from pipewhy_arrow.schema.text import quote_name, quote_text
+from pipewhy_arrow.schema.text import quote_name, quote_path, quote_text
 
 DUCKDB: Final = "duckdb"
 
@@ -149,7 +149,7 @@ def program_of(sql: str, dialect: str, name: str, parser: Parser, inputs: Sequen
         if not any(each.key == last.target.key for each in read if last.target and earlier):
             return replace(program, query=query, setup=tuple(setup), tables=_unmade(read, earlier))
     target = _own_name(statements, name)
-    query = f"SELECT * FROM {'.'.join(map(quote_name, target.parts))}"
+    query = f"SELECT * FROM {quote_path(target.parts)}"
     first, text = next(
         each
         for each in zip(statements, texts, strict=True)
@@ -182,7 +182,7 @@ def _own_name(statements: Sequence[Statement], name: str) -> Name:
 
 
 def _code(sql: str) -> list[_Piece]:
-    return [piece for piece in pieces(sql, DUCKDB) if piece["comment"] is None]
+    return list(code_pieces(sql, DUCKDB))
 
 
 def _query_of(statement: str) -> str | None:
@@ -237,7 +237,7 @@ def _with_shards(sql: str, wildcard: Name, shards: Sequence[Name]) -> str:
     has_suffix, start = "_table_suffix" in map(str.lower, found), len(wildcard.parts[-1]) - 1
     union = " UNION ALL BY NAME ".join(
         f"SELECT *{f', {quote_text(each.parts[-1][start:])} AS _TABLE_SUFFIX' * has_suffix} "
-        f"FROM {'.'.join(map(quote_name, each.parts))}"
+        f"FROM {quote_path(each.parts)}"
         for each in shards
     )
     places = (at for at in range(len(code) - size + 1) if "".join(found[at : at + size]) == wildcard.dotted)

@@ -13,7 +13,7 @@ from sqlglot import Dialect, exp
 
 from pipewhy_arrow.logic.inputs import folded
 from pipewhy_arrow.logic.script import Name
-from pipewhy_arrow.logic.words import pieces
+from pipewhy_arrow.logic.words import code_pieces
 
 _Parts = tuple[str, ...]
 
@@ -54,7 +54,7 @@ class SearchPath:
 
 def changed_by(statement: str, path: SearchPath, dialect: Dialect, dialect_name: str) -> SearchPath | None:
     """The path after a statement that sets it, or else None. Raises ``ValueError`` if it is computed."""
-    code = (piece[0] for piece in pieces(statement, dialect_name) if piece["comment"] is None)
+    code = (piece[0] for piece in code_pieces(statement, dialect_name))
     first = list(islice(code, 8))
     command = _COMMAND.match(" ".join(first).lower())
     is_variable = dialect_name in ("bigquery", "snowflake") and command and command["setting"]

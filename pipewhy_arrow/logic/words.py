@@ -67,6 +67,11 @@ def pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
                 return
 
 
+def code_pieces(sql: str, dialect: str) -> Iterator[re.Match[str]]:
+    """The ``pieces`` that are not comments."""
+    return (piece for piece in pieces(sql, dialect) if piece["comment"] is None)
+
+
 def rewritten(sql: str, dialect: str, rewrite: Callable[[re.Match[str]], str]) -> str:
     """``sql`` with other text for each match, which is a ``comment``, something ``quoted`` or a ``word``."""
     parts: list[str] = []

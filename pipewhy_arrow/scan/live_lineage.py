@@ -22,7 +22,7 @@ from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.scan.declared import VIEWS, Declared
 from pipewhy_arrow.schema.codes import CaptureMethod, LogicOrigin, NodeKind
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.schema.text import quote_path
 
 
 def completed(
@@ -56,7 +56,7 @@ class _Live:
         """The full name of the one listed table or partition that a reference means."""
         if node.location or node.kind is not NodeKind.DATASET:
             return None
-        for name in dict.fromkeys([_prefixed(prefix, node.name), node.name]):
+        for name in dict.fromkeys([_prefixed(prefix, node.name), node.name, *node.elsewhere]):
             if found := self._index.matches(name, exact_case=node.exact_case):
                 return self._index.names[found[0]] if len(found) == 1 else None
         return None
@@ -119,13 +119,7 @@ class _Live:
             parent = self._parents.get(self._table(node, prefix) or "")
             return replace(node, name=parent) if parent else node
 
-        edges = (replace(e, source=whole(e.source), target=whole(e.target)) for e in payload.dependencies)
-        return replace(
-            payload,
-            models=tuple(replace(model, node=whole(model.node)) for model in payload.models),
-            dependencies=tuple(dict.fromkeys(edges)),
-            audits=tuple(replace(each, inputs=tuple(map(whole, each.inputs))) for each in payload.audits),
-        )
+        return payload.renamed(whole)
 
     def with_heirs(self, declared: list[Declared]) -> list[Declared]:
         """A table is read with the rows of those that inherit from it, so they are its inputs."""
@@ -174,7 +168,7 @@ class _Live:
             models=tuple(model for model in payload.models if model.node not in views),
             dependencies=tuple(edge for edge in payload.dependencies if edge.target not in views),
         )
-        queries = (f"SELECT * FROM {'.'.join(map(quote_name, view.name.split('.')))}" for _, view in files)
+        queries = (f"SELECT * FROM {quote_path(view.name.split('.'))}" for _, view in files)
         copies = [
             Model(
                 file, sql_logic(LogicOrigin.VIEW, sql, "duckdb", self._parser, stateful=False, opaque=False)

@@ -121,7 +121,8 @@ class OtherTargets:
 
     def _copies(self, declared: Sequence[Declared]) -> Iterator[str]:
         """The schemas that nothing names, in which at least half the tables are named as dbt's own are."""
-        named = {each.name for item in declared for each in item.payload.references()}
+        references = (each for item in declared for each in item.payload.references())
+        named = {name for each in references for name in (each.name, *each.elsewhere)}
         named |= {audit.name for item in declared for audit in item.payload.audits}
         used = {_schema(name) for name in map(self._table, [*named, *self._config.datasets]) if name}
         used |= {

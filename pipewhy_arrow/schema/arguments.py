@@ -205,7 +205,13 @@ def as_batch(name: str, data: object) -> pa.RecordBatch:
             "Pass a pyarrow Table or RecordBatch, or a table that has __arrow_c_stream__.",
         ) from error
     # pandas exports an index that is not a plain range as a column.
-    table = table.drop_columns([each for each in table.schema.names if each.startswith("__index_level_")])
+    return one_batch(
+        table.drop_columns([each for each in table.schema.names if each.startswith("__index_level_")])
+    )
+
+
+def one_batch(table: pa.Table) -> pa.RecordBatch:
+    """All of a table's rows, with its metadata. A column that is in one piece is not copied."""
     arrays = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table.columns]
     return pa.RecordBatch.from_arrays(arrays, schema=table.schema)
 

@@ -55,6 +55,12 @@ def with_metadata(
     )
 
 
+def noted(batch: pa.RecordBatch, *notes: Limitation) -> pa.RecordBatch:
+    """Return ``batch`` with these limitations before its own."""
+    metadata = read_metadata(batch.schema)
+    return with_metadata(batch, metadata.kind, metadata.context, [*notes, *metadata.limitations])
+
+
 def check_version(schema: pa.Schema) -> None:
     """Refuse a schema that names a version other than ours. One that names none passes."""
     version = (schema.metadata or {}).get(_VERSION, SCHEMA_VERSION.encode())

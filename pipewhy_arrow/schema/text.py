@@ -55,6 +55,11 @@ def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def quote_path(parts: Sequence[str]) -> str:
+    """A catalog's, schema's or table's name in SQL, from its parts."""
+    return ".".join(map(quote_name, parts))
+
+
 def quote_text(text: str) -> str:
     """``text`` as an SQL literal. Binding a parameter instead would make DuckDB import pandas."""
     return "'" + text.replace("'", "''") + "'"

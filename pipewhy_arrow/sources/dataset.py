@@ -12,6 +12,7 @@ from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.ledger.names import name_pattern
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.metadata import Limitation
+from pipewhy_arrow.schema.text import quote_path
 
 if TYPE_CHECKING:
     from pipewhy_arrow.logic.routines import Routine
@@ -93,6 +94,21 @@ def may_hold_wanted(namespace: str, include: Sequence[str], exclude: Sequence[st
     parts = [glob.split(".") for glob in include]
     above = [".".join(each[:end]) for each in parts for end in range(1, len(each) - 1)]
     return asked or name_pattern(*above).match(namespace) is not None
+
+
+@dataclass(frozen=True)
+class TablePath:
+    """A table or view of a database, by its catalog, schema and name."""
+
+    path: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def sql_name(self) -> str:
+        return quote_path(self.path)
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,12 @@ class Store:
             raise
         self._release(staging, writer.released)
 
+    @contextmanager
+    def edit(self) -> Iterator[Writer]:
+        """``write``, for a command that stages nothing before it takes the lock."""
+        with self.staging() as staging, self.write(staging) as writer:
+            yield writer
+
     def rows(self, content_key: str) -> pa.Table | None:
         """The rows of a content or the table of another artifact, or None if it was not kept."""
         with self.read() as reader:

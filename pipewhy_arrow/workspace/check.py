@@ -169,7 +169,7 @@ def check_models(root: Path) -> Answer:
         states: StatePair = evidence.states(pair)
         rows = model_rows(replay.replayer(pair, states), pair.after.number)
     # The outcomes only save later work, so a store that cannot be written to does without.
-    with suppress(StoreError), store.staging() as staging, store.write(staging) as writer:
+    with suppress(StoreError), store.edit() as writer:
         replay.outcomes.keep(writer)
     statuses = Counter(row["status"] for row in rows)
     outcome = Outcome.CLEAR if set(statuses) == {ReplayStatus.REPRODUCED} else Outcome.INCONCLUSIVE

@@ -39,6 +39,7 @@ from pipewhy_arrow.schema.metadata import Limitation, with_metadata
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.explain import CAUSE_ROWS, CAUSES
 from pipewhy_arrow.schema.text import listing
+from pipewhy_arrow.schema.times import EPOCH
 from pipewhy_arrow.store.statistics import nominal_times
 from pipewhy_arrow.store.store import Store
 
@@ -46,7 +47,6 @@ _MOST_MOVES: Final = 30
 _MOST_ROWS: Final = 10_000_000
 """The search for an entry point judges earlier scans until one of these two is reached."""
 _HISTORY_SCANS: Final = 30
-_EPOCH: Final = datetime(1970, 1, 1, tzinfo=UTC)
 _RETAIN: Final = 'Set retain = "rows" for it in pipewhy.toml and scan again, or choose a scan with --after.'
 
 
@@ -281,7 +281,9 @@ class _Inquiry:
             "before_snapshot": start and start.number,
             "after_snapshot": end.number,
             "after_time": datetime.fromtimestamp(end.snapshot.entry.finished_at_ns / 1e9, UTC).isoformat(),
-            "nominal_time": None if nominal is None else (_EPOCH + timedelta(0, 0, nominal)).isoformat(),
+            "nominal_time": None
+            if nominal is None
+            else (EPOCH + timedelta(microseconds=nominal)).isoformat(),
             "before_value": self._timeline.value(start) if start else None,
             "after_value": self._timeline.value(end),
         }

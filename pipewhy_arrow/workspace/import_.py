@@ -67,7 +67,7 @@ def import_package(root: Path, folder: Path) -> Answer:
     with store.read() as reader:
         plan = _plan(reader, folder, package)
     if plan.change:
-        with store.staging() as staging, store.write(staging) as writer:
+        with store.edit() as writer:
             # Another command may have written since.
             plan = _plan(writer, folder, package)
             if plan.change:

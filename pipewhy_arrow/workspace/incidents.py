@@ -34,7 +34,7 @@ def step(root: Path, incident_id: int, action: IncidentAction, note: str | None)
     with store.read() as reader:
         # A write would create the store, which a mistyped ID should not.
         find(reader.incident_log(), incident_id)
-    with store.staging() as staging, store.write(staging) as writer:
+    with store.edit() as writer:
         before = writer.incident_log()
         log = take_step(before, incident_id, action, note, datetime.now(UTC))
         if log is not before:

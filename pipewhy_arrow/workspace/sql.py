@@ -24,7 +24,7 @@ from pipewhy_arrow.history.views import (
     stored_tables,
     view_names,
 )
-from pipewhy_arrow.schema.arguments import require_type
+from pipewhy_arrow.schema.arguments import one_batch, require_type
 from pipewhy_arrow.schema.codes import Outcome
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, NotFoundError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
@@ -271,9 +271,7 @@ def _run(connection: duckdb.DuckDBPyConnection, query: str, views: _Views) -> pa
         # At Ctrl-C, DuckDB 1.5 returns but leaves the query running, and closing would wait for its end.
         connection.interrupt()
         raise
-    return pa.RecordBatch.from_arrays(
-        [column.combine_chunks() for column in table.columns], schema=table.schema
-    )
+    return one_batch(table)
 
 
 def _raise_first_cause(tables: Iterable[LazyTable]) -> None:

@@ -36,7 +36,7 @@ from pipewhy_arrow.replay.session import ReplaySession
 from pipewhy_arrow.schema.codes import IncidentAction, Outcome, Role
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import Limitation, read_metadata, with_metadata
+from pipewhy_arrow.schema.metadata import Limitation, noted, read_metadata
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.findings import context_table, limitations_table
 from pipewhy_arrow.schema.text import listing
@@ -125,7 +125,7 @@ def why(
         shown = replace(shown, found=replay.with_effects(shown.found, shown.pair, shown.states))
         tables = _tables(shown)
 
-        with store.staging() as staging, store.write(staging) as writer:
+        with store.edit() as writer:
             if run.records(pair):
                 run.record(writer, last)
             run.keep_changes(last)
@@ -152,15 +152,14 @@ def _notified(answer: Answer, root: Path, config: Config) -> Answer:
     """Post the incidents that wait for it. If that fails, the answer gains only a limitation."""
     if not config.notify.webhook:
         return answer
-    from pipewhy_arrow.bundles.notify import notify
-
     with Store(root).read() as reader:
         waiting = unposted(reader)
-    if not waiting or not (failure := notify(root, config.notify, waiting)):
+    if not waiting:
         return answer
-    found = answer.metadata
-    batch = with_metadata(answer.batch, found.kind, found.context, [failure, *found.limitations])
-    return Answer(batch, answer.exit_code)
+    from pipewhy_arrow.bundles.notify import notify
+
+    failure = notify(root, config.notify, waiting)
+    return Answer(noted(answer.batch, failure), answer.exit_code) if failure else answer
 
 
 class _Examination:
@@ -226,7 +225,7 @@ class _Examination:
             self.baselines,
         )
         if self.records(pair):
-            with pair.store.staging() as staging, pair.store.write(staging) as writer:
+            with pair.store.edit() as writer:
                 self.record(writer, scan)
         elif pair.consecutive:
             no_episodes = np.zeros(len(pair.divergence.batch), np.uint64)

@@ -11,6 +11,8 @@ SELECT
     nullif(category, 0) AS category,
     cut,
     anomaly,
+    usual_low,
+    usual_high,
     stored.artifact_id
 FROM stored_statistics AS stored
 JOIN nodes AS datasets ON datasets.artifact_id = stored.artifact_id

@@ -7,6 +7,7 @@ import pyarrow as pa
 from pipewhy_arrow.formats.profiles import Profile
 from pipewhy_arrow.ledger.exchange.emission import Crosswalk
 from pipewhy_arrow.ledger.exchange.extract import DESCRIBING, Extract
+from pipewhy_arrow.schema.arguments import one_batch
 from pipewhy_arrow.schema.metadata import Metadata, with_metadata
 from pipewhy_arrow.schema.tables.ledger import ASSERTIONS
 
@@ -18,7 +19,7 @@ def payload_batch(extract: Extract, metadata: Metadata) -> pa.RecordBatch:
         for record, rows in (("NODE", extract.nodes), ("ASSERTION", extract.assertions))
     ]
     table = pa.concat_tables(parts, promote_options="default")
-    batch = pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
+    batch = one_batch(table)
     return with_metadata(batch, metadata.kind, metadata.context, metadata.limitations)
 
 

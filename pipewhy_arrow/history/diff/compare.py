@@ -21,7 +21,7 @@ from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import ReadState, Reason, Status
 from pipewhy_arrow.schema.errors import DamageError, ReadError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
-from pipewhy_arrow.schema.metadata import Limitation, with_metadata
+from pipewhy_arrow.schema.metadata import Limitation, noted
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.store.reader import Reader, removed_snapshots, was_dropped
 from pipewhy_arrow.store.store import Store
@@ -71,10 +71,8 @@ def diff_datasets(
             [] if same else [each for each in answer.metadata.limitations if each.code in _NO_ROWS] or [lack]
         )
         answer = diff_answer(old, new, Summary(False, "fingerprint") if same else Summary(None), notes)
-    metadata, gaps = answer.metadata, gap_notes(removed, old.snapshot.number, new.snapshot.number)
-    gaps += overlap_notes(old.snapshot, new.snapshot)
-    batch = with_metadata(answer.batch, metadata.kind, metadata.context, [*gaps, *metadata.limitations])
-    return Answer(batch, answer.exit_code)
+    gaps = gap_notes(removed, old.snapshot.number, new.snapshot.number)
+    return Answer(noted(answer.batch, *gaps, *overlap_notes(old.snapshot, new.snapshot)), answer.exit_code)
 
 
 def _why_no_rows(reader: Reader, *sides: Operand) -> Limitation:

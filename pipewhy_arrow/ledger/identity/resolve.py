@@ -77,16 +77,7 @@ class Resolver:
     def in_full(self, payload: Payload) -> Payload:
         """The payload, with the scanned tables that a search path or a wildcard table stands for."""
         found = {each: self._on_path(each) for each in payload.references() if each.written}
-        if found:
-            models = (replace(each, node=found.get(each.node, each.node)) for each in payload.models)
-            edges = (
-                replace(edge, source=source, target=target)
-                for edge in payload.dependencies
-                for source, target in [[found.get(end, end) for end in (edge.source, edge.target)]]
-                if source != target or edge.source == edge.target
-            )
-            payload = replace(payload, models=tuple(models), dependencies=tuple(dict.fromkeys(edges)))
-        return self._with_shards(payload)
+        return self._with_shards(payload.renamed(lambda each: found.get(each, each)) if found else payload)
 
     def _on_path(self, reference: Reference) -> Reference:
         """The first place that has the table. A file is in no schema, so it goes by the name as written."""

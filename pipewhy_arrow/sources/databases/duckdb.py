@@ -25,7 +25,7 @@ import pyarrow as pa
 from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ReadError
 from pipewhy_arrow.schema.text import quote_name, quote_text
-from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, Trait
+from pipewhy_arrow.sources.dataset import SourceDataset, SourceOptions, TablePath, Trait
 from pipewhy_arrow.sources.duckdb_engine import (
     CONFIG,
     FAILURES,
@@ -189,20 +189,11 @@ class Session:
 
 
 @dataclass(frozen=True)
-class _Relation:
+class _Relation(TablePath):
     """A table, with a guess at its rows, or a view, with its definition."""
 
-    path: tuple[str, ...]
     row_hint: int | None
     definition: str | None
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.path)
-
-    @property
-    def sql_name(self) -> str:
-        return ".".join(map(quote_name, self.path))
 
     def stalled(self, timeout: float) -> ReadError:
         return ReadError(

@@ -24,10 +24,9 @@ from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.schema.errors import ConfigError, ReadError, missing_extra
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
-from pipewhy_arrow.schema.text import quote_name
 from pipewhy_arrow.sources.databases.adbc_session import DriverError, Session
 from pipewhy_arrow.sources.databases.postgres_types import Column, Selection, select, select_text
-from pipewhy_arrow.sources.dataset import ReadAgainError, SourceDataset, SourceOptions, Trait
+from pipewhy_arrow.sources.dataset import ReadAgainError, SourceDataset, SourceOptions, TablePath, Trait
 
 if TYPE_CHECKING:
     from pipewhy_arrow.logic.routines import Routine
@@ -133,11 +132,10 @@ _REPLACED: Final = """
 
 
 @dataclass(frozen=True)
-class Relation:
-    """``path`` is its database, schema and name. ``filtered`` says that row security applies."""
+class Relation(TablePath):
+    """``filtered`` says that row security applies."""
 
     oid: int
-    path: tuple[str, ...]
     is_view: bool
     row_hint: int | None
     filtered: bool
@@ -145,14 +143,6 @@ class Relation:
     keys: tuple[tuple[str, ...], ...]
     partitions: tuple[str, ...]
     heirs: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        return ".".join(self.path)
-
-    @property
-    def sql_name(self) -> str:
-        return ".".join(map(quote_name, self.path))
 
 
 @contextmanager
@@ -206,8 +196,8 @@ def _list_relations(session: Session) -> list[Relation]:
         children[oid, is_partition].append(name)
     return [
         Relation(
-            oid,
             tuple(path),
+            oid,
             is_view,
             row_hint,
             filtered,

@@ -1,7 +1,7 @@
 """``pipewhy lineage declare``: list the declarations, or make or withdraw one outside the config."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Final
 
@@ -19,6 +19,7 @@ from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.result import Answer
 from pipewhy_arrow.schema.tables.ledger_governance import DECLARATIONS
 from pipewhy_arrow.schema.tables.lineage_commands import DECLARED
+from pipewhy_arrow.schema.times import EPOCH
 
 Settings = Mapping[str, str | Sequence[str]]
 
@@ -69,7 +70,7 @@ def _listing(ledger: Ledger, kinds: Sequence[str]) -> Answer:
 def _settings(row: Mapping[str, Any]) -> list[str]:
     shown = {key: value for key, value in row.items() if key not in _NO_SETTINGS and value}
     if "until" in shown:
-        shown["until"] = (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=shown["until"])).isoformat()
+        shown["until"] = (EPOCH + timedelta(microseconds=shown["until"])).isoformat()
     if seconds := shown.pop("retention_seconds", None):
         shown["retention"] = f"{seconds}s" if seconds % 86_400 else f"{seconds // 86_400}d"
     return [
