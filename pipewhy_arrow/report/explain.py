@@ -15,7 +15,7 @@ from pipewhy_arrow.report.text import Page
 from pipewhy_arrow.schema.codes import CauseKind
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import read_metadata
-from pipewhy_arrow.schema.text import counted, figure
+from pipewhy_arrow.schema.text import counted, figure, listing
 
 _MOST_CAUSES: Final = 8
 _SHOWN_ROWS: Final = 10
@@ -26,7 +26,11 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     metadata = read_metadata(batch.schema)
     context, rows = metadata.context, batch.to_pylist()
     yield page.styled(headline(context), "bold")
-    shown, rest = rows[:_MOST_CAUSES], rows[_MOST_CAUSES:]
+    unusual = [row for row in rows if not row["routine"] and row["effect"] != 0]
+    if unusual and rows[0]["routine"]:
+        yield from page.paragraph(_apart_from_routine(unusual), "Not routine: ", "bold")
+    first = [*unusual, *(row for row in rows if row not in unusual)][:_MOST_CAUSES]
+    shown, rest = [row for row in rows if row in first], [row for row in rows if row not in first]
     amounts = [amount_of(row) for row in shown]
     if rest and context["moved"]:
         amounts.append(figure(sum(row["effect"] for row in rest), signed=True))
@@ -38,7 +42,7 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
         yield from page.phrases(facts_of(row, context), lead, "" if row["routine"] else "bold")
     if rest:
         yield f"  {amounts[-1] if context['moved'] else '':>{wide}}   and {counted(len(rest), 'more cause')}"
-    if main := next((row for row in rows if not row["routine"] and row["effect"] != 0), rows and rows[0]):
+    if main := next(iter(unusual or rows), None):
         yield ""
         if len(main["path"]) > 1:
             yield from page.paragraph(" -> ".join(main["path"]), f"  {'path':<{wide}}   ")
@@ -53,6 +57,12 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
         now = f"{worded(context['latest_value'])} in scan {context['latest_snapshot']}"
         yield from page.paragraph(f"It has moved since, and is {now}.")
     yield from page.limits(metadata.limitations)
+
+
+def _apart_from_routine(unusual: Sequence[Row]) -> str:
+    """Causes are listed by size, so a day's growth may stand above the one that matters."""
+    names = listing(list(dict.fromkeys(row["short_name"] for row in unusual)), 3)
+    return f"{figure(sum(row['effect'] for row in unusual), signed=True)} of that, from {names}."
 
 
 def headline(context: Mapping[str, Any]) -> str:

@@ -114,6 +114,33 @@ def test_causes_that_interact_share_what_they_do_together(shop):
     assert causes(shop, "daily", measure="sum(revenue) / sum(n)")[-1][:2] == ("LOGIC", "daily")
 
 
+def test_a_small_fault_stands_out_from_larger_growth(shop):
+    load(shop, 4)
+    day(shop, "UPDATE orders SET amount = amount + 7 WHERE id = 101")
+    assert [cause[3:] for cause in causes(shop, where=None)] == [(2190, 20), (7, 1)]
+    lines = shop.run("explain", "daily.revenue").stdout.splitlines()
+    assert lines[1] == "Not routine: +7 of that, from orders."
+    assert "Checked: with that row put back, it is 10,950." in lines
+
+
+def test_a_field_of_a_struct_is_followed(tmp_path):
+    pipeline = Pipeline(tmp_path, RECORDING)
+    pipeline.execute("CREATE TABLE paid AS SELECT range AS id, {'cents': 5, 'fee': 1} AS price FROM range(9)")
+    day(pipeline, total="SELECT sum(price.cents) AS cents FROM paid")
+    day(pipeline, "UPDATE paid SET price = {'cents': 50, 'fee': 1} WHERE id = 3")
+    assert causes(pipeline, "total.cents", None) == [("SOURCE_ROWS", "paid", 2, 45, 1)]
+
+
+def test_a_large_source_is_compared_only_where_its_batches_are_not_shared(tmp_path):
+    pipeline = Pipeline(tmp_path, RECORDING)
+    pipeline.execute("CREATE TABLE paid AS SELECT range AS id, hash(range) % 90 AS cents FROM range(300000)")
+    day(pipeline, total="SELECT sum(cents) AS cents FROM paid")
+    day(pipeline, "UPDATE paid SET cents = cents + 4 WHERE id IN (70000, 299999)")
+    assert causes(pipeline, "total.cents", None) == [("SOURCE_ROWS", "paid", 2, 8, 2)]
+    listed = pipeline.workspace.explain("total.cents", rows=True).batch["new"].to_pylist()
+    assert [row["id"] for row in listed] == [70000, 299999]
+
+
 def test_segments_carry_most_of_the_effect(shop):
     day(shop, "UPDATE orders SET amount = CASE WHEN store = 1 THEN amount * 2 ELSE amount + 1 END")
     [cause] = shop.workspace.explain("daily.revenue").batch.to_pylist()

@@ -1,5 +1,6 @@
 """The rows of one table that changed between two scans, any of which can be put back."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -14,7 +15,7 @@ from pipewhy_arrow.diff.row_diff import RowDiff, Rows, hash_rows
 from pipewhy_arrow.diff.side import Read, Side, side_of
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.kernels.ids import Mask
-from pipewhy_arrow.kernels.mix import Indices
+from pipewhy_arrow.kernels.mix import Indices, Words
 from pipewhy_arrow.kernels.multisets import pair_equal, unmatched
 from pipewhy_arrow.logic.compose import TAG
 from pipewhy_arrow.replay.rows import numbered, only, united
@@ -80,10 +81,11 @@ class Changes:
         before = replace(old.side, profile=new.side.profile)
         names = list(dict.fromkeys([*self.key, *self.needed])) if self.key else shared
         after = narrowed(new, names).side if set(names) - set(self.needed) else self._now.side
-        gone, came = unmatched(hash_rows(before, names, ())[0], hash_rows(after, names, ())[0])
+        was, now = _own_batches(old.side, new.side), _own_batches(new.side, old.side)
+        gone, came = unmatched(_hashes(before, was, names), _hashes(after, now, names))
         if (len(gone) + len(came)) * len(shared) > _MOST_CELLS:
             return
-        gone, came = np.sort(gone), np.sort(came)
+        gone, came = _places(before, was).take(gone), _places(after, now).take(came)
         rows = [
             Rows(side.fetch(at, side.schema.names), len(at), side.profile)
             for side, at in ((before, gone), (new.side, came))
@@ -172,6 +174,24 @@ def breaking_changes(states: StatePair, artifact_id: int, changes: Changes) -> M
             anomalies = [each for each in anomalies if each.exact]
         return changes.among(split(judgement.change, anomalies).breaking)
     return np.ones(changes.count, np.bool_)
+
+
+def _own_batches(side: Side, other: Side) -> list[int]:
+    """The batches that the store does not share with another version of the table."""
+    theirs, found = Counter(other.reads), []
+    for number, read in enumerate(side.reads):
+        theirs[read] -= 1
+        found += [number] * (theirs[read] < 0)
+    return found
+
+
+def _hashes(side: Side, batches: Sequence[int], names: Sequence[str]) -> Words:
+    reads, sizes = [side.reads[at] for at in batches], [side.sizes[at] for at in batches]
+    return hash_rows(replace(side, reads=reads, sizes=sizes), names, ())[0]
+
+
+def _places(side: Side, batches: Sequence[int]) -> Indices:
+    return np.concatenate([np.arange(0), *(np.arange(*side.starts[at : at + 2]) for at in batches)])
 
 
 def _taken(rows: Rows, places: Indices) -> Rows:
