@@ -20,7 +20,7 @@ _MOMENT: Final = re.compile(
     r"(\d{4})([-/]?)(\d\d)\2(\d\d)(?!\d)(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?"
     r"|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 )
-_DATES_AHEAD: Final = timedelta(7)
+DATES_AHEAD: Final = timedelta(7)
 """How much further than the time between two scans a rendered date may move, and still be no edit."""
 
 Times = tuple[datetime, datetime]
@@ -157,7 +157,7 @@ def _compare_renderings(before: Logic, after: Logic, times: Times | None) -> Log
         return LogicChange.RENDERED
     if flipped and words(old or "", after.dialect) == words(new or "", after.dialect):
         return LogicChange.UNCHANGED
-    most = _DATES_AHEAD + (abs(times[1] - times[0]) if times else timedelta())
+    most = DATES_AHEAD + (abs(times[1] - times[0]) if times else timedelta())
     # With no date among them, only the ID of a run differs.
     follows_clock = (
         all(timedelta() <= moved - was <= most for was, moved in moves) if moves else after.volatile

@@ -68,7 +68,7 @@ def answer(previewer: Previewer, parser: Parser, *, built: bool) -> Answer:
         for id_, effect in previewer.effects.items()
         if effect.kind is not Kind.SAME or _is_edited(proposal, id_)
     }
-    pair = _pair(proposal, effects, parser)
+    pair = _pair(previewer, effects, parser)
     judged = Classifier(pair).judge()
     judged |= {
         id_: own for id_, effect in effects.items() if (own := _judged_here(pair, proposal, id_, effect))
@@ -149,7 +149,8 @@ def _outcome(effects: Mapping[int, Effect], notes: list[Limitation]) -> Outcome:
 # The two states
 
 
-def _pair(proposal: Proposal, effects: Mapping[int, Effect], parser: Parser) -> StatePair:
+def _pair(previewer: Previewer, effects: Mapping[int, Effect], parser: Parser) -> StatePair:
+    proposal = previewer.proposal
     draft = proposal.draft
     unread = {id_: ReadState.ERROR for id_, effect in effects.items() if effect.kind in _UNBUILT}
     unread |= {id_: ReadState.ABSENT for id_, effect in effects.items() if effect.kind is Kind.DELETED}
@@ -170,6 +171,8 @@ def _pair(proposal: Proposal, effects: Mapping[int, Effect], parser: Parser) -> 
             return None
         if id_ in proposal.edits and (effect.by_edit or _is_edited(proposal, id_)):
             old, now = (each.logic(each.snapshot.record(id_).settled_logic_ids) for each in (before, after))
+            if len(old) == len(now) == 1 and now[0].sql:
+                now = [replace(now[0], sql=previewer.as_then(id_, now[0], old[0])(now[0].sql))]
             edit = old, now
         blames = [Blame(Explanation.LOGIC_CHANGED, None, effect.changes)] if effect.by_edit and edit else []
         return Replayed(ReplayStatus.REPRODUCED, None, blames, edit, order=effect.order)

@@ -65,7 +65,9 @@ def built_tables(
             names = listing(sorted(table.name for table in wanted.values() if table.is_model), 2)
             raise NotFoundError(
                 " ".join([f"None of the manifest's models was found, such as {names}.", *problems[:1]]),
-                "Run `dbt build`. If it builds into another database, name that with --source.",
+                "Check that --source is the database of the target that dbt built."
+                if source
+                else "Run `dbt build`. If it builds into another database, name that with --source.",
             )
         yield found
 

@@ -6,9 +6,10 @@ too, so a table that is stale, was written to, or is incremental shows no change
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cache, lru_cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -26,7 +27,8 @@ from pipewhy_arrow.preview.case import needs_case
 from pipewhy_arrow.preview.effect import Effect, Kind, captured, effect_of, same_columns
 from pipewhy_arrow.preview.patch import Base
 from pipewhy_arrow.preview.proposal import Proposal
-from pipewhy_arrow.preview.runs import Compared, Comparer, Run, at_the_same_run
+from pipewhy_arrow.preview.rendered import at_the_old_run
+from pipewhy_arrow.preview.runs import Compared, Comparer, Run
 from pipewhy_arrow.preview.seeds import seed_rows
 from pipewhy_arrow.replay.checks import Checker
 from pipewhy_arrow.replay.reasons import in_words
@@ -179,7 +181,7 @@ class Previewer:
             raise NotReplayableError(ReplayReason.DISABLED)
         edited, old = id_ in self.proposal.edits, self._old_model(id_)
         new = self.after.model(id_) if edited or old is None else old
-        new = at_the_same_run(new, old) if edited and old else new
+        new = self._at_the_same_run(new, old) if edited and old else new
         self._require_replayable(new)
         if name := self._lost_name(new):
             return Effect(Kind.UNKNOWN, f"it may fail, because it names {name}", replayed=False)
@@ -233,6 +235,16 @@ class Previewer:
         if failure:
             raise failure
         return None
+
+    def as_then(self, id_: int, new: Logic, old: Logic) -> Callable[[str], str]:
+        """What gives a model's new SQL the time and the ID of the run that wrote the old."""
+        if id_ not in self.proposal.rendered_anew:
+            return str
+        return at_the_old_run(new, old, datetime.now(UTC) - self.before.time)
+
+    def _at_the_same_run(self, new: Model, old: Model) -> Model:
+        program = (new.full or new.program).edited(self.as_then(new.artifact_id, new.logic, old.logic))
+        return replace(new, program=program, full=program if new.full else None)
 
     def _require_replayable(self, model: Model) -> None:
         id_, how = model.artifact_id, model.materialization
@@ -377,7 +389,7 @@ class Previewer:
         if same_code or (was.rows.row_count and was.rows.schema.names == now.rows.schema.names):
             with suppress(NotReplayableError):
                 found = self.comparer(former).runs(
-                    was, replace(now, model=at_the_same_run(now.model, was.model))
+                    was, replace(now, model=self._at_the_same_run(now.model, was.model))
                 )
                 return found if same_code or not found.harms else None
         return None

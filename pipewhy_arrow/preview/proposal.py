@@ -6,7 +6,7 @@ node is paired by its unique_id, and a model of a SQL file by its name.
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -80,6 +80,8 @@ class Proposal:
     """The models that are edited or new."""
     recased: Mapping[int, str]
     """The new name of each table that is renamed only in case. It counts as edited."""
+    rendered_anew: Collection[int]
+    """The models into whose SQL dbt writes the time or the ID of each run."""
     deleted: Sequence[int]
     unparsed: Sequence[int]
     """Models that are missing, but may be in SQL that was not understood. They count as edited."""
@@ -165,7 +167,10 @@ def propose(
         unparsed = [id_ for id_ in deleted if _logic_of(before, id_)[0].origin == LogicOrigin.SQL_FILE]
     edits |= dict.fromkeys(unparsed, LogicChange.UNKNOWN)
     deleted = [id_ for id_ in deleted if id_ not in unparsed]
-    return Proposal(before, after, draft, edges, reads, edits, recased, deleted, unparsed, tables, notes)
+    anew = {id_ for id_, model in models if model.rendered_anew}
+    return Proposal(
+        before, after, draft, edges, reads, edits, recased, anew, deleted, unparsed, tables, notes
+    )
 
 
 def _manifests(root: Path, config: Config, given: Path | None) -> list[tuple[str, Path]]:

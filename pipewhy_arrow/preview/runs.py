@@ -3,7 +3,6 @@
 Both run in one engine, with the clock stopped at the time of the scan, so neither can make a difference.
 """
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -41,9 +40,6 @@ from pipewhy_arrow.schema.errors import NotReplayableError
 _SHUFFLES: Final = 3
 _FEW_IN: Final = 4
 """The rows that differ stand for their tables if they are at most one in this many."""
-_RENDERED: Final = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
-)
 
 
 class _Result(NamedTuple):
@@ -180,26 +176,6 @@ class Run:
             return rows
         ignored = self.scan.ignored(self.model.artifact_id)
         return named_like(rows, [*self.stored.schema.names, *ignored])
-
-
-def at_the_same_run(new: Model, old: Model) -> Model:
-    """Put back the time and the ID that dbt wrote into the old SQL, where it wrote today's into the new."""
-    if not (new.logic.volatile and old.logic.volatile):
-        return new
-
-    def rendered(model: Model) -> dict[int, list[str]]:
-        by_length: dict[int, list[str]] = {}
-        for text in dict.fromkeys(_RENDERED.findall((model.full or model.program).query)):
-            by_length.setdefault(len(text), []).extend([] if text in model.logic.code else [text])
-        return by_length
-
-    was, swaps = rendered(old), dict[str, str]()
-    for length, texts in rendered(new).items():
-        swaps |= zip(texts, was[length], strict=True) if len(was.get(length, ())) == len(texts) > 0 else ()
-    program = (new.full or new.program).edited(
-        lambda sql: _RENDERED.sub(lambda found: swaps.get(found[0], found[0]), sql)
-    )
-    return replace(new, program=program, full=program if new.full else None)
 
 
 @dataclass(frozen=True, eq=False)

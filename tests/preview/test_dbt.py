@@ -7,6 +7,7 @@ import duckdb
 import pytest
 
 from pipewhy_arrow import Workspace
+from tests import services
 from tests.pipelines import pipewhy, roles_of
 from tests.sources import postgres_server
 
@@ -62,8 +63,9 @@ class Project:
         if not self.uri:
             return f"type: duckdb, path: {database}.duckdb, schema: {schema}"
         at = urlsplit(self.uri)
+        name = at.path[1:] if database == "live" else f"{at.path[1:]}_{database}"
         server = f"host: {at.hostname}, port: {at.port}, user: postgres, password: ''"
-        return f"type: postgres, {server}, dbname: {at.path[1:]}, schema: {schema}"
+        return f"type: postgres, {server}, dbname: {name}, schema: {schema}"
 
     def dbt(self, *arguments):
         self._dbt(self.root, *arguments)
@@ -195,3 +197,67 @@ def test_a_build_in_another_database_with_a_model_that_cannot_be_replayed(dbt, t
     project.execute("DELETE FROM raw.orders WHERE id = 1", file=moved)
     assert project.preview(built=True, source=str(moved))[1]["counts"] == "CHANGED"
     assert project.found["counts"]["role"] == "POSSIBLE_ENTRY_POINT" and "PREVIEW_MIXED" in project.limits
+
+
+def test_a_build_in_a_second_postgresql_database(dbt, postgres, tmp_path, monkeypatch):
+    project = Project(tmp_path, dbt, postgres_server.database(postgres, ""))
+    name = f"{urlsplit(project.uri).path[1:]}_away"
+    # Dev has its own copy of the source, which lacks production's first order.
+    copy = """CREATE SCHEMA raw; CREATE TABLE raw.orders (id INT, day DATE, amount INT, status TEXT);
+    INSERT INTO raw.orders VALUES (2, '2026-03-01', 20, 'sent'), (3, '2026-03-01', 5, 'new'),
+      (4, '2026-03-02', 30, 'new')"""
+    project.edit("models/daily.sql", "sum(amount)", "sum(amount * 2)")
+    others = dict.fromkeys(["orders", "staged", "counts", "appended"], "OTHER_INPUT")
+
+    postgres_server.database(postgres, copy, name)
+    project.dbt("build", "-t", "away")
+    assert project.preview(built=True) == (1, others | {"daily": "CHANGED"})
+    assert (project.summed("daily"), project.found["daily"]["role"]) == (("revenue", 75, 150), "ENTRY_POINT")
+    assert [line[0] for line in project.found["daily"]["logic_diff"].splitlines()].count("+") == 1
+    postgres_server.execute(postgres, f"DROP DATABASE {name} WITH (FORCE)")
+
+    with services.postgres() as second:
+        away = postgres_server.database(second, copy, name)
+        profiles, _, last = (tmp_path / "profiles.yml").read_text().rpartition(str(urlsplit(postgres).port))
+        (tmp_path / "profiles.yml").write_text(f"{profiles}{urlsplit(second).port}{last}")
+        project.dbt("build", "-t", "away")
+        assert "--source" in project.refused("--built")
+        monkeypatch.setenv("AWAY", away.replace("postgres@", "postgres:hunter2@"))
+        assert project.preview(built=True, source="${AWAY}") == (1, others | {"daily": "CHANGED"})
+        assert project.summed("daily") == ("revenue", 75, 150)
+        assert "Check that --source" in project.refused("--built", "--source", second)
+    for source in ("${AWAY}", away.replace("postgres@", "postgres:hunter2@")):
+        assert "hunter2" not in project.refused("--built", "--source", source)
+
+
+def test_postgresql_folds_a_name_unless_it_is_quoted(dbt, postgres, tmp_path):
+    project = Project(tmp_path, dbt, postgres_server.database(postgres, ""))
+    project.edit("models/counts.sql", "as n", "+ 0 as N")
+    project.edit("models/staged.sql", "as amount", 'as "Amount"')
+    project.edit("models/appended.sql", "amount", '"Amount"')
+    project.dbt("compile")
+    assert project.preview() == (
+        1,
+        {"counts": "SAME", "staged": "CHANGED", "appended": "CHANGED", "daily": "UNKNOWN"},
+    )
+    assert project.found["staged"]["columns_renamed"] == {"amount": "Amount"}
+    assert (
+        project.found["daily"]["detail"]
+        == "it may fail, because it names staged.amount, which would be Amount"
+    )
+
+
+def test_a_date_from_a_macro_is_not_taken_for_the_time_of_the_run(dbt, tmp_path, monkeypatch):
+    since = "where day >= '{{ since() }}'"
+    monkeypatch.setitem(FILES, "macros/since.sql", "{% macro since() %}2026-03-02{% endmacro %}")
+    monkeypatch.setitem(
+        FILES, "models/daily.sql", FILES["models/daily.sql"].replace("group by", f"{since} group by")
+    )
+    monkeypatch.setitem(
+        FILES, "models/counts.sql", f"select count(*) as n, now() as at_time from {RAW} {since}"
+    )
+    project = Project(tmp_path, dbt, None)
+    project.edit("macros/since.sql", "03-02", "03-01")
+    project.dbt("compile")
+    assert project.preview() == (1, {"daily": "CHANGED", "counts": "CHANGED"})
+    assert (project.found["daily"]["rows_added"], project.found["daily"]["rows_modified"]) == (1, 0)
