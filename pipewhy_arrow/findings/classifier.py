@@ -111,6 +111,9 @@ class _DatasetClassifier:
             signature = signature << 1 | mask
         signature[len(found.changed) :] = -1
         shared = self.traits.of_dataset()
+        if shared["overdue"] and self.pair.changed[self.artifact_id] and self._has_trouble_above():
+            # It was rebuilt, and gained no rows because none reached it.
+            shared["overdue"] = False
         parts = []
         for value in distinct(signature).tolist():
             members = signature == value

@@ -305,6 +305,13 @@ def test_a_model_that_is_not_replayed_is_judged_by_its_history(tmp_path):
     assert alarms(pipeline.workspace.why()) == {"sales": "POSSIBLE_ENTRY_POINT UNUSUAL"}
 
 
+def test_a_missing_load_is_not_blamed_on_a_rebuilt_model_below_it(tmp_path):
+    pipeline = live(tmp_path, "[replay]\nenabled = false", sales="SELECT id, status FROM raw.orders")
+    codes = [day(pipeline, number, load(number)).exit_code for number in range(14, 23)]
+    assert codes[-2:] == [0, 0]
+    assert alarms(day(pipeline, 23, load(23, "from new limit 0"))) == {"orders": "ENTRY_POINT NOT_REFRESHED"}
+
+
 def test_odd_columns_neither_crash_nor_alarm(tmp_path):
     workspace = Pipeline(tmp_path).workspace
     (tmp_path / "pipewhy.toml").write_text("")

@@ -16,7 +16,7 @@ SERIES = ("flights", "italy_regions")
 FAULTY_DAYS = 50
 """In each series. On each of them, every kind of fault is tried."""
 Z_DAYS, Z_LIMIT = 14, 3
-SOURCES, DAYS, FIRST_DAYS, MONDAY = 200, 34, 4, 20_486
+SOURCES, DAYS, FIRST_DAYS, MONDAY = 200, 104, 4, 20_486
 
 
 # The faults. Each is put into one column, drawn from those that are mostly filled that day.
