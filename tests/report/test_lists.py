@@ -111,6 +111,18 @@ def test_an_unusual_load_is_headed_by_one_statistic(tmp_path):
     assert "all in day" not in also
 
 
+def test_a_load_that_came_twice_is_headed_by_its_duplicates_and_not_its_size(tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.execute("CREATE TABLE t (id INT PRIMARY KEY, reference TEXT)")
+    for day in range(1, 10):
+        rows = f"SELECT {day}000 + range, md5('{day}' || range % 100) FROM range({200 if day == 9 else 100})"
+        pipeline.execute(f"INSERT INTO t {rows}")
+        pipeline.workspace.scan(nominal_time=f"2026-03-0{day}")
+    headline, also = pipeline.run("why").stdout.split("\n\n")[1].split("\n    also ")
+    assert headline.split()[:2] == ["t", "duplicates:"]
+    assert also.lstrip().startswith("200 rows added, against 100 ")
+
+
 def test_a_diff_of_the_schema_alone_does_not_read_as_no_change(tmp_path):
     pipeline = shop(tmp_path)
     pipeline.scan()
