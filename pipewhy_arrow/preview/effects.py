@@ -34,7 +34,7 @@ from pipewhy_arrow.replay.checks import Checker
 from pipewhy_arrow.replay.reasons import in_words
 from pipewhy_arrow.replay.rows import shared
 from pipewhy_arrow.replay.sandbox import Input
-from pipewhy_arrow.replay.scans import Model, Scan
+from pipewhy_arrow.replay.scans import Model, Scan, search_paths
 from pipewhy_arrow.replay.session import ReplaySession
 from pipewhy_arrow.schema.codes import NodeKind, ReplayReason, ReplayStatus
 from pipewhy_arrow.schema.errors import NotReplayableError
@@ -183,6 +183,8 @@ class Previewer:
         new = self.after.model(id_) if edited or old is None else old
         new = self._at_the_same_run(new, old) if edited and old else new
         self._require_replayable(new)
+        if old and search_paths([old.logic]) != search_paths([new.logic]):
+            return Effect(Kind.UNKNOWN, "not previewed, because its search path changed", replayed=False)
         if name := self._lost_name(new):
             return Effect(Kind.UNKNOWN, f"it may fail, because it names {name}", replayed=False)
         was = self._run(self.before, old, "old") if old else None

@@ -99,7 +99,7 @@ class Scan:
         if not deciding or not (sql := deciding[0].sql or (how and how.full_sql)):
             raise NotReplayableError(ReplayReason.NO_SQL)
         logic, name = deciding[0], self.name(artifact_id)
-        if logic_ids and _search_paths(deciding) != self._search_paths(artifact_id):
+        if logic_ids and search_paths(deciding) != self._search_paths(artifact_id):
             # Its names stood for other tables than they do in this lineage.
             raise NotReplayableError(ReplayReason.INPUT_NOT_IN_LINEAGE)
         needs_names = not logic.sql_digest or logic.dialect == "bigquery"
@@ -144,7 +144,7 @@ class Scan:
         return ranked[-1][0] if ranked else None
 
     def _search_paths(self, artifact_id: int) -> set[str]:
-        return _search_paths(governing(self.state.logic(self.snapshot.record(artifact_id).logic_ids)))
+        return search_paths(governing(self.state.logic(self.snapshot.record(artifact_id).logic_ids)))
 
     @cached_property
     def _dropped(self) -> set[str]:
@@ -230,5 +230,6 @@ def _build_times(first: datetime, last: datetime) -> list[datetime]:
     return [last, first - _ZONES, last + _ZONES, first, *days]
 
 
-def _search_paths(logics: Sequence[Logic]) -> set[str]:
+def search_paths(logics: Sequence[Logic]) -> set[str]:
+    """A digest of each search path that a SQL file sets for this logic."""
     return {each.config_digest for each in logics if each.origin == LogicOrigin.SQL_FILE} - {""}

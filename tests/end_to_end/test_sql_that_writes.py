@@ -118,6 +118,7 @@ def test_another_search_path_is_an_edit(tmp_path):
     sql = "USE {}; CREATE TABLE main.t AS FROM src"
     pipeline = scanned(tmp_path, "duckdb", sql.format("a"), f"{TWINS}; UPDATE b.src SET v = 5")
     (tmp_path / "m.sql").write_text(sql.format("b"))
+    assert "because its search path changed" in pipeline.run("preview").output
     pipeline.execute("UPDATE main.t SET v = 5")
     pipeline.scan()
     assert pipeline.roles() == {"main.t": "ENTRY_POINT LOGIC_CHANGED"}
