@@ -1,4 +1,4 @@
-"""Sum a table's rows by ranges of an integer or time column. docs/keys.md describes it.
+"""Sum a table's rows by ranges of an integer or time column. ``diff.ranges`` compares the sums.
 
 New rows mostly fall beyond the old ones. Two scans' sums then show whether the old rows are untouched,
 however many new ones came, and else in which ranges they are not.

@@ -1,4 +1,9 @@
-"""A summary of one dataset's changed rows, whether it comes from a diff or from sketches."""
+"""A summary of one dataset's changed rows, whether it comes from a diff or from sketches.
+
+In a table with no key, equal rows can be natural. They count as a double load if several are repeated where
+none was, or if rows were mostly unique and a batch of eight or more, such as all the rows of one day, is
+now there in pairs.
+"""
 
 import math
 from collections.abc import Callable, Collection

@@ -72,7 +72,7 @@ def load_pair(
         first = history.before(last.number) if before is None else select(history.entries, before)
         if first and first.number >= last.number:
             raise InvalidInputError(
-                f"Snapshot {first.number} is not earlier than snapshot {last.number}.",
+                f"Scan {first.number} is not earlier than scan {last.number}.",
                 "Give --before the earlier one. List them with `pipewhy snapshots`.",
             )
         return pair_of(store, history, first, last)

@@ -8,8 +8,7 @@
 - A rename, a swap or ``EXCHANGE TABLES`` builds the new name from what built the old one.
 - A variable, a macro, a temporary table, or a table that the file later drops or renames builds nothing.
   Its inputs and logic go to the tables that use it. A table that uses a variable is not replayed.
-- ``USE catalog.schema`` qualifies the names after it. A quoted name with no file extension, such as
-  ``"/BIC/SALES"``, is a table.
+- A quoted name with no file extension, such as ``"/BIC/SALES"``, is a table.
 """
 
 import logging
