@@ -14,7 +14,7 @@ from typing import Final
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.baselines.loads import WHOLE_TABLE, Figure, Floats, Integers, Load, Past
+from pipewhy_arrow.baselines.loads import KEY_BITS, WHOLE_TABLE, Figure, Floats, Integers, Load, Past
 from pipewhy_arrow.baselines.schedule import Schedule, is_weekend
 from pipewhy_arrow.baselines.values import categories_of
 from pipewhy_arrow.kernels.ids import Mask
@@ -23,6 +23,7 @@ from pipewhy_arrow.schema.tables.baselines import Statistic
 _S = Statistic
 MOVED_BY_THE_CALENDAR: Final = (_S.MAGNITUDE, _S.ZEROS, _S.LENGTH, _S.NEW_CATEGORIES, _S.DOMINANT)
 
+_TELLING: Final = (_S.MAGNITUDE, _S.ZEROS, _S.LENGTH, _S.BLANKS, _S.CATEGORY, _S.DOMINANT)
 _FORMS: Final = (
     *("%A", "%a", "%B", "%b", "%d", "%m", "%Y", "%V", "W%V", "Q{}"),
     *("%Y-%m", "%Y%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%G-W%V", "%Y-Q{}", "%YQ{}", "Q{} %Y"),
@@ -79,14 +80,17 @@ def follows_calendar(column: int, load: Load, past: Past, schedule: Schedule) ->
 
 
 def _loads(column: int, load: Load, past: Past, schedule: Schedule) -> list[_Values]:
-    """The loads in which it had values, and last this one."""
-    sound = {
-        int(place) for each in (_S.ZEROS, _S.DOMINANT, _S.BLANKS) for place in past.sound(column, each).places
-    }
+    """The sound loads in which it had values, and last this one."""
+    by_place: dict[int, list[Figure]] = {}
+    for statistic in _TELLING:
+        sound = past.sound(column, statistic)
+        for place, numbers in zip(sound.places.tolist(), sound.numbers.tolist(), strict=True):
+            by_place.setdefault(place, []).append(Figure(column, statistic, *numbers))
+    by_place[len(past.loads)] = [load.figures[at] for at in np.flatnonzero(load.keys >> KEY_BITS == column)]
     days, gap = schedule.days.tolist(), schedule.gap if schedule.gap > 0 else 1
     every, found = [*past.loads, load], []
-    for place in sorted({*sound, len(past.loads)}):
-        figures, at = [each for each in every[place].figures if each.column == column], days[place]
+    for place, figures in sorted(by_place.items()):
+        at = days[place]
         if every[place].cut == WHOLE_TABLE:
             found.append(_Values(figures, days[place + 1] - gap, (days[place + 1] - _YEAR, days[place + 1])))
         else:
@@ -108,7 +112,9 @@ def _turns_with_the_month(loads: Sequence[_Values]) -> bool:
 def _fits(loads: Sequence[_Values], field: _Field, per_day: int, first: int, shifts: Integers) -> bool:
     """Whether some one shift in time gives every load's figures. ``first`` is the field's first tick."""
     for each in reversed(loads):
-        start, at, end = (math.floor(day * per_day) - first for day in (each.span[0], each.at, each.span[1]))
+        # An hour is no exact fraction of a day.
+        times = np.round(np.array([each.at, *each.span]) * per_day, 4)
+        at, start, end = (np.floor(times).astype(np.int64) - first).tolist()
         if each is loads[-1] and end - start + 1 >= field.cycle:
             return False
         ticks = shifts[:, None] + np.append(at, np.arange(start, min(end, start + 2 * _YEAR) + 1))

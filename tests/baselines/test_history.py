@@ -1,6 +1,6 @@
 """What a baseline learns, keeps and refuses, through real scans."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 import pytest
@@ -231,14 +231,19 @@ def test_a_sketch_shows_a_load_made_twice_with_no_key(tmp_path):
     assert "duplicates: 40 rows repeat another row" in answer.batch["detail"][0].as_py()
 
 
-def test_sums_alone_show_that_a_column_is_the_day_of_the_month(tmp_path):
-    pipeline = Pipeline(tmp_path, RECORDING + '[datasets.t]\nretain = "sketch"')
-    rows = "select i as id, day(date '2026-02-02' + (i // 100)::int) as dom from range({}, {}) t(i)"
-    pipeline.execute(f"create table t as {rows.format(0, 2300)}")
-    for number in range(23, 30):
-        pipeline.execute(f"insert into t {rows.format(number * 100, number * 100 + 100)}")
-        pipeline.workspace.scan(nominal_time=day_of(number))
-        assert pipeline.workspace.why().exit_code == (0 if number > 23 else 3)
+@pytest.mark.parametrize(("part", "retain"), [("day", "sketch"), ("hour", "rows")])
+def test_a_part_of_the_time_may_start_again_in_a_table_with_no_dates(tmp_path, part, retain):
+    pipeline = Pipeline(tmp_path, RECORDING + f'[datasets.t]\nretain = "{retain}"')
+    pipeline.execute("create table t (id int, n int)")
+    codes = []
+    for number in range(-10, 3):
+        moment = datetime(2026, 3, 1) + timedelta(**{f"{part}s": number})
+        rows = f"select {number * 100} + i, {getattr(moment, part)} from range(100) t(i)"
+        pipeline.execute(f"insert into t {rows}")
+        if number > -5:
+            pipeline.workspace.scan(nominal_time=moment.isoformat())
+            codes.append(pipeline.workspace.why().exit_code)
+    assert codes == [3] + [0] * 6
 
 
 @pytest.mark.parametrize(
