@@ -38,3 +38,15 @@ def test_an_effect_is_the_entry_points_own_or_is_not_given(model, alter, grows, 
     pipeline.scan()
     [entry] = [row for row in pipeline.workspace.why().batch.to_pylist() if row["role"] == "ENTRY_POINT"]
     assert (entry["short_name"], entry["effects"]) == ("raw", effects)
+
+
+def test_an_effect_is_found_above_a_last_table_that_changed_for_another_reason(tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.execute("CREATE TABLE raw (id INT PRIMARY KEY, day DATE, amount INT, fee INT)")
+    pipeline.write(m=SUM, n="SELECT count(*) AS days FROM m")
+    for load in (LOAD.format(0, 18), f"{LOAD.format(18, 27)}; UPDATE raw SET amount = 100 WHERE id = 3"):
+        pipeline.execute(load)
+        pipeline.build()
+        pipeline.scan()
+    [entry] = [row for row in pipeline.workspace.why().batch.to_pylist() if row["role"] == "ENTRY_POINT"]
+    assert entry["effects"] == OWN

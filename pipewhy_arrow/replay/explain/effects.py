@@ -38,7 +38,7 @@ from pipewhy_arrow.schema.codes import Explanation, ReplayStatus, Role, Status
 from pipewhy_arrow.schema.text import counted, figure, quote_name, quote_text
 
 _MOST: Final = 3
-"""Entry points, tables at the end of each, and effects of each."""
+"""Entry points, tables at the end of each, steps back from those, and effects of each."""
 _MOST_MODELS: Final = 40
 _MOST_ROWS: Final = 20_000_000
 _MOST_END_ROWS: Final = 500_000
@@ -58,15 +58,16 @@ def with_effects(
 ) -> Findings:
     """The findings, with the effects of their first entry points. ``options`` select the scans again."""
     search, ids = _Search(states, found.scope.judged, replay, scans, options), found.scope.ids.tolist()
-    effects: dict[int, list[Effect]] = {}
-    for id_ in [
-        id_ for id_, role in zip(ids, found.columns["role"], strict=True) if role == Role.ENTRY_POINT
-    ][:_MOST]:
-        effects[id_] = []
-        for end, between in search.ends(id_, set(ids)):
-            # They only add to the answer, so nothing that goes wrong here may take it away.
-            with suppress(Exception):
-                effects[id_] += search.effects(id_, end, between)
+    entries = [id_ for id_, role in zip(ids, found.columns["role"], strict=True) if role == Role.ENTRY_POINT]
+    effects: dict[int, list[Effect]] = {id_: [] for id_ in entries[:_MOST]}
+    ends = {id_: search.ends(id_, set(ids)) for id_ in effects}
+    # The last tables may have changed for another reason. Those before them are then tried.
+    for _ in range(_MOST):
+        for id_ in [id_ for id_, own in effects.items() if not own]:
+            for end, between in next(ends[id_], ()):
+                # They only add to the answer, so nothing that goes wrong here may take it away.
+                with suppress(Exception):
+                    effects[id_] += search.effects(id_, end, between)
     ranked = [sorted(effects.get(id_, ()), key=lambda each: -each.size)[:_MOST] for id_ in ids]
     columns = {
         "effects": [[each.text for each in own] for own in ranked],
@@ -87,8 +88,11 @@ class _Search:
         self._states, self._judged, self._replay, self._scans = states, judged, replay, scans
         self._options, self._models, self._rows = options, _MOST_MODELS, _MOST_ROWS
 
-    def ends(self, entry: int, shown: set[int]) -> list[tuple[int, set[int]]]:
-        """The last tables to which replay can follow an entry point, each with the models on the way."""
+    def ends(self, entry: int, shown: set[int]) -> Iterator[list[tuple[int, set[int]]]]:
+        """The last tables to which replay can follow an entry point, each with the models on the way.
+
+        Then come the last of the other tables, and so on.
+        """
         states, ways, blocked = self._states, {entry: {entry}}, set[int]()
         for id_ in sorted(self._judged, key=lambda id_: states.component[id_]):
             inputs = set(states.inputs(id_).tolist()) - {id_}
@@ -110,11 +114,14 @@ class _Search:
             and states.status[id_] == Status.CHANGED
             and states.rows_after[id_] <= _MOST_END_ROWS
         ]
-        inner = set().union(*(ways[id_] - {id_} for id_ in usable))
         # A source with nothing below it has no effect but its own rows, which are already shown.
-        last = [id_ for id_ in usable if id_ not in inner and (id_ != entry or not self._is_source(entry))]
-        last.sort(key=lambda id_: (states.rows_after[id_] == 1, states.rows_after[id_]))
-        return [(id_, ways[id_]) for id_ in last[:_MOST]]
+        usable = [id_ for id_ in usable if id_ != entry or not self._is_source(entry)]
+        usable.sort(key=lambda id_: (states.rows_after[id_] == 1, states.rows_after[id_]))
+        while usable:
+            inner = set().union(*(ways[id_] - {id_} for id_ in usable))
+            last = [id_ for id_ in usable if id_ not in inner][:_MOST]
+            yield [(id_, ways[id_]) for id_ in last]
+            usable = [id_ for id_ in usable if id_ not in last]
 
     def _is_source(self, id_: int) -> bool:
         return is_fed_from_outside(self._states, id_)
