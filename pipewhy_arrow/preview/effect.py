@@ -101,6 +101,7 @@ def effect_of(found: Compared, *, described: bool) -> Effect:
     summary = replace(changes, moved=None, reloaded=bool, diff=None, left=None, summarise=None)
     return Effect(
         Kind.CHANGED if found.harms else Kind.WIDENED,
+        found.remark,
         old=old,
         new=new,
         changes=replace(summary, pattern=lambda: pattern, samples=lambda n: samples[:n]),

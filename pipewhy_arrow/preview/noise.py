@@ -40,6 +40,19 @@ def settled(
     return side_of(pa.concat_tables([steady.cast(changed.schema), changed]))
 
 
+def is_renumbered(sets: RowSets, rows: tuple[Side, Side], ranked: tuple[Side, Side]) -> bool:
+    """Whether row numbers moved beyond their ties, from the old ``rows`` to the new.
+
+    ``ranked`` are the same two with each tied row in the first place among its equals, which no order
+    of the input can change. So a row that differs there in nothing but its number was moved by the edit.
+    """
+    if any(one.row_count != other.row_count for one, other in zip(rows, ranked, strict=True)):
+        return False
+    numbers = sets.differing_columns(rows[1], ranked[1])
+    others = sets.minus(*(each.without(numbers) for each in ranked))
+    return sets.minus(*ranked).row_count > others.row_count
+
+
 def with_tied_cells(
     sets: RowSets, new: Side, lost: Side, variants: Sequence[Side], key: Sequence[str]
 ) -> Side:

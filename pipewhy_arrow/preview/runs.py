@@ -18,7 +18,7 @@ from pipewhy_arrow.diff.side import Side, other_case, side_of
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.preview.case import spelled
-from pipewhy_arrow.preview.noise import settled, with_tied_cells
+from pipewhy_arrow.preview.noise import is_renumbered, settled, with_tied_cells
 from pipewhy_arrow.preview.patch import Base, Patch
 from pipewhy_arrow.replay.checks import Checker
 from pipewhy_arrow.replay.rows import (
@@ -104,6 +104,11 @@ class Run:
             self.model.stateful or program.is_volatile or program.may_tie or self.model.logic.volatile
         )
 
+    @cached_property
+    def ranked(self) -> Side:
+        """Its rows, with each one that ties in the first place among its equals."""
+        return next(iter(self._bound(0) if self.program.may_tie else ()), self.rows)
+
     @property
     def tied_expressions(self) -> str:
         return self.program.tied_expressions(self.parser)
@@ -123,7 +128,7 @@ class Run:
         """Other results that ties allow, and their extremes. None at all if the data has no ties."""
         if not self.program.may_tie:
             return [], []
-        bounds = [*self._bound(0), *self._bound(-1)]
+        bounds = [*[self.ranked] * (self.ranked is not self.rows), *self._bound(-1)]
         samples = [self._shuffled(0)]
         if all(sets.equal(self.rows.without(excused), each) for each in (*samples, *bounds)):
             return [], []
@@ -189,6 +194,7 @@ class Compared:
     """Both on their shared columns, less some of the rows that they have in common."""
     order: str | None = None
     """The expression whose ties were kept out of the changes."""
+    remark: str | None = None
     recased: Mapping[str, str] = field(default_factory=dict)
     """The new name of each column that is renamed only in case. ``new`` has it under the old one."""
 
@@ -245,6 +251,9 @@ class Comparer:
         if not samples:
             return found
         was, now = self._checked(rows, new.rows, chance)
+        ranked = self._checked(old.ranked if isinstance(old, Run) else old, new.ranked, chance)
+        if is_renumbered(self.sets, (was, now), ranked):
+            return replace(found, remark=f"ties in {new.tied_expressions} decide some of these counts")
         lost, gained = self.sets.leftovers(was, now)
         variants = ([only(each, now.schema.names) for each in group] for group in (samples, bounds))
         left = unexcused(self.sets, now, gained, lost, *variants)

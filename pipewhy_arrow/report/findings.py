@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.report.findings_entry import Note
 from pipewhy_arrow.report.findings_outline import Outline, outline, shorter
-from pipewhy_arrow.report.preview import preview_outline
+from pipewhy_arrow.report.preview import preview_outline, shorter_preview
 from pipewhy_arrow.report.text import Page, for_markdown, for_terminal, one_of_each
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.text import counted
@@ -17,14 +17,18 @@ _MOST_LINES: Final = 22
 _LEAD: Final = "  {:<20}  "
 
 
+def _is_preview(batch: pa.RecordBatch) -> bool:
+    return "preview" in read_metadata(batch.schema).context
+
+
 def _outline(batch: pa.RecordBatch) -> Outline:
-    return (preview_outline if "preview" in read_metadata(batch.schema).context else outline)(batch)
+    return (preview_outline if _is_preview(batch) else outline)(batch)
 
 
 def findings_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     whole = answer = _outline(batch)
     # Measured at the full width, so that a narrow terminal is told as much as any other.
-    for form in shorter(whole):
+    for form in (shorter_preview if _is_preview(batch) else shorter)(whole):
         if len(list(_lines(answer, whole, Page()))) <= _MOST_LINES:
             break
         answer = form

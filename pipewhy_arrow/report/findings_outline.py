@@ -105,20 +105,20 @@ def shorter(answer: Outline) -> Iterator[Outline]:
     """Ever shorter forms of an answer. What matters least goes first, and no entry point ever goes."""
     yield (answer := _without_limits(answer, *_STANDING, LimitationCode.ORDER_UNKNOWN))
     for title in _MINOR:
-        yield (answer := _without_note(answer, title))
+        yield (answer := without_note(answer, title))
     brief = [*answer.entries[:1], *(replace(each, notes=()) for each in answer.entries[1:])]
     yield (answer := replace(answer, entries=brief))
     for code in list(dict.fromkeys(each.code for each in answer.limitations))[:0:-1]:
         yield (answer := _without_limits(answer, code))
     for title in _LESSER:
-        yield (answer := _without_note(answer, title))
+        yield (answer := without_note(answer, title))
 
 
 def _without_limits(answer: Outline, *codes: str) -> Outline:
     return replace(answer, limitations=[each for each in answer.limitations if each.code not in codes])
 
 
-def _without_note(answer: Outline, title: str) -> Outline:
+def without_note(answer: Outline, title: str) -> Outline:
     def kept(notes: Sequence[Note]) -> list[Note]:
         return [note for note in notes if note.label != title]
 

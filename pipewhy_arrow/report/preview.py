@@ -7,7 +7,7 @@ from typing import Any, Final
 import pyarrow as pa
 
 from pipewhy_arrow.report.findings_entry import Entry, Note, Row, cut, edit_excerpt
-from pipewhy_arrow.report.findings_outline import Outline
+from pipewhy_arrow.report.findings_outline import Outline, without_note
 from pipewhy_arrow.schema.codes import Explanation, Role
 from pipewhy_arrow.schema.metadata import read_metadata
 from pipewhy_arrow.schema.text import counted, listing
@@ -55,6 +55,12 @@ def preview_outline(batch: pa.RecordBatch) -> Outline:
     ]
     entries = [_entry(row) for row in alarms[:_MOST_ENTRIES]]
     return Outline(_headline(rows, metadata.context), entries, around, None, metadata.limitations)
+
+
+def shorter_preview(answer: Outline) -> Iterator[Outline]:
+    """Ever shorter forms of it. The sums that move and the columns that go are the answer, and stay."""
+    for title in ("other sums", "first rows", "pattern", "columns"):
+        yield (answer := without_note(answer, title))
 
 
 def _headline(rows: Sequence[Row], context: Mapping[str, Any]) -> str:

@@ -283,6 +283,27 @@ def test_ties_are_no_change_in_rows_that_all_change_otherwise(tmp_path):
     assert pipeline.found["noisy"]["changed_columns"] == ["amount", "place"]
 
 
+@pytest.mark.parametrize(("key", "expected"), [('["id"]', (0, 7, 686)), ("[]", (686, 693, 0))])
+def test_row_numbers_that_an_edit_shifts_are_no_noise(key, expected, tmp_path):
+    pipeline = Pipeline(tmp_path, f'[datasets."*"]\nkey = {key}\n')
+    pipeline.execute(
+        "CREATE TABLE raw AS SELECT range AS id, range // 7 AS shop, 10 AS amount FROM range(700)"
+    )
+    pipeline.write(noisy=NOISY["numbered"].format("raw"))
+    pipeline.build()
+    pipeline.scan()
+    previewed(pipeline, noisy=NOISY["numbered"].format("raw WHERE shop <> 1"))
+    assert counts(pipeline, "noisy") == expected
+    assert "decide some of these counts" in pipeline.found["noisy"]["remark"]
+    backwards = NOISY["numbered"].format("raw").replace("BY shop", "BY shop DESC")
+    assert previewed(pipeline, noisy=backwards) == (1, {"noisy": "CHANGED"})
+    # New rows that are numbered last shift none, in whatever order the others come.
+    previewed(
+        pipeline, noisy=NOISY["numbered"].format("(FROM raw UNION ALL SELECT 700, 100, 10 ORDER BY id DESC)")
+    )
+    assert counts(pipeline, "noisy") == (1, 0, 0)
+
+
 def test_new_rows_that_tie_all_count(tmp_path):
     pipeline = shop(tmp_path)
     first = "SELECT * FROM copies QUALIFY row_number() OVER (PARTITION BY shop ORDER BY id) <= 3"
@@ -305,6 +326,16 @@ def test_an_edit_to_a_noisy_expression_shows(tmp_path):
     pipeline.scan()
     edits = {name: sql.replace("','", "';'").replace("- 1", "- 2") for name, sql in models.items()}
     assert previewed(pipeline, **edits) == (1, {"listed": "CHANGED", "dated": "CHANGED"})
+
+
+def test_a_long_answer_keeps_the_sums_below_the_edit(tmp_path):
+    pipeline = shop(tmp_path)
+    pipeline.write(**{f"sum_{n}": f"SELECT sum(amount) + {n} AS total FROM staged" for n in range(8)})
+    pipeline.build()
+    pipeline.scan()
+    pipeline.write(staged=STAGED.format("id, shop, amount * 2 AS amount"))
+    text = pipeline.run("preview").stdout
+    assert "total 367 -> 727" in text and "first rows" not in text
 
 
 def test_markdown_keeps_the_authors_text_as_text(tmp_path):
