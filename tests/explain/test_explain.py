@@ -114,6 +114,14 @@ def test_causes_that_interact_share_what_they_do_together(shop):
     assert causes(shop, "daily", measure="sum(revenue) / sum(n)")[-1][:2] == ("LOGIC", "daily")
 
 
+def test_routine_rows_take_no_share_of_a_fault(shop):
+    """The new day's orders come to 2,190, of which store 0 has 540."""
+    load(shop, 4)
+    day(shop, "UPDATE stores SET rate = 11 WHERE store = 0")
+    found = causes(shop, where="day = '2026-03-05'")
+    assert [(name, effect) for _, name, _, effect, _ in found] == [("stores", 5400), ("orders", 2190)]
+
+
 def test_a_small_fault_stands_out_from_larger_growth(shop):
     load(shop, 4)
     day(shop, "UPDATE orders SET amount = amount + 7 WHERE id = 101")

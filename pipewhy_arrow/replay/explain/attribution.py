@@ -1,7 +1,7 @@
 """The causes of one move of a number, with effects that add up to it.
 
 The move is taken in three parts. First, whatever replay does not reproduce in the earlier scan is
-undone. Then come the changed rows and the edits, in every order. Last comes whatever it does not
+undone. Then come the changed rows and the edits, the routine ones first. Last comes whatever it does not
 reproduce in the later scan. Each step is a run of the real SQL, so nothing is estimated.
 """
 
@@ -100,7 +100,9 @@ class Attribution:
         self.reproduced = not differences
         self.players = list(self._players())
         shared = self._share() or (self._join() and self._share())
-        if not shared or (self._split() and not self._share()):
+        if shared:
+            self._split()
+        if not (shared and self._share()):
             self._allowances.opaque[self.chain.root] = "its models cannot run with only some changes put back"
             return None
         return [*self.players, *differences]
@@ -254,9 +256,8 @@ class Attribution:
             elif step.old is not step.new:
                 yield Cause(CauseKind.LOGIC, id_, "the date or time in its SQL moved on", routine=True)
 
-    def _split(self) -> bool:
+    def _split(self) -> None:
         """Set a source's routine rows apart. That reads all its columns, so only if it has an effect."""
-        count = len(self.players)
         for cause in list(self.players):
             if cause.kind is CauseKind.SOURCE_ROWS and cause.effect and not cause.others:
                 breaking = self._breaking(cause.dataset_id, self.changes[cause.dataset_id])
@@ -264,7 +265,6 @@ class Attribution:
                 if breaking.any() and not breaking.all():
                     cause.changes = breaking
                     self.players.append(replace(cause, routine=True, changes=~breaking))
-        return len(self.players) > count
 
     def _share(self) -> bool:
         players = self.players
@@ -276,7 +276,8 @@ class Attribution:
             except NotReplayableError:
                 return None
 
-        if (found := shares(len(players), worth, self.number.same)) is None:
+        routine = {at for at, each in enumerate(players) if each.routine}
+        if (found := shares(len(players), worth, self.number.same, routine)) is None:
             return False
         self.sampled = found.sampled
         for cause, effect in zip(players, found.effects, strict=True):

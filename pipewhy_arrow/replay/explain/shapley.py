@@ -1,7 +1,11 @@
-"""Share a change out among causes that interact, by averaging over the orders in which they could come."""
+"""Share a change out among causes that interact, by averaging over the orders in which they could come.
+
+Routine causes always come first, so that a fault's effect is what it did on top of a normal day. Otherwise
+the day's orders would take half the blame for the wrong payments that are joined to them.
+"""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import accumulate, permutations
 from math import isclose
@@ -21,7 +25,9 @@ class Shares:
     sampled: bool = False
 
 
-def shares(count: int, worth: Worth, same: Callable[[float, float], bool]) -> Shares | None:
+def shares(
+    count: int, worth: Worth, same: Callable[[float, float], bool], routine: Collection[int] = ()
+) -> Shares | None:
     """Effects that add up to what all the causes do. None if the models can run in no order of them."""
     every, none = frozenset(range(count)), frozenset[int]()
     start, end = worth(none), worth(every)
@@ -39,6 +45,7 @@ def shares(count: int, worth: Worth, same: Callable[[float, float], bool]) -> Sh
     causes = sorted(every - fixed)
     sampled = len(causes) > _MOST_EXACT
     orders = list(permutations(causes)) if not sampled else _some_orders(causes)
+    orders = list(dict.fromkeys(tuple(sorted(order, key=lambda at: at not in routine)) for order in orders))
 
     steps: list[list[float]] = [[] for _ in range(count)]
     for order in orders:
@@ -51,7 +58,7 @@ def shares(count: int, worth: Worth, same: Callable[[float, float], bool]) -> Sh
             for cause, was, now in zip(order, values[1:], values[2:], strict=False):
                 steps[cause].append(0 if same(was, now) else now - was)
     if causes and not steps[causes[0]]:
-        return None
+        return shares(count, worth, same) if routine else None
     alike = all(isclose(min(each), max(each), rel_tol=1e-9) for each in steps if each)
     return Shares([sum(each) / len(each) if each else 0 for each in steps], sampled and not alike)
 
