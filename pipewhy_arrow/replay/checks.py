@@ -58,6 +58,8 @@ class Check:
     faults: Mapping[Explanation, Difference] = field(default_factory=dict)
     if_rebuilt: Difference | None = None
     """How it differs from a build of today. Its fault is the least difference from any state."""
+    on_stored_inputs: bool = True
+    """False if ``if_rebuilt`` is from inputs before a write, which only came closer."""
 
 
 class Checker:
@@ -219,7 +221,7 @@ class Checker:
                 if inexact and comes_as_close(scan.sets(id_), other, on_stored):
                     written = NotReplayableError(ReplayReason.INPUT_WRITTEN, scan.name(inexact[0]))
                 found = other if other.size < found.size and not other.doubt else found
-        checked = replace(checked, if_rebuilt=found)
+        checked = replace(checked, if_rebuilt=found, on_stored_inputs=found is on_stored)
         for earlier, bound in self._earlier_states(scan, model, found):
             with suppress(NotReplayableError):
                 if (other := self.difference(scan, earlier, bound)).none:
@@ -342,7 +344,7 @@ class Checker:
             varies = model.program.is_volatile or bool(check.order)
             if not (varies or model.stateful):
                 varies = self._trial(scan, model, model.program, self._target(scan, model), None).tied()
-            return Unwritten(rows, id_, exact=not varies)
+            return Unwritten(rows, id_, exact=check.on_stored_inputs and not varies)
         if check.status is ReplayStatus.STALE and not model.stateful and check.logic_ids == model.logic_ids:
             # Deleting its newest rows makes a table look as if it were built before they came.
             return Unwritten(self.rebuilt(scan, model, {}), id_, exact=True)

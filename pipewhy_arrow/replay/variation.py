@@ -53,10 +53,12 @@ def unexcused(
         left = only(
             sets.minus(_with_lengths(unknown), only(_with_lengths(uncertain), steady)), plain.schema.names
         )
-    if left.row_count or certain.row_count:
-        # The rows that the table should have had in their place make the difference readable.
-        partners = sets.minus(uncertain, only(sets.minus(extra, left), steady)) if left.row_count else certain
-        return Unexcused(united(certain, partners) if left.row_count else certain, left, True)
+    if left.row_count or (missing.row_count > extra.row_count and _as_many_rows(sampled)):
+        # Some rows are wrong or gone in any order. The steady columns tell which.
+        partners = sets.minus(uncertain, only(sets.minus(extra, left), steady))
+        return Unexcused(united(certain, partners), left, True)
+    if certain.row_count:
+        return Unexcused(certain, left, True)
     if _breaks_what_never_varies(sets, missing, extra, sampled):
         return Unexcused(missing, extra, True)
     return Unexcused(certain, left, True, guessed=bool(unknown.row_count))
@@ -117,9 +119,13 @@ def _lists_every_candidate(sets: RowSets, sampled: Sequence[_Change], bounded: S
     )
 
 
+def _as_many_rows(sampled: Sequence[_Change]) -> bool:
+    return bool(sampled) and all(lost.row_count == gained.row_count for lost, gained in sampled)
+
+
 def _breaks_what_never_varies(sets: RowSets, missing: Side, extra: Side, sampled: Sequence[_Change]) -> bool:
     """Where every sample has as many rows, or only moves values between rows, the table must too."""
-    if not sampled or any(lost.row_count != gained.row_count for lost, gained in sampled):
+    if not _as_many_rows(sampled):
         return False
     if missing.row_count != extra.row_count:
         return True

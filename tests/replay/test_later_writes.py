@@ -119,6 +119,24 @@ def test_a_second_write_below_it_is_found_with_just_its_own_rows(tmp_path):
     assert shop.findings()["daily"]["samples"] == ["day=2026-03-02  n 9 -> 0"]
 
 
+def test_rows_deleted_among_ties_are_named_and_blame_nothing_below(tmp_path):
+    ranked = "SELECT id, row_number() OVER (ORDER BY shop) AS place FROM raw"
+    shop = Growing(tmp_path, staged=ranked, below=COPY)
+    shop.day(
+        "CREATE OR REPLACE TABLE raw AS FROM raw ORDER BY hash(id); DELETE FROM staged WHERE id IN (101, 205)"
+    )
+    assert shop.alarms() == {"staged": BLAMED}
+    found = shop.findings()["staged"]
+    assert (found["rows_removed"], found["rows_added"]) == (2, 0)
+
+
+def test_an_emptied_table_below_an_edited_source_blames_nothing_below(tmp_path):
+    shop = Growing(tmp_path, staged=STAGED, below=DAILY)
+    shop.execute("UPDATE raw SET amount = -1 WHERE id = 101")
+    shop.day().execute("UPDATE raw SET amount = 5 WHERE id = 101")
+    assert shop.day("DELETE FROM staged").alarms() == {"staged": BLAMED}
+
+
 def test_a_refactor_below_it_is_still_harmless(tmp_path):
     shop = Growing(tmp_path).day(WRITES[0], daily=DAILY.replace("count(*)", "count(id)"))
     assert shop.alarms() == {"staged": BLAMED}
