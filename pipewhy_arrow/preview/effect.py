@@ -22,6 +22,7 @@ from pipewhy_arrow.preview.runs import Compared
 from pipewhy_arrow.replay.rows import shared
 
 _SAMPLES: Final = 3
+_INTEGER_DIGITS: Final = 20
 _DIGITS: Final = 160
 """Room for two of Arrow's widest decimals, at any scales."""
 
@@ -156,7 +157,10 @@ def _total(side: Side, name: str) -> Decimal:
         # The digits beyond these depend on the order of the rows.
         return Decimal(f"{math.fsum(parts) if all(map(math.isfinite, parts)) else math.nan:.12g}")
     wide = pa.decimal256(76, _scale(kind))
-    sums = side.each([name], lambda batch, _: pc.sum(decoded(batch[name]).cast(wide), min_count=0).as_py())
+    # Arrow does not say if a sum overflows, so the quicker type is taken only where none can.
+    digits = getattr(kind, "precision", _INTEGER_DIGITS) + len(str(max(side.sizes)))
+    room = pa.decimal128(38, wide.scale) if digits <= 38 else wide
+    sums = side.each([name], lambda batch, _: pc.sum(decoded(batch[name]).cast(room), min_count=0).as_py())
     total: Decimal = pc.sum(pa.array(sums, wide)).as_py()
     return total
 

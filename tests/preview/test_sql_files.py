@@ -197,6 +197,20 @@ def test_a_result_larger_than_the_memory_limit_is_compared(tmp_path):
     ]
 
 
+def test_sums_are_exact_beyond_the_width_of_their_type(tmp_path):
+    pipeline = shop(tmp_path)
+    wide = (
+        f"SELECT id, 9223372036854775807 - {{0}} AS whole, {'9' * 38}::DECIMAL(38) - {{0}} AS wide FROM raw"
+    )
+    pipeline.write(large=wide.format(0))
+    pipeline.build()
+    pipeline.scan()
+    previewed(pipeline, large=wide.format("(id = 1)::INT"))
+    assert [(int(each["before"]), int(each["after"])) for each in pipeline.found["large"]["sums"]] == [
+        (9 * most, 9 * most - 1) for most in (2**63 - 1, 10**38 - 1)
+    ]
+
+
 def test_files_and_live_views_are_followed(tmp_path):
     pipeline = Pipeline(tmp_path, '[[sources]]\nuri = "data"\n')
     (tmp_path / "data").mkdir()
