@@ -117,7 +117,7 @@ def _fits(loads: Sequence[_Values], field: _Field, per_day: int, first: int, shi
         at, start, end = (np.floor(times).astype(np.int64) - first).tolist()
         if each is loads[-1] and end - start + 1 >= field.cycle:
             return False
-        ticks = shifts[:, None] + np.append(at, np.arange(start, min(end, start + 2 * _YEAR) + 1))
+        ticks = shifts[:, None] + np.append(at, np.arange(max(start, end - 2 * _YEAR), end + 1))
         if listed := each.of(_S.CATEGORY):
             shifts = shifts[_has_categories(listed, field.categories.take(ticks, mode="clip"))]
         else:
