@@ -25,6 +25,7 @@ _SHORT: Final = Context(prec=6)
 """A factor that needs more digits than this is no pattern that a person would recognise."""
 _WIDEST: Final = 50
 """Digits of a decimal that leave room for exact arithmetic in 256 bits."""
+_FIRST_ROWS: Final = 1000
 _EXACT: Final = Context(prec=76)
 _NANOSECONDS: Final = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _UNITS: Final = {
@@ -68,7 +69,9 @@ def value_pattern(old: pa.Array, new: pa.Array, texts: Texts) -> str | None:
 def _by_type(old: pa.Array, new: pa.Array) -> str | None:
     old, new = _narrowed(old), _narrowed(new)
     if _is_exact(old.type) and _is_exact(new.type):
-        return _exact_numbers(_decimals(old), _decimals(new))
+        # Wide arithmetic is slow, and a wrong guess nearly always fails on the first rows.
+        first = _exact_numbers(_decimals(old[:_FIRST_ROWS]), _decimals(new[:_FIRST_ROWS]))
+        return first and _exact_numbers(_decimals(old), _decimals(new))
     if canonical_type(old.type) != canonical_type(new.type):
         return None
     if pa.types.is_floating(old.type):

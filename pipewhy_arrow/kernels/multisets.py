@@ -51,8 +51,9 @@ def pair_equal(left: Words, right: Words) -> tuple[Indices, Indices]:
     >>> [part.tolist() for part in pair_equal(np.array([5, 7, 5], np.uint64), np.array([7, 7, 5], np.uint64))]
     [[1, 0], [0, 2]]
     """
-    left_order, right_order = left.argsort(kind="stable"), right.argsort(kind="stable")
-    left, right = left.take(left_order), right.take(right_order)
+    if not (len(left) and len(right)):
+        return np.arange(0), np.arange(0)
+    (left_order, left), (right_order, right) = _sorted(left), _sorted(right)
     places = left.searchsorted(right) + np.arange(len(right)) - right.searchsorted(right)
     found = places < left.searchsorted(right, "right")
     partners = np.full(len(right), -1, np.int64)
@@ -69,7 +70,7 @@ def unmatched(left: Words, right: Words) -> tuple[Indices, Indices]:
     """
     rounds = []
     for shift in range(0, 64 - _MOST_BUCKET_BITS, _MOST_BUCKET_BITS):
-        if (count := len(left) + len(right)) < _FEW:
+        if (count := len(left) + len(right)) < _FEW or not (len(left) and len(right)):
             break
         rounds.append(rows := _in_unequal_buckets(left, right, shift))
         left, right = left.take(rows[0]), right.take(rows[1])
@@ -87,6 +88,12 @@ def without(rows: Indices, places: Indices) -> Indices:
     kept: Mask = np.ones(len(rows), np.bool_)
     kept[places] = False
     return rows[kept]
+
+
+def _sorted(values: Words) -> tuple[Indices, Words]:
+    """The stable order, and the values in it. Without repeats, a sort several times quicker gives it too."""
+    ordered = np.sort(values)
+    return values.argsort(kind="stable" if (ordered[1:] == ordered[:-1]).any() else None), ordered
 
 
 def _in_unequal_buckets(left: Words, right: Words, shift: int) -> tuple[Indices, Indices]:

@@ -51,8 +51,8 @@ class Base:
         stored[index.repeats] = 0
         uneven = stored != given
         places = np.flatnonzero(uneven)
-        old = np.union1d(places, index.repeats[uneven.take(firsts)])
-        new = places.repeat(given.take(places))
+        uneven[index.repeats] = uneven.take(firsts)
+        old, new = np.flatnonzero(uneven), places.repeat(given.take(places))
         gone, copies = unmatched(rows.take(old), rows.take(new))
         if len(copies):
             more.append(pa.record_batch(self.side.fetch(new.take(copies), schema.names)))
