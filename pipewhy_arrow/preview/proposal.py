@@ -150,14 +150,17 @@ def propose(
     reads: dict[int, list[int]] = defaultdict(list)
     for source, target in zip(*(ends.tolist() for ends in table_pairs(draft, edges)), strict=True):
         reads[target] += [source] * (source != target)
-    tables = {
-        id_: project.tables[model.node.master.value]
+    placed = [
+        (id_, project.tables[model.node.master.value])
         for project, each in zip(projects, recorded, strict=False)
         for id_, model in each.models
         if model.node.master
         and model.node.kind is NodeKind.DATASET
         and model.node.master.value in project.tables
-    }
+    ]
+    # A seed's table may also be declared as a source.
+    seeds = {id_: table.seed for id_, table in placed if table.seed}
+    tables = {id_: replace(table, seed=seeds.get(id_)) for id_, table in placed}
     notes = [
         note for payload in payloads for note in payload.problems if note not in scanned.snapshot.limitations
     ]

@@ -261,3 +261,15 @@ def test_a_date_from_a_macro_is_not_taken_for_the_time_of_the_run(dbt, tmp_path,
     project.dbt("compile")
     assert project.preview() == (1, {"daily": "CHANGED", "counts": "CHANGED"})
     assert (project.found["daily"]["rows_added"], project.found["daily"]["rows_modified"]) == (1, 0)
+
+
+def test_a_seed_that_is_read_as_a_source(dbt, tmp_path, monkeypatch):
+    monkeypatch.setitem(FILES, "models/seeded.yml", "sources: [{name: mart, tables: [{name: rates}]}]")
+    monkeypatch.setitem(
+        FILES,
+        "models/counts.sql",
+        "-- depends_on: {{ ref('rates') }}\nselect sum(rate) as n from {{ source('mart', 'rates') }}",
+    )
+    project = Project(tmp_path, dbt, None)
+    project.edit("seeds/rates.csv", "sent,2", "sent,3")
+    assert project.preview() == (1, BELOW | dict.fromkeys(["rates", "counts"], "CHANGED"))
