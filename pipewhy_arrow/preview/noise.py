@@ -53,6 +53,14 @@ def is_renumbered(sets: RowSets, rows: tuple[Side, Side], ranked: tuple[Side, Si
     return sets.minus(*ranked).row_count > others.row_count
 
 
+def loses_values(sets: RowSets, quiet: Side, new: Side, variants: Sequence[Side]) -> bool:
+    """Whether taking out the noise changed the values of a column that has the same ones under any tie."""
+    return any(
+        all(sets.equal(only(new, [name]), each) for each in variants)
+        for name in sets.differing_columns(quiet, new)
+    )
+
+
 def with_tied_cells(
     sets: RowSets, new: Side, lost: Side, variants: Sequence[Side], key: Sequence[str]
 ) -> Side:

@@ -18,7 +18,7 @@ from pipewhy_arrow.diff.side import Side, other_case, side_of
 from pipewhy_arrow.logic.parser import Parser
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.preview.case import spelled
-from pipewhy_arrow.preview.noise import is_renumbered, settled, with_tied_cells
+from pipewhy_arrow.preview.noise import is_renumbered, loses_values, settled, with_tied_cells
 from pipewhy_arrow.preview.patch import Base, Patch
 from pipewhy_arrow.replay.checks import Checker
 from pipewhy_arrow.replay.rows import (
@@ -252,8 +252,9 @@ class Comparer:
             return found
         was, now = self._checked(rows, new.rows, chance)
         ranked = self._checked(old.ranked if isinstance(old, Run) else old, new.ranked, chance)
+        as_it_ran = replace(found, remark=f"ties in {new.tied_expressions} decide some of these counts")
         if is_renumbered(self.sets, (was, now), ranked):
-            return replace(found, remark=f"ties in {new.tied_expressions} decide some of these counts")
+            return as_it_ran
         lost, gained = self.sets.leftovers(was, now)
         variants = ([only(each, now.schema.names) for each in group] for group in (samples, bounds))
         left = unexcused(self.sets, now, gained, lost, *variants)
@@ -273,6 +274,9 @@ class Comparer:
                 real = left.extra, united(left.missing, spare.less(np.arange(-surplus, spare.row_count)))
         quiet = settled(self.sets, rows, new.rows, real, self._key(was), excused)
         quiet = with_tied_cells(self.sets, quiet, left.extra, [*samples, *bounds], self._key(was))
+        choices = [each for each in bounds if each.row_count != now.row_count]
+        if loses_values(self.sets, quiet, now, [*samples, *choices]):
+            return as_it_ran
         return replace(self.rows(rows, quiet, chance), order=new.tied_expressions)
 
     def rows(

@@ -318,6 +318,20 @@ def test_row_numbers_that_an_edit_shifts_are_no_noise(key, expected, tmp_path):
     assert counts(pipeline, "noisy") == (1, 0, 0)
 
 
+def test_ties_in_the_key_do_not_bend_a_sum(tmp_path):
+    pipeline = Pipeline(tmp_path, '[datasets.noisy]\nkey = ["place"]\n')
+    pipeline.execute("CREATE TABLE raw AS SELECT range // 7 AS shop, range * range AS amount FROM range(700)")
+    noisy = "SELECT row_number() OVER (ORDER BY shop) AS place, shop, amount FROM "
+    pipeline.write(noisy=noisy + "raw")
+    pipeline.build()
+    pipeline.scan()
+    previewed(pipeline, noisy=noisy + "(SELECT shop + 1 AS shop, amount FROM raw UNION ALL SELECT 0, 5)")
+    sums = {
+        each["column"]: int(each["after"]) - int(each["before"]) for each in pipeline.found["noisy"]["sums"]
+    }
+    assert sums == {"shop": 700, "amount": 5}
+
+
 def test_new_rows_that_tie_all_count(tmp_path):
     pipeline = shop(tmp_path)
     first = "SELECT * FROM copies QUALIFY row_number() OVER (PARTITION BY shop ORDER BY id) <= 3"
