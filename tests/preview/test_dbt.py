@@ -273,3 +273,14 @@ def test_a_seed_that_is_read_as_a_source(dbt, tmp_path, monkeypatch):
     project = Project(tmp_path, dbt, None)
     project.edit("seeds/rates.csv", "sent,2", "sent,3")
     assert project.preview() == (1, BELOW | dict.fromkeys(["rates", "counts"], "CHANGED"))
+
+
+def test_a_model_that_is_renamed_only_in_case(dbt, tmp_path):
+    project = Project(tmp_path, dbt, None)
+    (tmp_path / "models/counts.sql").rename(tmp_path / "models/Counts.sql")
+    project.edit("models/staged.sql", "config(", "config(alias='Staged', ")
+    for target in ("prod", "dev"):
+        project.dbt("compile", "-t", target)
+        assert project.preview()[0] == 1
+        renamed = {name: row["renamed_to"] for name, row in project.found.items() if row.get("renamed_to")}
+        assert renamed == {"counts": "Counts", "staged": "Staged"}
