@@ -18,9 +18,11 @@ import duckdb
 
 from pipewhy_arrow import Workspace
 from pipewhy_arrow.store.layout import FORMAT_VERSION
+from pipewhy_arrow.workspace import demo
 
 ROOT = Path(__file__).parents[2]
 FORMATS = ROOT / "fixtures/formats"
+FOLDERS = ("bundle", "bundle_of_digests", "archive")
 
 # With the demo's, these give each kind of retention, partitions, a folder of files and a checked copy.
 CONFIG = """
@@ -37,6 +39,9 @@ retain = "rows"
 key = ["id"]
 partition_by = "month(day)"
 expect = "append"
+retain = "rows"
+
+[datasets.clicks]
 retain = "rows"
 
 [datasets.raw_orders]
@@ -59,8 +64,10 @@ COPY (
 ) TO 'lake/visits/{0}.parquet'
 """
 BACKUP = "CREATE TABLE payments_backup AS FROM raw_payments"
+# Large enough for two scans to share its file of rows.
+CLICKS = "CREATE TABLE clicks AS SELECT range AS id, md5(range::VARCHAR) AS visitor FROM range(1500)"
 FAULTS = (
-    "UPDATE raw_payments SET amount = amount * 100 WHERE id = 4",
+    "DELETE FROM clicks WHERE id = 700; INSERT INTO clicks VALUES (1500, 'new')",
     "DELETE FROM raw_orders WHERE id = 5",
     "UPDATE payments_backup SET amount = 0 WHERE id = 9",
 )
@@ -73,7 +80,11 @@ ANSWERS = {
     "check": lambda workspace: workspace.check(),
     "trace": lambda workspace: workspace.trace("raw_payments"),
     "incident": lambda workspace: workspace.show_incident(1),
+    "diff of shared rows": lambda workspace: workspace.diff("clicks"),
+    "rows of an old scan": lambda workspace: workspace.sql("FROM daily_revenue", at="good"),
+    "baseline": lambda workspace: workspace.baseline("raw_payments"),
 }
+"""A format has the answers that there were when it was recorded."""
 
 
 def build(root, *changes):
@@ -101,14 +112,19 @@ def views(workspace, folder=()):
         return {name: plain(connection.sql(f"FROM {name}").to_arrow_table()) for name in names}
 
 
-def answers(workspace):
-    return {name: plain(ask(workspace).batch) for name, ask in ANSWERS.items()}
+def answers(workspace, names=ANSWERS):
+    return {name: plain(ANSWERS[name](workspace).batch) for name in names}
 
 
 ISSUED = """
 pipewhy impact raw_payments.amount --rename amount_cents
 pipewhy lineage export orders --profile arrow --redaction internal --output orders.arrow
 """
+
+
+def incident_at(workspace, name):
+    rows = workspace.incidents().batch.to_pylist()
+    return next(row["incident_id"] for row in rows if row["dataset"].endswith(f".{name}"))
 
 
 def story(root):
@@ -134,15 +150,16 @@ def story(root):
     with (root / "pipewhy.toml").open("a", encoding="utf-8") as config:
         config.write(CONFIG)
     (root / "lake/visits").mkdir(parents=True)
-    build(root, BACKUP, VISITS.format(1))
+    build(root, BACKUP, CLICKS, VISITS.format(1))
     for _ in range(3):
         workspace.scan()
     workspace.resolve_incident(1, note="Keyed in twice")
     workspace.gc(keep_last=2)
-    build(root, *FAULTS[1:], VISITS.format(2))
+    build(root, *FAULTS, VISITS.format(2))
     workspace.scan("last")
     workspace.why()
     workspace.ack_incident(2)
+    workspace.accept_incident(incident_at(workspace, "clicks"))
     return workspace
 
 
@@ -152,18 +169,20 @@ def record(target):
         workspace = story(root)
         with chdir(root):
             workspace.export("bundle", values=True, sketches=True)
+            workspace.export("bundle_of_digests")
             workspace.archive_incidents("archive")
         target.mkdir(parents=True)
-        for name in ("bundle", "archive"):
+        for name in FOLDERS:
             shutil.copytree(root / name, target / name)
         for name in ("models", "lake"):
             shutil.copytree(root / name, target / "workspace" / name)
         shutil.copy(root / "pipewhy.toml", target / "workspace")
-        load = [(root / "load.sql").read_text(encoding="utf-8").strip("\n;"), FAULTS[0], BACKUP, *FAULTS[1:]]
+        day = (root / "load.sql").read_text(encoding="utf-8").strip("\n;")
+        load = [*[day] * (demo._GOOD_DAYS + 1), demo._FAULT, BACKUP, CLICKS, *FAULTS]
         (target / "workspace/load.sql").write_text("".join(f"{each};\n" for each in load), encoding="utf-8")
         # Under its own name, and with its own .gitignore, git would leave it out.
         shutil.copytree(root / ".pipewhy", target / "store", ignore=shutil.ignore_patterns(".gitignore"))
-        held = {name: views(workspace, root / name) for name in ("bundle", "archive")}
+        held = {name: views(workspace, root / name) for name in FOLDERS}
         held |= {"store": views(workspace), "answers": answers(workspace)}
     for name, tables in held.items():
         lines = ",\n".join(f"{json.dumps(key)}: {json.dumps(table)}" for key, table in tables.items())

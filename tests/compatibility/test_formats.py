@@ -63,7 +63,8 @@ def test_the_store_shows_all_that_it_held(recorded, workspace):
 
 
 def test_the_store_gives_the_same_answers(recorded, workspace):
-    assert_holds(answers(workspace), expected(recorded, "answers"), but=NOT_STORED)
+    wanted = expected(recorded, "answers")
+    assert_holds(answers(workspace, wanted), wanted, but=NOT_STORED)
 
 
 def test_its_history_goes_on(workspace):
@@ -95,9 +96,12 @@ def test_its_retained_rows_teach_a_baseline(workspace):
     assert "against 3.55 to 6.08" in row["detail"]
 
 
-@pytest.mark.parametrize("name", ["bundle", "archive"])
-def test_a_folder_shows_all_that_it_held(recorded, empty, name):
-    assert_holds(views(empty, recorded / name), expected(recorded, name))
+@pytest.mark.parametrize(
+    "folder",
+    sorted(path.parent.relative_to(FORMATS).as_posix() for path in FORMATS.glob("*/*/manifest.json")),
+)
+def test_a_folder_shows_all_that_it_held(empty, folder):
+    assert_holds(views(empty, FORMATS / folder), expected(FORMATS, folder))
 
 
 def test_the_bundle_is_imported_and_its_sketches_compare(recorded, empty):
