@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Final, Literal
+from typing import Final, Literal, Protocol
 
 import numpy as np
 
@@ -22,6 +22,11 @@ from pipewhy_arrow.diff.tolerance import Tolerated, tolerate
 LEAST_BATCH: Final = 8
 """With fewer different rows, a batch can be all pairs by chance, unless equal rows are rare in its table."""
 _CHANCE: Final = 1e-4
+
+
+class Samples(Protocol):
+    def __call__(self, count: int, telling: Collection[str] = ()) -> list[str]:
+        """Where a line has room for only some of a row's columns, the ``telling`` ones come first."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class RowChanges:
     rows. The rest hold the same rows as before. None for a sketch."""
     pattern: Callable[[], str | None] = lambda: None
     """One line that is true of every changed row that it names."""
-    samples: Callable[[int], list[str]] = lambda count: []
+    samples: Samples = lambda count, telling=(): []
     """The first few changed rows, a line each, modified ones first: ``id=4  amount 2500 -> 25000``."""
 
     diff: RowDiff | None = None
@@ -153,14 +158,14 @@ def changes_of(
     )
 
 
-def _samples(diff: RowDiff, left: Tolerated, count: int) -> list[str]:
+def _samples(diff: RowDiff, left: Tolerated, count: int, telling: Collection[str] = ()) -> list[str]:
     lines = edit_lines(left.edits, diff.key, count, texts)
     room = count - len(lines)
     # With no key an edit is a removed and an added row, so neither kind may crowd out the other.
     removed = left.removed[: max((room + 1) // 2, room - len(left.added))]
     added = left.added[: room - len(removed)]
     if len(removed):
-        lines += row_lines("removed", diff.removed_rows.take(removed), diff.key, texts)
+        lines += row_lines("removed", diff.removed_rows.take(removed), diff.key, texts, telling)
     if len(added):
-        lines += row_lines("added", diff.added_rows.take(added), diff.key, texts)
+        lines += row_lines("added", diff.added_rows.take(added), diff.key, texts, telling)
     return lines

@@ -79,7 +79,11 @@ def pattern(
     if diff.removed and diff.added:
         return _replaced(diff, texts, scope)
     if diff.added:
-        telling = [name for name in diff.columns if not _is_latest(diff.after, diff.added_rows, name)]
+        telling = [
+            name
+            for name in diff.columns
+            if not (_is_latest(diff.after, diff.added_rows, name) or _is_first_state(diff, name))
+        ]
         return _joined(_copies(diff), scope(diff.after, [diff.added_rows], telling))
     return scope(diff.before, [diff.removed_rows], diff.columns) if diff.removed else None
 
@@ -91,6 +95,13 @@ def _is_latest(table: Side, added: Rows, name: str) -> bool:
     if not dated or values.null_count or (earliest := pc.min(values)) != pc.max(values):
         return False
     return not any(table.each([name], lambda batch, _: pc.any(pc.greater(batch[name], earliest)).as_py()))
+
+
+def _is_first_state(diff: RowDiff, name: str) -> bool:
+    """Whether new rows have only values that older rows are leaving, such as a status. That is no news."""
+    if diff.part_of is None or (left := diff.part_of.edits.changed.get(name)) is None:
+        return False
+    return bool(np.isin(diff.added_rows.cells[name], diff.part_of.edits.old.cells[name][left]).all())
 
 
 def _same_cells(some: Edits, every: Edits) -> bool:

@@ -166,6 +166,7 @@ class RowDiff:
         self, before: Side, after: Side, key: Sequence[str] = (), matching: Matching | None = None
     ) -> None:
         self.before, self.after, self.key = before, after, tuple(key)
+        self.part_of: RowDiff | None = None
         old_names = set(before.schema.names)
         self.columns = [name for name in after.schema.names if name in old_names]
         if key and not matching and min(len(before.reads), len(after.reads)) > 1:
@@ -213,6 +214,7 @@ class RowDiff:
     def part(self, old: Indices, new: Indices, modified: int) -> "RowDiff":
         """Some of the rows that differ, by their places in ``old`` and ``new``. The first are pairs."""
         part = copy(self)
+        part.part_of = self.part_of or self
         for name in ("edits", "removed_rows", "added_rows"):
             vars(part).pop(name, None)
         part.old, part.new = self.old.take(old), self.new.take(new)

@@ -1,6 +1,6 @@
 """A few changed rows, a line each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Final
 
 import numpy as np
@@ -17,6 +17,9 @@ Texts = Callable[[pa.Array], list[str | None]]
 _COLUMNS: Final = 4
 _WIDTH: Final = 40
 _LEAD: Final = 10
+_LINE: Final = 100
+_MEASURED: Final = 20
+"""The rows and columns whose widths decide which columns are shown."""
 
 
 def literals(array: pa.Array, texts: Texts) -> list[str]:
@@ -44,11 +47,33 @@ def edit_lines(edits: Edits, key: Sequence[str], count: int, texts: Texts) -> li
     return lines
 
 
-def row_lines(change: str, rows: Rows, key: Sequence[str], texts: Texts) -> list[str]:
-    """Whole rows, key first, as in ``added  id=7 amount=100``."""
-    names = [*key, *(name for name in rows.columns if name not in key)]
-    shown = names[: len(key) + _COLUMNS]
-    return [f"{change}  {cells}{_more(len(names) - len(shown))}" for cells in _cells(rows, shown, texts)]
+def row_lines(
+    change: str, rows: Rows, key: Sequence[str], texts: Texts, telling: Collection[str] = ()
+) -> list[str]:
+    """Whole rows, as in ``added  id=7 amount=100``: the key, the ``telling`` columns, and a few others."""
+    others = [name for name in rows.columns if name not in key]
+    ranked = sorted(others, key=lambda name: name not in telling)
+    # With no key, any column may be what tells one row from another.
+    chosen = _fitting(rows, key, ranked, texts, telling) if key else ranked[:_COLUMNS]
+    shown = [*key, *(name for name in others if name in chosen)]
+    return [f"{change}  {cells}{_more(len(others) - len(chosen))}" for cells in _cells(rows, shown, texts)]
+
+
+def _fitting(
+    rows: Rows, key: Sequence[str], ranked: Sequence[str], texts: Texts, telling: Collection[str]
+) -> list[str]:
+    """The first columns or, if they make too long a line, short ones in place of those such as UUIDs."""
+    first, names = rows.slice(0, min(rows.count, _MEASURED)), ranked[:_MEASURED]
+    widths = {name: 1 + max(map(len, _cells(first, [name], texts)), default=0) for name in (*key, *names)}
+    room = _LINE - sum(widths[name] for name in key)
+    if sum(widths[name] for name in names[:_COLUMNS]) <= room:
+        return list(names[:_COLUMNS])
+    chosen: list[str] = []
+    for name in sorted(names, key=lambda name: (name not in telling, widths[name] > _WIDTH)):
+        if len(chosen) < _COLUMNS and (name in telling or not chosen or widths[name] <= room):
+            chosen.append(name)
+            room -= widths[name]
+    return chosen
 
 
 def shortened(text: str, start: int = 0) -> str:

@@ -110,8 +110,6 @@ def _row(
         if rows.method != "ranges":
             row |= {"rows_added": rows.added, "rows_removed": rows.removed, "rows_modified": rows.modified}
         row |= {"key": rows.key, "key_origin": kept.key_origin if rows.key else None}
-        if described and role in ALARMING:
-            row |= {"pattern": rows.pattern(), "samples": rows.samples(_SAMPLES)}
     if role is Role.EXPOSED and artifact_id in pair.failed_checks:
         row["explanations"] = [Explanation.STALE]
     replay = (
@@ -126,6 +124,11 @@ def _row(
         row |= _change(pair, artifact_id, change, described)
         if replay and replay.status is ReplayStatus.STALE and wording.STALE not in row["detail"]:
             row["detail"] += f"; {wording.STALE}"
+    if rows and described and role in ALARMING:
+        blamed = (
+            row["columns"] if len(row["columns"]) < len(pair.children(artifact_id, NodeKind.COLUMN)) else ()
+        )
+        row |= {"pattern": rows.pattern(), "samples": rows.samples(_SAMPLES, blamed)}
     if unbuilt := kept.unbuilt:
         row["detail"] = "; ".join(filter(None, [row["detail"], Unbuilt(unbuilt).phrase]))
     return row

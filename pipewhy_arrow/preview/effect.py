@@ -105,7 +105,7 @@ def effect_of(found: Compared, *, described: bool) -> Effect:
         found.remark,
         old=old,
         new=new,
-        changes=replace(summary, pattern=lambda: pattern, samples=lambda n: samples[:n]),
+        changes=replace(summary, pattern=lambda: pattern, samples=lambda count, telling=(): samples[:count]),
         sums=list(_moved_sums(found, same_columns(old, new))),
         added=found.added,
         dropped=found.dropped,

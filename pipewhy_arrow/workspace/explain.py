@@ -227,6 +227,8 @@ class _Inquiry:
         judged = classifier.judge(artifact_id).get(artifact_id)
         verdict = judged and judged.verdict
         if verdict and (verdict.role in ALARMING or Explanation.RESTORED in verdict.explanations):
+            rows = classifier.pair.rows(artifact_id)
+            changes.whole = rows.diff if rows else None
             return breaking_changes(classifier.pair, artifact_id, changes)
         return np.zeros(changes.count, np.bool_)
 

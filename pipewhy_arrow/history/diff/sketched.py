@@ -1,6 +1,6 @@
 """What sketches can tell of a table that was too large to retain: exact counts, and some keys and values."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -285,7 +285,7 @@ def _changes(found: Difference) -> RowChanges:
     )
 
 
-def _samples(found: Difference, count: int) -> list[str]:
+def _samples(found: Difference, count: int, telling: Collection[str] = ()) -> list[str]:
     lines: list[str] = []
     for verb, new, paired in (("modified", True, True), ("removed", False, False), ("added", True, False)):
         if (keys := found.keys(new=new, paired=paired)) is not None:

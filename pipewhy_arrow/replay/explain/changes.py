@@ -73,6 +73,8 @@ class Changes:
         self._was = narrowed(old, needed)
         self.reshaped = self._is_reshaped(needed)
         self.diff: RowDiff | None = None
+        self.whole: RowDiff | None = None
+        """The difference in all columns, where a caller has it at hand."""
         self.count = 1
         if self.reshaped:
             return
@@ -161,7 +163,9 @@ class Changes:
         return found
 
     def diff_of(self, changes: Indices) -> RowDiff:
-        return RowDiff(_side(self.old_rows(changes)[0]), _side(self.new_rows(changes)[0]), self.key)
+        part = RowDiff(_side(self.old_rows(changes)[0]), _side(self.new_rows(changes)[0]), self.key)
+        part.part_of = self.whole
+        return part
 
 
 def breaking_changes(states: StatePair, artifact_id: int, changes: Changes) -> Mask:

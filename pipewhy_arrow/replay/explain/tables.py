@@ -1,6 +1,6 @@
 """The answers of ``explain``: a row for each cause, or for each source row behind one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Final
@@ -8,7 +8,7 @@ from typing import Any, Final
 import numpy as np
 import pyarrow as pa
 
-from pipewhy_arrow.diff.cell_text import texts
+from pipewhy_arrow.diff.cell_text import is_number, texts
 from pipewhy_arrow.diff.changes import changes_of
 from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.diff.table import diff_columns, joined
@@ -83,6 +83,11 @@ def _without(attribution: Attribution, cause: Cause) -> float | None:
         return None
 
 
+def _numbers_read(diff: RowDiff, needed: Collection[str]) -> list[str]:
+    schema = diff.after.schema
+    return [name for name in diff.columns if name in needed and is_number(schema.field(name).type)]
+
+
 def _with_rows(attribution: Attribution, cause: Cause, row: dict[str, Any]) -> Explained:
     try:
         trace = Trace(attribution, cause)
@@ -96,7 +101,7 @@ def _with_rows(attribution: Attribution, cause: Cause, row: dict[str, Any]) -> E
         "rows_removed": diff.removed,
         "rows_modified": diff.modified,
         "pattern": described(trace, reach, scoped=not cause.routine) if len(reach.changes) else None,
-        "samples": changes_of(diff, None).samples(_SAMPLES),
+        "samples": changes_of(diff, None).samples(_SAMPLES, _numbers_read(diff, trace.changes.needed)),
     }
     needed = trace.changes.needed
     columns = [name for name in diff.edits.changed if name in needed] or needed
