@@ -91,6 +91,14 @@ class Parser:
         question = Question(logic.sql, logic.dialect, name, tuple(columns), schemas, merged)
         return self._cached(ColumnLineage, ("columns", question), lambda: self._columns(question))
 
+    def query_columns(
+        self, query: str, columns: Sequence[str], inputs: Mapping[str, Sequence[str]]
+    ) -> ColumnLineage:
+        """The same for a DuckDB query that builds no dataset."""
+        schemas = tuple((table, tuple(names)) for table, names in inputs.items())
+        question = Question(query, "duckdb", None, tuple(columns), schemas, False)
+        return self._cached(ColumnLineage, ("columns", question), lambda: self._columns(question))
+
     def translated(self, statement: str, dialect: str) -> str:
         """One statement as DuckDB's SQL; empty if it cannot be."""
 

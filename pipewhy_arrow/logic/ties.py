@@ -45,6 +45,26 @@ def ties_of(query: str) -> Ties:
         return Ties()
 
 
+def as_chance(query: str) -> str | None:
+    """The query with ``random()`` for each value that ties may decide, so that lineage shows their reach.
+
+    None if they may choose its rows directly, as in a LIMIT.
+
+    >>> as_chance("SELECT a, lag(b) OVER (ORDER BY a) AS c FROM t")
+    'SELECT a, RANDOM() AS c FROM t'
+    """
+    try:
+        tree = sqlglot.parse_one(query, read=DUCKDB)
+    except sqlglot.errors.SqlglotError:
+        return None
+    sites = list(_sites(tree))
+    if not sites or any(isinstance(site, exp.Limit | exp.Distinct) for site in sites):
+        return None
+    for site in reversed(sites):
+        site.replace(exp.Rand())
+    return tree.sql(DUCKDB)
+
+
 def _sites(tree: exp.Expr) -> Iterator[exp.Expr]:
     for node in tree.walk():
         if isinstance(node, exp.Window):

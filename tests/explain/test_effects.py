@@ -50,3 +50,31 @@ def test_an_effect_is_found_above_a_last_table_that_changed_for_another_reason(t
         pipeline.scan()
     [entry] = [row for row in pipeline.workspace.why().batch.to_pylist() if row["role"] == "ENTRY_POINT"]
     assert entry["effects"] == OWN
+
+
+PLACE = "row_number() OVER (PARTITION BY day ORDER BY fee)"
+
+
+@pytest.mark.parametrize(
+    ("numbered", "effects"),
+    [
+        (f"SELECT *, {PLACE} AS place FROM raw", ["n.s +97 on 2026-03-01"]),
+        (f"SELECT *, 1 AS place FROM raw QUALIFY {PLACE} < 9", []),
+        ("SELECT *, 1 AS place FROM raw ORDER BY fee LIMIT 12", []),
+    ],
+    ids=["in a column", "in a filter", "in a limit"],
+)
+def test_an_effect_passes_ties_only_where_they_cannot_reach_it(numbered, effects, tmp_path):
+    pipeline = Pipeline(tmp_path)
+    pipeline.execute("CREATE TABLE raw (id INT PRIMARY KEY, day DATE, amount INT, fee INT)")
+    sums = "sum(amount)::BIGINT AS s, sum(amount * place)::BIGINT AS by_place"
+    pipeline.write(m=numbered, n=f"SELECT day, {sums} FROM m GROUP BY day")
+    for load in (LOAD.format(0, 18), "UPDATE raw SET amount = 100 WHERE id = 3"):
+        pipeline.execute(load)
+        pipeline.build()
+        pipeline.execute(f"CREATE OR REPLACE TABLE m AS {numbered.replace('BY fee', 'BY fee, hash(id)')}")
+        pipeline.build("n")
+        pipeline.scan()
+    rows = {row["short_name"]: row for row in pipeline.workspace.why().batch.to_pylist()}
+    assert "ORDER_DEPENDENT" in rows["m"]["explanations"]
+    assert rows["raw"]["effects"] == effects

@@ -4,7 +4,8 @@ They run as one query, so DuckDB reads only the columns and rows that the answer
 cannot be part of one, such as a script, runs apart.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -225,6 +226,28 @@ class Chain:
                     ):
                         return None
         return found
+
+    def beyond_ties(self, tied: Collection[int], names: Sequence[str]) -> list[str]:
+        """Those of the root's columns that ties in these models cannot reach, if they choose no rows."""
+        from pipewhy_arrow.logic.ties import as_chance
+
+        if any(map(self._is_apart, self.steps)):
+            return []
+        marked = copy(self)
+        marked.steps = dict(self.steps)
+        for id_ in self.steps.keys() & tied:
+            version = self.steps[id_].new
+            if (query := as_chance(version.program.query)) is None:
+                return []
+            by_chance = replace(version, program=replace(version.program, query=query))
+            marked.steps[id_] = replace(self.steps[id_], new=by_chance)
+        program, inputs = marked._composed(f"SELECT * FROM {TABLE}", self.root, self.stored(1), {})
+        tables = {name.dotted: table.names for name, table in inputs.items()}
+        lineage = self._parser.query_columns(program.query, names, tables)
+        if lineage.problem or lineage.rows.volatile or not lineage.rows.resolved:
+            return []
+        columns = zip(names, lineage.columns, strict=True)
+        return [name for name, made in columns if made and made.resolved and not made.volatile]
 
     def _is_apart(self, id_: int) -> bool:
         step, root = self.steps[id_], self.steps[self.root].new.program

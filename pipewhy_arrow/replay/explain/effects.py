@@ -25,6 +25,7 @@ from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.table import Findings
 from pipewhy_arrow.history.measures import is_fed_from_outside
+from pipewhy_arrow.kernels.traverse import reach
 from pipewhy_arrow.logic.program import Program
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.replay.explain.attribution import Replay
@@ -34,7 +35,7 @@ from pipewhy_arrow.replay.explain.number import TABLE
 from pipewhy_arrow.replay.rows import as_table
 from pipewhy_arrow.replay.sandbox import Input
 from pipewhy_arrow.replay.scans import Scan
-from pipewhy_arrow.schema.codes import Explanation, ReplayStatus, Role, Status
+from pipewhy_arrow.schema.codes import Explanation, NodeKind, ReplayStatus, Role, Status
 from pipewhy_arrow.schema.text import counted, figure, quote_name, quote_text
 
 _MOST: Final = 3
@@ -91,8 +92,20 @@ class _Search:
     def ends(self, entry: int, shown: set[int]) -> Iterator[list[tuple[int, set[int]]]]:
         """The last tables to which replay can follow an entry point, each with the models on the way.
 
-        Then come the last of the other tables, and so on.
+        Then come the last of the other tables, and so on. Ties may reach all that is below them, so
+        only the first try goes past them.
         """
+        if self._tied - {entry}:
+            farthest = next(self._ends(entry, shown, barriers=set()), [])
+            if any(between & (self._tied - {entry}) for _, between in farthest):
+                yield farthest
+        yield from self._ends(entry, shown, barriers=self._tied)
+
+    @cached_property
+    def _tied(self) -> set[int]:
+        return {id_ for id_, each in self._judged.items() if each.traits.replay and each.traits.replay.order}
+
+    def _ends(self, entry: int, shown: set[int], barriers: set[int]) -> Iterator[list[tuple[int, set[int]]]]:
         states, ways, blocked = self._states, {entry: {entry}}, set[int]()
         for id_ in sorted(self._judged, key=lambda id_: states.component[id_]):
             inputs = set(states.inputs(id_).tolist()) - {id_}
@@ -102,7 +115,7 @@ class _Search:
             if (
                 replayed
                 and replayed.status is ReplayStatus.REPRODUCED
-                and not (replayed.order or inputs & blocked)
+                and not (id_ in barriers or inputs & blocked)
             ):
                 ways[id_] = {id_}.union(*(ways[each] for each in inputs if each in ways))
             else:
@@ -140,7 +153,13 @@ class _Search:
         stored = after.input(end).side.schema
         record = after.snapshot.record(end)
         names = [name for name in stored.names if name not in map(after.name, record.volatile_ids)]
+        if tied := self._tied & between - {entry}:
+            names = chain.beyond_ties(tied, names)
+            if not names or not set(after.key(end)) <= set(names):
+                return
         labels, measures = _labels_and_measures(stored, names, after.key(end))
+        if self._is_source(entry):
+            measures = self._made_from_fault(entry, end, measures) or measures
         query = f"SELECT {', '.join(map(quote_name, [*labels, *measures])) or 1} FROM {TABLE}"
         if self._is_source(entry):
             # Its old rows may hold what the models read under other names.
@@ -165,6 +184,15 @@ class _Search:
         if not any(found) and (gained := new.row_count - old.row_count):
             text = f"{name} {figure(gained, signed=True)} row{'s' * (abs(gained) > 1)}"
             yield Effect(abs(gained), text, self._command(name, []))
+
+    def _made_from_fault(self, entry: int, end: int, measures: Sequence[str]) -> list[str]:
+        """New rows with one unusual column also add to a count of rows, which is not their fault."""
+        states = self._states
+        faulty = np.concatenate([part.ids for part in self._judged[entry].leading])
+        reached = reach(*states.index.forward.along(), faulty)
+        columns = states.children(end, NodeKind.COLUMN)
+        names = set(states.nodes.names(columns[reached.take(columns)]).to_pylist())
+        return [name for name in measures if name in names]
 
     def _is_partly_routine(self, entry: int, changes: Changes) -> bool:
         """Whether to put back the whole table would undo routine rows, or a column that was only added."""
@@ -194,7 +222,9 @@ class _Search:
         if len(cell) == 1 and pa.types.is_temporal(cell[0].type) and not cell[0].null_count:
             place = f" on {texts(cell[0])[0]}"
         else:
-            place = f" where {' and '.join(map(shortened, tests))}" * bool(tests)
+            parts = (test.partition(" = ") for test in tests)
+            brief = [column + sign + shortened(literal) for column, sign, literal in parts]
+            place = f" where {' and '.join(brief)}" * bool(tests)
         more = f" ({counted(cells - 1, 'other row')} also moved)" * (cells > 1)
         node = f"{name}.{measure}"
         return Effect(
