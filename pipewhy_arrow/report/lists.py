@@ -49,7 +49,8 @@ def trace_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     }
     context = read_metadata(batch.schema).context
     side = "downstream" if context["direction"] == "forward" else "upstream"
-    yield from _list(batch, page, columns, f"Nothing was found {side} of {context['node']}.")
+    hint = " For what it is made from, add --up." * (side == "downstream")
+    yield from _list(batch, page, columns, f"Nothing was found {side} of {context['node']}.{hint}")
 
 
 def impact_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
@@ -82,11 +83,11 @@ def models_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
                 if row[f"rows_{kind}"]
             ]
             status = row["status"].lower().replace("_", " ")
-            yield from page.paragraph(
-                f"{row['dataset']}  {status}: {'; '.join([row['detail'], *counts])}", "  "
-            )
-            for sample in row["samples"]:
-                yield from page.paragraph(sample, "      ")
+            said = f"{row['dataset']}  {status}: {'; '.join([row['detail'], *counts])}"
+            first, *rest = page.paragraph(said, "      ")
+            yield from [first[4:], *rest]
+            if row["samples"]:
+                yield from page.verbatim(row["samples"], "      ")
     for limitation in metadata.limitations:
         yield from page.paragraph(limitation.message, "")
 

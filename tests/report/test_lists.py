@@ -54,6 +54,7 @@ def test_an_empty_list_says_so_unless_a_limit_emptied_it(broken):
     assert broken.run("trace", "raw", "--up").stdout.startswith(
         "Nothing was found upstream of shop.main.raw."
     )
+    assert "add --up" in broken.run("trace", "totals").stdout
     assert "Nothing was found" not in broken.run("trace", "raw", "--limit", 0).stdout
 
 
