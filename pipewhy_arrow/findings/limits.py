@@ -11,7 +11,7 @@ from pipewhy_arrow.diff.changes import RowChanges
 from pipewhy_arrow.findings import growth
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.findings.rules import ALARMING
-from pipewhy_arrow.findings.scope import Scope
+from pipewhy_arrow.findings.scope import ROLES, Scope
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.ledger.governance.in_force import rejections
 from pipewhy_arrow.schema.codes import (
@@ -183,8 +183,13 @@ def _affected(
             id_ for id_ in entries if (rows := counted.get(id_)) and rows.key and rows.newly_duplicated
         ],
         LimitationCode.TOMBSTONED: [id_ for id_ in entries if pair.cut_off[id_]],
-        LimitationCode.ROWS_UNKNOWN: [id_ for id_ in entries if id_ in counted and counted[id_] is None],
-        LimitationCode.ROWS_NOT_COUNTED: [id_ for id_ in changed if id_ not in counted],
+        LimitationCode.ROWS_UNKNOWN: [
+            id_ for id_ in entries if pair.changed[id_] and id_ in counted and counted[id_] is None
+        ],
+        # No verdict waits for these counts, so they are missed only where there is something to look into.
+        LimitationCode.ROWS_NOT_COUNTED: [
+            id_ for id_ in changed if id_ not in counted and ROLES[scope.roles[id_]] is not Role.EXPECTED
+        ],
     }
     for id_, change in scope.judged.items():
         grew = change.traits.growth

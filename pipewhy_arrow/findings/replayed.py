@@ -34,6 +34,8 @@ class Replayed:
     """False if the old SQL could not be run, so that what the edit did is not known."""
     order: str | None = None
     """The expression whose ties make some cells depend on the order of rows."""
+    order_known: bool = False
+    """Replay found ties in it in a recent scan too."""
     repaired: bool = False
     """It was not what its SQL gives, and now it is."""
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 from pipewhy_arrow.baselines.loads import OF_ADDED_ROWS, ROWS, Anomaly
+from pipewhy_arrow.baselines.routine import TIMES
 from pipewhy_arrow.baselines.wording import phrase
 from pipewhy_arrow.findings.judged import Judged
 from pipewhy_arrow.findings.rules import ALARMING, Facts
@@ -70,17 +71,13 @@ _VAGUE: Final = {
 # Of a dataset that was removed, these would only repeat that something happened.
 _SAYING_LITTLE: Final = (Explanation.SOURCE_CHANGED, Explanation.UNEXPLAINED)
 _SAID_BY_ANOMALIES: Final = (Explanation.SOURCE_CHANGED, Explanation.UNUSUAL, Explanation.NOT_REFRESHED)
-_PLAIN_EDITS: Final = (
-    Statistic.MODIFIED,
-    Statistic.ROWS_MODIFIED,
-    Statistic.ROWS_REMOVED,
-    Statistic.DROPPED,
-    Statistic.RETYPED,
-)
+_EDITS_OF_ROWS: Final = (Statistic.MODIFIED, Statistic.ROWS_MODIFIED, Statistic.ROWS_REMOVED)
+_PLAIN_EDITS: Final = (*_EDITS_OF_ROWS, Statistic.DROPPED, Statistic.RETYPED)
 _DUPLICATES: Final = (Statistic.ROWS_REPEATED, Statistic.COPIES)
 _MOST_ANOMALIES: Final = 2
 
 STALE: Final = "not rebuilt since its inputs or its logic changed"
+AS_BEFORE: Final = "as before, "
 
 Namer = Callable[[int], str]
 
@@ -102,7 +99,8 @@ def detail(judged: Judged, name: Namer) -> str:
     ):
         phrases.append(f"not replayed, because {replay.reason}")
     if replay and replay.order and Explanation.ORDER_DEPENDENT in judged.verdict.explanations:
-        phrases[judged.verdict.explanations.index(Explanation.ORDER_DEPENDENT)] += f", in {replay.order}"
+        place = judged.verdict.explanations.index(Explanation.ORDER_DEPENDENT)
+        phrases[place] = f"{AS_BEFORE * replay.order_known}{phrases[place]}, in {replay.order}"
     if judged.facts.edited and judged.facts.earlier_inputs:
         phrases.append(_SHOWS[Explanation.DELAYED].format(**blanks))
     if judged.traits.growth and judged.traits.growth.closed_partition and judged.verdict.role in ALARMING:
@@ -141,12 +139,26 @@ def _filled(phrases: Mapping[Explanation, str], code: str, blanks: Mapping[str, 
 
 
 def next_step(judged: Judged, name: Namer) -> str | None:
+    if judged.verdict.role is Role.ENTRY_POINT and _may_become_routine(judged):
+        return f"Accept its incident, or wait: what {TIMES} loads have shown is routine."
     if judged.verdict.role is not Role.POSSIBLE_ENTRY_POINT:
         return None
     if judged.facts.reads_ignored:
         return "If its changes are as harmless as that column's, add its own to ignore_columns."
     step = next(step for explanation, step in _SETTLES.items() if explanation in judged.verdict.explanations)
     return step.format(**_blanks(judged.facts, name))
+
+
+def _may_become_routine(judged: Judged) -> bool:
+    """Whether a growing source also edits or removes rows, and is too new for that to be its routine."""
+    usual = judged.traits.judgement
+    if not (usual and usual.anomalies and judged.facts.stands_alone and judged.facts.expect is None):
+        return False
+    return (
+        sum(not load.cut for load in usual.past.loads) < TIMES
+        and all(each.statistic in _EDITS_OF_ROWS and each.low is None for each in usual.anomalies)
+        and bool(usual.change and usual.change.added.count)
+    )
 
 
 def _anomalies(judged: Judged) -> list[str]:

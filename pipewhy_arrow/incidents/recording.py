@@ -79,6 +79,8 @@ def record_incidents(
             incident = unresolved.get(artifact_id, latest[artifact_id])
             if _was_troubled(incident):
                 note(artifact_id, IncidentAction.RESTORED, incident)
+        elif (incident := unresolved.get(artifact_id)) and _resumed(incident, change, entry.number):
+            note(artifact_id, IncidentAction.RESTORED, incident)
     links = _new_links(log, pair, belongs, episode_ids)
     links["registry_id"] = [registry_id] * len(links["snapshot"])
     return log.extended(INCIDENT_EVENTS.from_rows(events), INCIDENT_EPISODES.batch(links))
@@ -106,6 +108,19 @@ def _was_troubled(incident: Incident) -> bool:
     """Whether the last that a scan saw of its entry point was a change, and not a repair."""
     return bool(
         [event for event in incident.history if event["snapshot"]][-1]["action"] == IncidentAction.SEEN
+    )
+
+
+def _resumed(incident: Incident, change: Judged, scan: int) -> bool:
+    """Whether its only trouble was that it stood still, and it now changes as expected again."""
+    undone = max((event["snapshot"] for event in incident.did(IncidentAction.RESTORED)), default=0)
+    troubles = [event for event in incident.sightings if event["snapshot"] > undone]
+    return (
+        change.verdict.role is Role.EXPECTED
+        and bool(change.traits.pair.changed[incident.artifact_id])
+        and bool(troubles)
+        and troubles[-1]["snapshot"] < scan
+        and all(event["explanations"] == [Explanation.NOT_REFRESHED] for event in troubles)
     )
 
 

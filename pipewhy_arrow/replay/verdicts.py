@@ -131,6 +131,9 @@ class Replayer:
         """Where a table changed and its inputs did not, the earlier scan's check tells why."""
         known = self.checker.outcomes.get(before.number, artifact_id)
         was_wrong = known is not None and known.status is ReplayStatus.NOT_REPRODUCED
+        if found.order:
+            earlier = self.checker.outcomes.earlier(before.number, artifact_id, _LOOK_BACK)
+            found = replace(found, order_known=any(each.order_dependent for _, each in earlier))
         same_inputs = all(before.content(each) == after.content(each) for each in self._reads(artifact_id))
         changed = before.has(artifact_id) and before.content(artifact_id) != after.content(artifact_id)
         if found.status is not ReplayStatus.REPRODUCED or not changed or not (was_wrong or same_inputs):

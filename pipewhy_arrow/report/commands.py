@@ -7,7 +7,7 @@ from typing import Any, Final
 import pyarrow as pa
 
 from pipewhy_arrow.report.text import Page, one_of_each
-from pipewhy_arrow.schema.codes import IncidentAction, IncidentState
+from pipewhy_arrow.schema.codes import Explanation, IncidentAction, IncidentState
 from pipewhy_arrow.schema.ledger_codes import GapState
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import read_metadata
@@ -89,8 +89,12 @@ def incident_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     yield from [page.styled(headline, "bold"), ""]
     # Without its zone, so that no time zone database is needed.
     times = batch["at"].cast(pa.timestamp("us")).to_pylist()
+    stood_still = False
     for at, event in zip(times, batch.drop_columns("at").to_pylist(), strict=True):
-        yield from page.paragraph(_what(event), f"  {at:%Y-%m-%d %H:%M}Z  {event['action'].lower():<14}")
+        if event["action"] == IncidentAction.SEEN:
+            stood_still = Explanation.NOT_REFRESHED in event["explanations"]
+        lead = f"  {at:%Y-%m-%d %H:%M}Z  {event['action'].lower():<14}"
+        yield from page.paragraph(_what(event, stood_still), lead)
     if context["changed_below"]:
         yield from ["", *page.paragraph(listing(context["changed_below"], _MOST_NAMES), "  changed below  ")]
     if context["state"] != IncidentState.RESOLVED:
@@ -98,11 +102,12 @@ def incident_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     yield from page.limits(metadata.limitations)
 
 
-def _what(event: Mapping[str, Any]) -> str:
+def _what(event: Mapping[str, Any], stood_still: bool) -> str:
     if event["snapshot"] is None:
         return event["note"] or ""
     if event["action"] == IncidentAction.RESTORED:
-        return f"scan {event['snapshot']}: the data is back as it was"
+        resumed = "it is refreshed again, though what it missed may still be missing"
+        return f"scan {event['snapshot']}: {resumed if stood_still else 'the data is back as it was'}"
     words = ", ".join(filter(None, [event["role"], *event["explanations"]]))
     return f"scan {event['snapshot']}: {words.lower().replace('_', ' ')}"
 

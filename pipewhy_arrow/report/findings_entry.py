@@ -131,7 +131,13 @@ def _rows(row: Row) -> str:
 
 
 def _notes(row: Row, step_title: str) -> Iterator[Note]:
-    if len(row["columns"]) > 1:
+    # Rows that replay finds lost or gained are so in every column.
+    whole_rows = (
+        row["basis"] == Basis.REPLAY
+        and not row["rows_modified"]
+        and (row["rows_added"] or row["rows_removed"])
+    )
+    if len(row["columns"]) > 1 and not whole_rows:
         yield Note("columns", listing(row["columns"], _MOST_NAMES))
     if row["partitions"]:
         yield Note("partitions", listing(row["partitions"], _MOST_NAMES))

@@ -9,6 +9,7 @@ from typing import Any, Final
 
 import pyarrow as pa
 
+from pipewhy_arrow.findings.wording import AS_BEFORE
 from pipewhy_arrow.report.findings_entry import (
     Entry,
     Note,
@@ -29,6 +30,10 @@ _MOST_ENTRIES: Final = 3
 _MOST_EXACT: Final = 8
 _EXACT: Final = 1
 _EDITS: Final = frozenset({Explanation.LOGIC_CHANGED, Explanation.RENDERING_CHANGED})
+_FOLLOWING: Final = (
+    [Explanation.UPSTREAM_CHANGED],
+    [Explanation.UPSTREAM_CHANGED, Explanation.ORDER_DEPENDENT],
+)
 _MOST_NOTE_LINES: Final = 8
 _MOST_ERRORS: Final = 2
 _MOST_CROSSINGS: Final = 3
@@ -153,11 +158,17 @@ def _still_open(rows: Sequence[Row], context: Mapping[str, Any]) -> Iterator[Not
     said = [
         f"incident {each['incident_id']}"
         + (f" in {name}" if (name := names.get((None, each["artifact_id"]))) else "")
-        + (" (restored)" if each["restored"] else f" (scan {each['snapshot']})")
-        for each in incidents
+        + f" ({_progress(each)})"
+        for each in sorted(incidents, key=lambda each: each["restored"])
     ]
     if said and "open_incidents" not in context:
-        yield Note("still open", _fitted(said))
+        yield Note("still open", _fitted(said, 2 * _LIST_WIDTH))
+
+
+def _progress(incident: Mapping[str, Any]) -> str:
+    if not incident["restored"]:
+        return f"scan {incident['snapshot']}"
+    return "resumed" if incident.get("resumed") else "restored"
 
 
 def _headline(context: Mapping[str, Any]) -> str:
@@ -205,7 +216,7 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
     routine = [row for row in expected if Explanation.ROUTINE in row["explanations"]]
     if routine and found:
         # The models that follow from routine changes are only counted.
-        below = [row for row in expected if row["explanations"] == [Explanation.UPSTREAM_CHANGED]]
+        below = [row for row in expected if row["explanations"] in _FOLLOWING]
         models = f"; {counted(len(below), 'model')} below" if below else ""
         yield Note("routine", listing([row["short_name"] for row in routine], 3) + models)
         said = {row["artifact_id"] for row in (*routine, *below)}
@@ -228,9 +239,15 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         causes.setdefault((row["detail"] or "").rpartition("because ")[2], []).append(row["short_name"])
     for cause, names in list(causes.items())[:_MOST_ERRORS]:
         yield Note("unverified", f"{listing(names, 3)}: {cause}")
-    for row in [row for row in rows if Explanation.ORDER_DEPENDENT in row["explanations"]][:_MOST_ERRORS]:
+    for row in list(filter(_ties_are_news, rows))[:_MOST_ERRORS]:
         expression = (row["detail"] or "").partition("input's rows, in ")[2]
         yield Note("depends on row order", row["short_name"] + f": {expression}" * bool(expression))
+
+
+def _ties_are_news(row: Row) -> bool:
+    """They are when first seen, and whenever nothing else accounts for the change."""
+    reasons, known = row["explanations"], AS_BEFORE in (row["detail"] or "")
+    return Explanation.ORDER_DEPENDENT in reasons and not (known and Explanation.UPSTREAM_CHANGED in reasons)
 
 
 def _path(rows: Sequence[Row], end: str = "") -> str:
@@ -310,7 +327,11 @@ def _errors(rows: Sequence[Row]) -> list[Note]:
 
 def _command(alarming: Sequence[Row], context: Mapping[str, Any]) -> str | None:
     if not alarming:
-        unresolved = context.get("open_incidents")
+        # Left open, an incident takes in its dataset's next fault, which is then not announced as new.
+        still_open = context.get("still_open", ())
+        if over := [each["incident_id"] for each in still_open if _progress(each) == "restored"]:
+            return f"pipewhy incidents resolve {over[0]}"
+        unresolved = context.get("open_incidents") or [each["incident_id"] for each in still_open]
         return f"pipewhy incidents show {unresolved[0]}" if unresolved else None
     row = alarming[0]
     if explain := row.get("explain_command"):

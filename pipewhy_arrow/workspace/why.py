@@ -33,7 +33,7 @@ from pipewhy_arrow.lineage.evidence import evidence_batch
 from pipewhy_arrow.lineage.impact import impact
 from pipewhy_arrow.lineage.ranking import EarliestResult
 from pipewhy_arrow.replay.session import ReplaySession
-from pipewhy_arrow.schema.codes import IncidentAction, Outcome, Role
+from pipewhy_arrow.schema.codes import Explanation, IncidentAction, Outcome, Role
 from pipewhy_arrow.schema.errors import DamageError, InvalidInputError
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, noted, read_metadata
@@ -348,6 +348,7 @@ def _still_open(log: IncidentLog, scan: Classified, focus: int | None) -> list[d
                     "artifact_id": str(id_),
                     "snapshot": last,
                     "restored": undone,
+                    "resumed": undone and Explanation.NOT_REFRESHED in incident.sightings[-1]["explanations"],
                 }
             )
     return found
