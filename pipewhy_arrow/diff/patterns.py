@@ -1,6 +1,7 @@
 """What the changed rows have in common. A pattern is checked on every row that it speaks of."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Final
 
@@ -147,7 +148,8 @@ def _replaced(diff: RowDiff, texts: Texts, scope: Scope) -> str | None:
     if len(sole := sole_differences(old, new, diff.columns)) == 1 < len(diff.columns):
         others = [name for name in diff.columns if name not in sole]
         left, right = pair_equal(old.hashes(others), new.hashes(others))
-        values = _values(edits_between(old.take(left), new.take(right), sole), texts)
+        was, now = (replace(each, columns={sole[0]: each.columns[sole[0]]}) for each in (old, new))
+        values = _values(edits_between(was.take(left), now.take(right), sole), texts)
     return _joined(values, scope(diff.after, [new, old], diff.columns))
 
 
