@@ -372,11 +372,24 @@ class Tests:
         if min(abs(value - np.median(logs)), abs(value - np.median(logs[-LEAST_LOADS:]))) < math.log(factor):
             return None
         errors = 1 / np.sqrt(usual.values)
-        scaled = _Scaled(logs, errors, value, float(np.median(errors[peers])))
+        scaled = _Scaled(logs, errors, value, _count_error(logs, value, float(np.median(errors[peers]))))
         chance = self._count_chance if added else self._chance
         if not _departs(scaled, 0.08 if added else 0.25, chance, self._steps(usual) if added else 1, groups):
             return None
         return self._anomaly(figure, usual[peers], low, high)
+
+
+def _count_error(logs: Floats, value: float, usual_error: float) -> float:
+    """The sampling error of a count's logarithm, which grows as a count falls: chance turns 10 into 1.
+
+    It is the error that gives Poisson's deviance, as far as the series varies like counts of chance events.
+    """
+    fall = float(np.median(logs)) - value
+    if fall < math.log(1.1):
+        return usual_error
+    widening = fall**2 / (2 * (1 - math.exp(-fall) * (1 + fall)))
+    by_chance = min(float(logs.var(ddof=1)), usual_error**2)
+    return math.sqrt(usual_error**2 + (widening - 1) * by_chance)
 
 
 def _by_weekday(logs: Floats, days: Floats, today: float) -> tuple[Floats, np.ndarray, int]:

@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from pipewhy_arrow.baselines.loads import ROWS, Figure, Load
+from pipewhy_arrow.schema.tables.baselines import Statistic
 from tests.baselines.daily import Source, change_of, load_of
 
 EPOCH = date(1970, 1, 1)
@@ -149,6 +151,23 @@ def test_a_few_small_amounts_are_chance_and_a_load_of_them_is_not(amounts, unusu
         return {"cents": amounts if day == today else rng.integers(30, 500, max(len(amounts), 3))}
 
     assert bool(replay(rows_of, today, 1, history=11)) == unusual
+
+
+@pytest.mark.parametrize(
+    ("counts", "today", "unusual"),
+    [
+        ([5, 9, 12, 8, 14, 6, 11, 9], 1, False),
+        ([35, 46, 54, 38, 47, 43, 57, 45], 23, False),
+        ([35, 46, 54, 38, 47, 43, 57, 45], 10, True),
+        ([21] * 8, 10, True),
+    ],
+)
+def test_a_small_count_falls_far_by_chance_unless_it_never_varies(counts, today, unusual):
+    source, found = Source(0, among=200), []
+    for scan, count in enumerate([*counts * 7, today], 1):
+        figures = Figure(ROWS, Statistic.CHANGED, 1), Figure(ROWS, Statistic.ROWS_ADDED, count, count)
+        found.append(bool(source.take(Load.of(figures, scan))))
+    assert found == [False] * 56 + [unusual]
 
 
 # A load that is made twice, in a table with no key
