@@ -1,8 +1,8 @@
 """A summary of one dataset's changed rows, whether it comes from a diff or from sketches.
 
 In a table with no key, equal rows can be natural. They count as a double load if several are repeated where
-none was, or if rows were mostly unique and a batch of eight or more, such as all the rows of one day, is
-now there in pairs.
+none was, if a third of the added rows are repeated where chance does not explain that, or if every row
+under one value of a column, such as one day, is now there in pairs.
 """
 
 import math
