@@ -140,7 +140,7 @@ def _filled(phrases: Mapping[Explanation, str], code: str, blanks: Mapping[str, 
 
 def next_step(judged: Judged, name: Namer) -> str | None:
     if judged.verdict.role is Role.ENTRY_POINT and _may_become_routine(judged):
-        return f"Accept its incident, or wait: what {TIMES} loads have shown is routine."
+        return f"Use `pipewhy incidents accept`, or wait: it is routine after {TIMES} such loads."
     if judged.verdict.role is not Role.POSSIBLE_ENTRY_POINT:
         return None
     if judged.facts.reads_ignored:
