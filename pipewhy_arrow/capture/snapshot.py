@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +37,10 @@ class SnapshotEntry:
     datasets_read: int
     datasets_unread: int
     ledger_position: int
+
+    @property
+    def started_at(self) -> datetime:
+        return datetime.fromtimestamp(self.started_at_ns / 1e9, UTC)
 
 
 class DatasetRecord(msgspec.Struct, frozen=True):

@@ -71,7 +71,7 @@ class Side:
         """The same rows, to be fingerprinted."""
 
         def part(read: Read) -> Iterator[pa.RecordBatch]:
-            yield read(self.schema.names)
+            yield read(self.schema.names).select(self.schema.names)
 
         return TableStream(self.schema, [partial(part, read) for read in self.reads], self.row_count)
 
@@ -119,6 +119,22 @@ class Side:
 
         schema = pa.schema(each.with_name(names.get(each.name, each.name)) for each in self.schema)
         return Side(schema, [partial(read, inner) for inner in self.reads], self.sizes, self.profile)
+
+    def converted(
+        self, types: Mapping[str, pa.DataType], convert: Callable[[str, pa.Array], pa.Array]
+    ) -> "Side":
+        """The same rows, with some columns in other types. ``convert`` is given a name and its values."""
+        if not types:
+            return self
+
+        def read(inner: Read, names: Sequence[str]) -> pa.RecordBatch:
+            batch = inner(names)
+            if types.keys().isdisjoint(names):
+                return batch
+            return pa.record_batch({n: convert(n, batch[n]) if n in types else batch[n] for n in names})
+
+        schema = pa.schema(each.with_type(types.get(each.name, each.type)) for each in self.schema)
+        return replace(self, schema=schema, reads=[partial(read, inner) for inner in self.reads])
 
     def _joined(self, name: str, chunks: list[pa.Array]) -> pa.Array:
         if pa.types.is_null(chunks[0].type) or any(chunk.type != chunks[0].type for chunk in chunks):

@@ -1,7 +1,6 @@
 """What is true of a changed dataset and of each of its columns, whatever their inputs did."""
 
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -51,9 +50,7 @@ class Traits:
         if self.replayed and not self.replayed.edit:
             return LogicChange.UNCHANGED
         states = (self.pair.before or self.pair.after, self.pair.after)
-        first, last = (
-            datetime.fromtimestamp(each.snapshot.entry.started_at_ns / 1e9, UTC) for each in states
-        )
+        first, last = (each.snapshot.entry.started_at for each in states)
         return compare_logic(self.old_logic, self.new_logic, self.pair.evidence.parser, (first, last))
 
     @property

@@ -67,6 +67,7 @@ class Needs:
         self._entries = {entry.number: entry for entry in entries}
         self._datasets, self._inputs = cache(self._read_datasets), cache(self._read_inputs)
         self._followed: set[tuple[int, int]] = set()
+        """The scan and the dataset of each look back that was taken. ``~id`` marks an input's own change."""
 
         for entry in entries:
             if entry.label:

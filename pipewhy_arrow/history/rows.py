@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Final
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.numbers import ANY_SCALE, parse_numbers
 from pipewhy_arrow.capture.snapshot import Snapshot
-from pipewhy_arrow.diff.side import Read, Side
+from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.ledger.log import Ledger
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.schema.codes import Level, ReadState, Retention
@@ -83,13 +83,7 @@ def as_numbers(side: Side, names: Collection[str]) -> Side | None:
         side.each([*names], lambda batch, _: all(parse_numbers(c) is not None for c in batch.columns))
     ):
         return None
-
-    def read(inner: Read, wanted: Sequence[str]) -> pa.RecordBatch:
-        batch = inner(wanted)
-        return pa.record_batch({n: parse_numbers(batch[n]) if n in names else batch[n] for n in wanted})
-
-    schema = pa.schema(field.with_type(ANY_SCALE) if field.name in names else field for field in side.schema)
-    return replace(side, schema=schema, reads=[partial(read, inner) for inner in side.reads])
+    return side.converted(dict.fromkeys(names, ANY_SCALE), lambda _, texts: parse_numbers(texts))
 
 
 def key_names(ledger: Ledger, snapshot: Snapshot, artifact_id: int) -> list[str]:

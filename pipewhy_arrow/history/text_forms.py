@@ -9,7 +9,6 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
 from typing import Any, Final
 
 import msgspec
@@ -23,7 +22,7 @@ from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.observations import ArtifactObservations
 from pipewhy_arrow.capture.profiles import LOGICAL
 from pipewhy_arrow.capture.snapshot import DatasetRecord, Snapshot
-from pipewhy_arrow.diff.side import KnownRead, Read, Side
+from pipewhy_arrow.diff.side import KnownRead, Side
 from pipewhy_arrow.history.rows import key_names, retained_sides
 from pipewhy_arrow.history.snapshots import LastReads
 from pipewhy_arrow.kernels.ids import Ids
@@ -156,20 +155,13 @@ def _formed(side: Side, forms: Mapping[str, _Form]) -> Side:
     folded = {name.casefold(): form for name, form in forms.items()}
     texts = [name for name in side.schema.names if name.casefold() in folded and side.type_of(name) == "text"]
 
-    def read(inner: Read, names: Sequence[str]) -> pa.RecordBatch:
-        batch = inner(names)
-        for name in set(texts).intersection(names):
-            values = getattr(batch[name], "storage", batch[name]).cast(pa.large_string())
-            batch = batch.set_column(batch.schema.names.index(name), name, folded[name.casefold()](values))
-        return batch
+    def convert(name: str, values: pa.Array) -> pa.Array:
+        return folded[name.casefold()](getattr(values, "storage", values).cast(pa.large_string()))
 
-    schema = pa.schema(
-        each.with_type(pa.large_string()) if each.name in texts else each for each in side.schema
-    )
+    formed = side.converted(dict.fromkeys(texts, pa.large_string()), convert)
     # Batches that two scans share are still known to be equal, and so are not parsed.
-    return replace(
-        side, schema=schema, reads=[KnownRead(partial(read, each), (each, *texts)) for each in side.reads]
-    )
+    pairs = zip(formed.reads, side.reads, strict=True)
+    return replace(formed, reads=[KnownRead(new, (old, *texts)) for new, old in pairs])
 
 
 def _summed(side: Side, dataset: Mapping[str, Any], key: Sequence[str] = ()) -> CapturedTable:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from enum import StrEnum
-from functools import partial
 from typing import Final
 
 import pyarrow as pa
@@ -14,10 +13,9 @@ import pyarrow.compute as pc
 from pipewhy_arrow.capture.captured import CapturedTable, CaptureSettings
 from pipewhy_arrow.capture.fingerprint import fingerprint
 from pipewhy_arrow.capture.layout import decoded
-from pipewhy_arrow.capture.stream import TableStream
 from pipewhy_arrow.diff.cell_text import is_number
 from pipewhy_arrow.diff.changes import RowChanges
-from pipewhy_arrow.diff.side import Read, Side
+from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.preview.runs import Compared
 from pipewhy_arrow.replay.rows import shared
 
@@ -76,11 +74,7 @@ class Effect:
 
 
 def captured(side: Side, key: Sequence[str] = ()) -> CapturedTable:
-    def part(read: Read) -> Iterator[pa.RecordBatch]:
-        yield read(side.schema.names).select(side.schema.names)
-
-    stream = TableStream(side.schema, [partial(part, read) for read in side.reads], side.row_count)
-    return fingerprint(stream, CaptureSettings(tuple(key), profile=side.profile))
+    return fingerprint(side.stream(), CaptureSettings(tuple(key), profile=side.profile))
 
 
 def effect_of(found: Compared, *, described: bool) -> Effect:

@@ -322,7 +322,7 @@ def _logic_of(state: State, artifact_id: int) -> list[Logic]:
 
 
 def _edits(before: State, after: State, models: Sequence[int], parser: Parser) -> dict[int, LogicChange]:
-    times = datetime.fromtimestamp(before.snapshot.entry.started_at_ns / 1e9, UTC), datetime.now(UTC)
+    times = before.snapshot.entry.started_at, datetime.now(UTC)
     changes = {
         id_: compare_logic(_logic_of(before, id_), _logic_of(after, id_), parser, times) for id_ in models
     }

@@ -187,15 +187,7 @@ def _common_type(own: pa.DataType, there: pa.DataType, casts: bool) -> pa.DataTy
 
 def with_types(side: Side, types: dict[str, pa.DataType]) -> Side:
     changed = {name: kind for name, kind in types.items() if side.schema.field(name).type != kind}
-    if not changed:
-        return side
-
-    def read(inner: Read, names: Sequence[str]) -> pa.RecordBatch:
-        batch = inner(names)
-        return pa.record_batch({n: _cast(batch[n], changed[n]) if n in changed else batch[n] for n in names})
-
-    schema = pa.schema(field.with_type(changed.get(field.name, field.type)) for field in side.schema)
-    return replace(side, schema=schema, reads=[partial(read, inner) for inner in side.reads])
+    return side.converted(changed, lambda name, values: _cast(values, changed[name]))
 
 
 def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array:

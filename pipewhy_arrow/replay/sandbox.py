@@ -8,7 +8,7 @@ Each thread has a database of its own.
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from pipewhy_arrow.logic.program import Program, file_view
 from pipewhy_arrow.logic.script import Name
 from pipewhy_arrow.schema.codes import ReplayReason
 from pipewhy_arrow.schema.errors import NotReplayableError
-from pipewhy_arrow.schema.text import quote_name
+from pipewhy_arrow.schema.text import quote_path
 from pipewhy_arrow.sources import duckdb_engine
 
 _CONFIG: Final[dict[str, Any]] = duckdb_engine.CONFIG | {
@@ -192,7 +192,7 @@ class Sandbox:
     def _bind(self, database: _Database, name: Name, table: Input, program: Program) -> None:
         """Make a name in the SQL mean this table. The SQL then runs with its names unchanged."""
         parts = (file_view(name.path) if name.path else name).parts[-3:]
-        full, connection = ".".join(map(quote_name, parts)), database.connection
+        full, connection = quote_path(parts), database.connection
         wanted = tuple(table.names)
         if table.side.row_count > _WIDE_ROWS and name != program.target:
             wanted = tuple(filter(program.may_read, wanted)) or wanted[:1]
@@ -244,7 +244,9 @@ def _interrupt(connection: duckdb.DuckDBPyConnection, expired: threading.Event) 
         connection.interrupt()
 
 
-def _until(expired: threading.Event, batches: Iterator[pa.RecordBatch]) -> Any:
+def _until(
+    expired: threading.Event, batches: Iterator[pa.RecordBatch]
+) -> Generator[pa.RecordBatch, None, None]:
     """An interruption that falls between two batches may go unnoticed by DuckDB."""
     for batch in batches:
         if expired.is_set():

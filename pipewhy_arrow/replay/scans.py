@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 from typing import Final
 
@@ -75,7 +75,7 @@ class Scan:
     ) -> None:
         self.state, self.snapshot, self.number = state, state.snapshot, state.snapshot.number
         self._store, self._parser, self.reads, self.tolerance = store, parser, reads, tolerance
-        self.time = datetime.fromtimestamp(self.snapshot.entry.started_at_ns / 1e9, UTC)
+        self.time = self.snapshot.entry.started_at
         self.input, self.model = lru_cache(_OPEN_TABLES)(self._input), lru_cache(_OPEN_TABLES)(self._model)
 
     def name(self, artifact_id: int) -> str:

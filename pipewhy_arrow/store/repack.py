@@ -28,7 +28,7 @@ class Repack:
 
 
 def plan_repacks(reader: Reader) -> list[Repack]:
-    """One for each table, or so. No two have a file or a content in common. Damage is left as it is."""
+    """One for each group of contents that share files, usually one table's. Damaged files are left out."""
     if not (dropped_keys(reader) or removed_snapshots(reader)):
         return []
     used: dict[str, Mask] = {}

@@ -33,7 +33,15 @@ from pipewhy_arrow.schema.codes import Mode
 from pipewhy_arrow.schema.errors import DamageError
 from pipewhy_arrow.store.artifacts import Staged
 from pipewhy_arrow.store.files import Files, Staging
-from pipewhy_arrow.store.row_files import RowFile, RowWriter, Selection, StoredRows, bytes_of, storable
+from pipewhy_arrow.store.row_files import (
+    RowFile,
+    RowWriter,
+    Selection,
+    StoredRows,
+    bytes_of,
+    no_rows,
+    storable,
+)
 
 LARGE_BYTES: Final = 96 * 2**20
 """Most tables are unchanged, which shows only at their end. Up to this size they are held until then."""
@@ -209,8 +217,7 @@ class RowKeeper:
         if not table.row_count:
             fields = zip(read, table.columns, strict=True)
             schema = pa.schema(field.with_name(column.name) for field, column in fields if not column.ignored)
-            empty = pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
-            writer.add(storable(empty), np.zeros(0, np.uint64))
+            writer.add(storable(no_rows(schema)), np.zeros(0, np.uint64))
         written = writer.finish()
         parts = [self._positions.pop(place) for place in sorted(self._positions)]
         positions = np.concatenate([np.zeros(0, np.int64), *parts])

@@ -55,7 +55,7 @@ class RowFile:
         else:
             table = files.read(digest)
             stored = table.schema
-            self._held = table.combine_chunks().to_batches(BATCH_ROWS) or [_no_rows(stored)]
+            self._held = table.combine_chunks().to_batches(BATCH_ROWS) or [no_rows(stored)]
             self.batch_count = len(self._held)
         profile = (stored.metadata or {}).get(_PROFILE)
         self.profile: str | None = profile and profile.decode()
@@ -194,7 +194,7 @@ def bytes_of(batch: pa.RecordBatch) -> int:
         return int(batch.get_total_buffer_size())
 
 
-def _no_rows(schema: pa.Schema) -> pa.RecordBatch:
+def no_rows(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 
 from pipewhy_arrow.baselines.routine import split
-from pipewhy_arrow.capture.layout import take
 from pipewhy_arrow.diff.row_diff import RowDiff, Rows, hash_rows
 from pipewhy_arrow.diff.side import Read, Side, side_of
 from pipewhy_arrow.findings.pair import StatePair
@@ -143,14 +142,14 @@ class Changes:
         """What some changes replaced or removed, and which of them did."""
         assert self.diff
         having = changes[changes < self.diff.old.count]
-        return _taken(self.diff.old, having), having
+        return self.diff.old.take(having), having
 
     def new_rows(self, changes: Indices) -> tuple[Rows, Indices]:
         """What some changes wrote or added, and which of them did."""
         diff = self.diff
         assert diff
         having = changes[(changes < diff.modified) | (changes >= diff.old.count)]
-        return _taken(diff.new, having - diff.removed * (having >= diff.modified)), having
+        return diff.new.take(having - diff.removed * (having >= diff.modified)), having
 
     def among(self, other: RowDiff) -> Mask:
         """Which changes another diff of the same two tables has too."""
@@ -196,11 +195,6 @@ def _hashes(side: Side, batches: Sequence[int], names: Sequence[str]) -> Words:
 
 def _places(side: Side, batches: Sequence[int]) -> Indices:
     return np.concatenate([np.arange(0), *(np.arange(*side.starts[at : at + 2]) for at in batches)])
-
-
-def _taken(rows: Rows, places: Indices) -> Rows:
-    indices = pa.array(places, pa.int64())
-    return Rows({name: take(each, indices) for name, each in rows.columns.items()}, len(places), rows.profile)
 
 
 def _side(rows: Rows) -> Side:
