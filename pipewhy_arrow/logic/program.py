@@ -33,6 +33,11 @@ _CLOCKS: Final = {
 }
 _CLOCK_KEYWORDS: Final = ("current_date", "current_timestamp", "localtimestamp")
 _ALL_COLUMNS: Final = frozenset({"columns", "natural", "pivot", "unpivot", "#", "table", "to_json"})
+_AFTER_A_TABLE: Final = frozenset(
+    {",", ";", "(", ")", "where", "group", "having", "qualify", "window", "order", "limit", "on", "using"}
+    | {"join", "left", "right", "inner", "full", "cross", "union", "except", "intersect", "select", "set"}
+)
+"""What can follow a table's name, and is no alias."""
 
 _Piece = re.Match[str]
 
@@ -105,7 +110,32 @@ class Program:
             or any(word == "*" and last in ("select", "distinct", "all", ",", ".") for last, word in pairs)
             # In DuckDB a query may start with FROM, and then has a star that nobody wrote.
             or found.count("from") > found.count("select") + found.count("extract")
+            or _takes_whole_rows(
+                [word.strip('"').casefold() for word in found],
+                {(file_view(name.path) if name.path else name).parts[-1].casefold() for name in self.tables},
+            )
         )
+
+
+def _takes_whole_rows(found: Sequence[str], tables: set[str]) -> bool:
+    """Whether a table stands as a value, or has its columns renamed by their places.
+
+    >>> [_takes_whole_rows(f"select {a} from t x".split(), {"t"}) for a in ("hash ( x )", "x . a")]
+    [True, False]
+    """
+    found, names, defined = [*found, ";", ";", ";"], set(tables), set()
+    for at, word in enumerate(found):
+        if word in tables and found[at - 1] in ("from", "join", ".", "into", "update", "table", "using"):
+            alias = at + 1 + (found[at + 1] == "as")
+            defined |= {at, alias}
+            if found[alias] not in _AFTER_A_TABLE:
+                names.add(found[alias])
+                if found[alias + 1] == "(":
+                    return True
+    return any(
+        word in names and at not in defined and found[at + 1] != "." and found[at - 1] not in (".", "as")
+        for at, word in enumerate(found)
+    )
 
 
 def file_view(path: str) -> Name:

@@ -98,3 +98,14 @@ def test_sqlite_keeps_its_integer_division_and_null_order(tmp_path):
     assert (
         roles(f"INSERT INTO raw VALUES (4, 5); DROP VIEW v; {view.format(3)}") == "ENTRY_POINT LOGIC_CHANGED"
     )
+
+
+def test_a_model_that_takes_whole_rows_of_a_large_table_is_reproduced(tmp_path):
+    models = {
+        "by_alias": "SELECT bit_xor(hash(r)) AS h FROM raw AS r",
+        "by_name": "SELECT max(length(raw::VARCHAR)) AS h FROM main.raw",
+        "by_place": "SELECT sum(d)::BIGINT AS h FROM raw r(a, b, c, d)",
+    }
+    shop = Growing(tmp_path, **models)
+    shop.execute("INSERT INTO raw SELECT -i, DATE '2026-01-01', 0, 1 FROM range(60000) t(i)")
+    assert shop.day().checked() == dict.fromkeys(models, "REPRODUCED")
