@@ -84,6 +84,18 @@ def pair_of(store: Store, history: History, first: SnapshotEntry | None, last: S
     after = history.state(last.number, ledger).snapshot
     valid_at = None if last == history.last else last.finished_at_ns // 1000
     index = LineageIndex(project(ledger, history.namespace, after.lineage_failures, valid_at=valid_at))
+    return pair_under(store, history, before, after, ledger, index)
+
+
+def pair_under(
+    store: Store,
+    history: History,
+    before: Snapshot | None,
+    after: Snapshot,
+    ledger: Ledger,
+    index: LineageIndex,
+) -> ScanPair:
+    """Two scans under a lineage that need not be their own."""
     last_reads = comparable_reads(store, history, before, after.observations, ledger)
     if before:
         last_reads = without_respelling(store, ledger, before, after, last_reads)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
+from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -107,19 +108,16 @@ class Answer(Result):
     exit_code: Outcome = Outcome.CLEAR
 
     def __str__(self) -> str:
-        from pipewhy_arrow.report import render
-
-        shown = self if render.reads_as_prose(self.batch) else self.head(_PRINTED_ROWS)
-        return render.as_text(shown.batch)
+        shown = self if _renderer().reads_as_prose(self.batch) else self.head(_PRINTED_ROWS)
+        return str(_renderer().as_text(shown.batch))
 
     def _repr_html_(self) -> str:
-        from pipewhy_arrow.report import render
         from pipewhy_arrow.schema.display import with_prose
 
         table = super()._repr_html_()
-        if not render.reads_as_prose(self.batch):
+        if not _renderer().reads_as_prose(self.batch):
             return table
-        return with_prose(render.as_text(self.batch, _NOTEBOOK_WIDTH), table)
+        return with_prose(_renderer().as_text(self.batch, _NOTEBOOK_WIDTH), table)
 
     def head(self, rows: int) -> "Answer":
         """The first rows, with all the metadata and a limitation that says how many were cut."""
@@ -132,3 +130,8 @@ class Answer(Result):
         batch: pa.RecordBatch = self.batch.slice(0, rows)
         limitations = [*metadata.limitations, cut]
         return Answer(with_metadata(batch, metadata.kind, metadata.context, limitations), self.exit_code)
+
+
+def _renderer() -> Any:
+    """Every layer makes answers, and one near the top words them, so it is loaded by name when asked."""
+    return import_module("pipewhy_arrow.report.render")

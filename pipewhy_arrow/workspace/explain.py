@@ -19,7 +19,7 @@ from pipewhy_arrow.findings.rules import ALARMING
 from pipewhy_arrow.history import backlog
 from pipewhy_arrow.history.baselines import Baselines
 from pipewhy_arrow.history.evidence import StoredEvidence
-from pipewhy_arrow.history.pair import ScanPair, load_pair
+from pipewhy_arrow.history.pair import ScanPair, load_pair, pair_under
 from pipewhy_arrow.history.scans import Selector, gap_notes, scans_named
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.replay.explain.attribution import Attribution, Replay
@@ -268,8 +268,9 @@ class _Inquiry:
             pair, states = self._pair, self._states
             if key != (pair.before and pair.before.number, pair.after.number):
                 later = pair.history.state(after.number, pair.ledger).snapshot
-                reads = pair.history.last_reads(before.snapshot, later.observations, pair.ledger)
-                states = self._states_of(replace(pair, before=before.snapshot, after=later, last_reads=reads))
+                states = self._states_of(
+                    pair_under(pair.store, pair.history, before.snapshot, later, pair.ledger, pair.index)
+                )
             self._classifiers[key] = Classifier(states)
         return self._classifiers[key]
 

@@ -1,6 +1,6 @@
 """``preview`` of one edit, against ``dbt build`` of that model and those below it. Whole processes.
 
-python -m tests.bench.preview [--scale N] [--rounds N] [MODEL ...]
+python -m tests.bench.preview [--scale N] [--rounds N] [EDIT ...]
 """
 
 import argparse
@@ -17,11 +17,12 @@ from tests.bench import warehouse
 from tests.bench.measure import BIN, process, race, row
 
 EDITS = {
-    "daily_revenue": ("sum(margin) AS", "sum(margin) + 1 AS"),
-    "fct_orders": ("l.days_late\n", "least(l.days_late, 80) AS days_late\n"),
-    "fct_sales": ("l.quantity * ps_supplycost", "least(l.quantity, 49) * ps_supplycost"),
+    "small": ("daily_revenue", "sum(margin) AS", "sum(margin) + 1 AS"),
+    "medium": ("fct_orders", "l.days_late\n", "least(l.days_late, 80) AS days_late\n"),
+    "large": ("fct_sales", "l.quantity * ps_supplycost", "least(l.quantity, 49) * ps_supplycost"),
+    "every_row": ("fct_sales", "l.quantity * ps_supplycost", "l.quantity * ps_supplycost * 2"),
 }
-"""A small model near the end, one of 1.5 million rows at scale 1, and one of 6 million."""
+"""A small model near the end, one of 1.5 million rows at scale 1, and two edits to one of 6 million."""
 
 
 def dbt(root, *arguments):
@@ -56,8 +57,9 @@ def project(root, scale):
     Workspace(root).check(models=True)
 
 
-def compare(root, name, rounds):
-    query, (old, new) = warehouse.MODELS[name], EDITS[name]
+def compare(root, edit, rounds):
+    name, old, new = EDITS[edit]
+    query = warehouse.MODELS[name]
     assert old in query
     write(root, name, query.replace(old, new))
     dbt(root, "compile", "--target-path", "edited")
@@ -67,13 +69,19 @@ def compare(root, name, rounds):
     }
     seconds, peaks = race(rivals, rounds)
     write(root, name, query)
-    row(f"preview of an edit to {name}", seconds["preview"], "dbt build of it and below", seconds["dbt"], 1)
+    row(
+        f"preview of an edit to {name} ({edit})",
+        seconds["preview"],
+        "dbt build of it and below",
+        seconds["dbt"],
+        1,
+    )
     print(f"peak memory: {peaks['preview']:.0f} MB (dbt: {peaks['dbt']:.0f})")
 
 
 def main(arguments=()):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("models", nargs="*", default=list(EDITS), help=f"among {', '.join(EDITS)}")
+    parser.add_argument("edits", nargs="*", default=list(EDITS), help=f"among {', '.join(EDITS)}")
     parser.add_argument("--scale", default="1", help="the scale factor of TPC-H")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args(arguments)
@@ -81,8 +89,8 @@ def main(arguments=()):
     # Another process does the heavy work, because a child's peak memory starts from that of its parent.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
         pool.submit(project, Path(folder), options.scale).result()
-        for name in options.models:
-            compare(Path(folder), name, options.rounds)
+        for edit in options.edits:
+            compare(Path(folder), edit, options.rounds)
 
 
 if __name__ == "__main__":
