@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Final
 from uuid import uuid4
@@ -24,7 +25,8 @@ from pipewhy_arrow.schema.errors import DamageError, InvalidInputError, PipeWhyE
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation, read_metadata
 from pipewhy_arrow.schema.result import Answer
-from pipewhy_arrow.store.statistics import statistics_files
+from pipewhy_arrow.schema.times import EPOCH
+from pipewhy_arrow.store.statistics import nominal_times, statistics_files
 from pipewhy_arrow.store.store import Store, writable_copy
 
 # Each is a diff of two whole tables, so these bound the time as well as the file.
@@ -50,6 +52,7 @@ def report(root: Path, output: Path, values: bool, redaction: str, why: Callable
         bundle.tables,
         _changes(root, findings, withheld) if values else {},
         charts=_charts(root, bundle.tables, withheld) if values else {},
+        nominal=_nominal(root),
         title=manifest.team,
         written_at=manifest.created_at,
         values=values,
@@ -95,6 +98,11 @@ def _replace(target: Path, data: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _nominal(root: Path) -> dict[int, datetime]:
+    with Store(root).read() as reader:
+        return {scan: EPOCH + timedelta(microseconds=at) for scan, at in nominal_times(reader).items()}
 
 
 def _changes(root: Path, findings: pa.RecordBatch, withheld: Container[int]) -> dict[int, ChangedRows]:

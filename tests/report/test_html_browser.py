@@ -350,6 +350,22 @@ def test_a_quiet_day_shows_an_open_incident_even_on_a_phone(visit, tmp_path):
     assert "resolved" in page.locator("#timeline text").all_text_contents()
 
 
+def test_the_timeline_goes_by_nominal_times_where_scans_have_them(visit, tmp_path):
+    pipeline = shop(tmp_path)
+    for nominal in ("2021-03-04", None, "2021-03-06T23:30:00-02:00"):
+        pipeline.workspace.scan(nominal_time=nominal)
+    finished = pipeline.workspace.snapshots().batch["finished_at"].cast("timestamp[us]").to_pylist()
+    page = visit(written(pipeline), width=360)
+    days = page.locator("#timeline text").all_text_contents()[1::2]
+    assert days[-3:] == ["03-04", f"{finished[-2]:%m-%d}", "03-07"]
+    assert "for 2021-03-07 01:30 UTC" in page.locator("#timeline title").all_text_contents()[-1]
+    newest = page.locator("#scans tbody tr").first.inner_text()
+    assert "2021-03-07 01:30 UTC" in newest
+    assert f"{finished[-1]:%Y-%m-%d %H:%M} UTC" in newest
+    edges = "all => all.map(e => e.getBoundingClientRect().right)"
+    assert max(page.locator("#scans td").evaluate_all(edges)) <= 360
+
+
 def test_an_unusual_load_has_a_chart_unless_values_are_left_out(visit, tmp_path):
     pipeline = Pipeline(tmp_path)
     pipeline.execute("CREATE TABLE raw (id INT PRIMARY KEY, amount INT)")

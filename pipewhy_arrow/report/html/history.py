@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Final
 
 import numpy as np
@@ -15,11 +16,12 @@ MOST_INCIDENTS: Final = 200
 MOST_EVENTS: Final = 20
 
 
-def scans(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
+def scans(tables: Mapping[str, pa.RecordBatch], nominal: Mapping[int, datetime]) -> list[dict[str, Any]]:
     """Each scan, oldest first, with how many datasets ``changed`` and which ``incidents`` it saw.
 
     An incident is its number and its state today, and the unresolved come first.
     ``after_gap`` says that scans which are gone may have seen some of those changes, or others.
+    ``nominal`` is the time that its load stands for, if it was given one.
     """
     listed = _rows(tables["snapshots"])
     numbers = np.array([scan["snapshot"] for scan in listed], np.int64)
@@ -35,7 +37,13 @@ def scans(tables: Mapping[str, pa.RecordBatch]) -> list[dict[str, Any]]:
     for each in seen.values():
         each.sort(key=lambda incident: incident[1] == IncidentState.RESOLVED)
     return [
-        scan | {"changed": changed[number], "after_gap": number in after_gap, "incidents": seen[number]}
+        scan
+        | {
+            "changed": changed[number],
+            "after_gap": number in after_gap,
+            "incidents": seen[number],
+            "nominal": nominal.get(number),
+        }
         for number, scan in zip(numbers.tolist(), listed, strict=True)
     ]
 

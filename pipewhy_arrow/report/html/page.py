@@ -30,9 +30,11 @@ def page(
     values: bool,
     limitations: Sequence[Limitation] = (),
     charts: Mapping[int, Sequence[Chart]] | None = None,
+    nominal: Mapping[int, datetime] | None = None,
 ) -> str:
     """``tables`` are a bundle's, and ``changes`` and ``charts`` are by row of its findings.
 
+    ``nominal`` has the nominal times, by scan.
     Nothing is withheld here: ``values`` only says whether the caller left cell values in.
     """
     findings = tables["findings"]
@@ -59,7 +61,7 @@ def page(
         changes=changes,
         charts=charts,
         lead_chart=next(iter(lead_charts), None),
-        scans=history.scans(tables),
+        scans=history.scans(tables, nominal or {}),
         incidents=history.incidents(tables),
         limits=_limits(metadata.limitations, limitations),
     )
