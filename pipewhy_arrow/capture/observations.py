@@ -76,10 +76,10 @@ class ObservationContext:
         """What holds for everything that is computed from the capture."""
         found = [_PROBABILISTIC]
         if not self.complete:
-            message = f"Snapshot {self.snapshot_id} may not list every dataset."
+            message = f"Scan {self.snapshot_id} may not list every dataset."
             found.append(Limitation(LimitationCode.CAPTURE_INCOMPLETE, message))
         if self.failures:
-            message = f"Snapshot {self.snapshot_id} had failures: {'; '.join(self.failures)}"
+            message = f"Scan {self.snapshot_id} had failures: {'; '.join(self.failures)}"
             found.append(Limitation(LimitationCode.CAPTURE_FAILURES, message))
         return tuple(found)
 

@@ -29,7 +29,7 @@ _STATUS_OF: Final = {
 }
 _VALUES_ONLY: Final = Limitation(
     LimitationCode.VALUES_ONLY,
-    "Two amounts were compared. Nothing shows which rows or snapshot they are from.",
+    "Two amounts were compared. Nothing shows which rows or scan they are from.",
 )
 
 

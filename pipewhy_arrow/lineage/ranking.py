@@ -205,7 +205,7 @@ def _select(divergence: DivergenceResult, windows: ObservationWindows) -> dict[s
         raise InvalidInputError(
             f"The windows' snapshot_id is {windows.snapshot_id!r}, "
             f"but that of the later observations is {after.context.snapshot_id!r}.",
-            "Pass the windows of the later snapshot.",
+            "Pass the windows of the later observations.",
         )
     compared = divergence.columns["comparison_index"].view(np.int64)
     observed = comparison.columns["after_index"].take(compared).view(np.int64)

@@ -123,7 +123,7 @@ def verify_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
         yield page.styled("The store is sound.", "bold")
         yield from page.paragraph(
             f"Checked the catalog, {counted(checked['files'], 'file')}, "
-            f"{counted(checked['snapshots'], 'snapshot')} and all references"
+            f"{counted(checked['snapshots'], 'scan')} and all references"
             f"{', and replayed the incident registry' if checked['registries'] else ''}."
         )
     for row in batch.to_pylist():

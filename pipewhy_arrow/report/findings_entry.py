@@ -150,7 +150,7 @@ def _notes(row: Row, step_title: str) -> Iterator[Note]:
     if row["logic_diff"]:
         yield Note("edit", lines=edit_excerpt(row["logic_diff"]), language="diff")
     for place, effect in enumerate(row.get("effects", ())[:_MOST_EFFECTS]):
-        yield Note("and" if place else "largest effect", cut(effect))
+        yield Note("next largest" if place else "largest effect", cut(effect))
     if row["owner"]:
         yield Note("owner", row["owner"])
     if row["next_step"]:

@@ -45,7 +45,15 @@ _UNBUILT: Final[dict[str, str]] = {UNBUILT_CODES[kind]: f"{kind.lower()} models"
 # True of nearly every answer, so on a quiet day they give way to the limits that are not.
 _STANDING: Final = (LimitationCode.LINEAGE_DECLARED, LimitationCode.FINGERPRINTS_PROBABILISTIC)
 # The labels of the notes that a long answer does without, in that order: before its limits, and after.
-_MINOR: Final = ("key", "and", "changed as expected", "routine", "new columns", "new", "exposed, unchanged")
+_MINOR: Final = (
+    "key",
+    "next largest",
+    "changed as expected",
+    "routine",
+    "new columns",
+    "new",
+    "exposed, unchanged",
+)
 _LESSER: Final = (
     "harmless edit",
     "depends on row order",

@@ -27,8 +27,8 @@ def incidents_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
 
 
 def snapshots_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
-    names = "snapshot", "label", "started_at", "datasets", "unread", "rows", "bytes", "added_bytes"
-    columns = _chosen(batch, *names)
+    names = "label", "started_at", "datasets", "unread", "rows", "bytes", "added_bytes"
+    columns = {"scan": batch["snapshot"], **_chosen(batch, *names)}
     yield from _list(batch, page, columns, "There are no scans. `pipewhy scan` takes one.")
 
 
@@ -109,7 +109,8 @@ def gc_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
             ]
             text = " ".join(filter(None, facts))
         if text:
-            yield from page.paragraph(text, f"  {row['step']:<28}  ")
+            step = row["step"].replace("snapshot", "scan")
+            yield from page.paragraph(text, f"  {step:<28}  ")
     yield from page.limits(metadata.limitations)
 
 

@@ -137,6 +137,11 @@ def test_two_thousand_models_fit_a_screen():
     assert max(map(len, text.splitlines())) <= 100
 
 
+def test_each_effect_has_a_label_that_stands_alone():
+    text = written([source("raw", effects=["a +2", "b +1"])])
+    assert re.search(r"largest effect +a \+2\n +next largest +b \+1\n", text)
+
+
 def test_a_long_answer_counts_what_it_leaves_out_and_keeps_what_matters():
     full = {"samples": ["id=4   1 -> 2"] * 3, "pattern": "doubled", "columns": list("abc"), "key": ["id"]}
     rows = [source(f"source_{n}", key_origin="inferred", effects=["a +1", "b +2"], **full) for n in range(8)]

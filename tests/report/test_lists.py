@@ -58,9 +58,16 @@ def test_an_empty_list_says_so_unless_a_limit_emptied_it(broken):
     assert "Nothing was found" not in broken.run("trace", "raw", "--limit", 0).stdout
 
 
+@pytest.mark.parametrize("command", ["snapshots", "verify", "gc --keep-last 1 --dry-run"])
+def test_the_terminal_calls_a_scan_a_scan(broken, command):
+    text = broken.run(*command.split()).stdout.lower()
+    assert "scan" in text
+    assert "snapshot" not in text
+
+
 def test_gc_says_only_what_it_does(broken):
     text = broken.run("gc", "--keep-last", 1, "--dry-run").stdout
-    assert re.match(r"Would free [\d.]+ kB\.\n  snapshots deleted +scan 1\n", text)
+    assert re.match(r"Would free [\d.]+ kB\.\n  scans deleted +scan 1\n", text)
     assert "rewritten" not in text
 
 

@@ -64,7 +64,7 @@ def test_a_sound_store_is_read_and_not_changed(root):
     for path in paths:
         path.chmod(0o755)
     assert (result.exit_code, result.stdout.startswith("The store is sound.")) == (0, True)
-    assert "3 snapshots" in result.stdout
+    assert "3 scans" in result.stdout
     assert [path.stat().st_mtime_ns for path in paths] == before
 
 
