@@ -1,7 +1,8 @@
 """The kinds of change, which are exact: which are routine, and which rows break the routine.
 
-A row is far older than usual if its age is over twice the greatest usual age and a week. Ages go by the
-date column in which new rows are newest, so a table with no date column has none.
+A row is far older than usual if its age is a week more than twice the greatest usual age, or than four times
+if that age comes from few rows. Ages go by the date column in which new rows are newest, so a table with no
+date column has none.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,8 +1,4 @@
-"""When loads come: how long a load had to build up, and whether one is due.
-
-If loads are less than ten minutes apart and have no nominal time, a source is due only when most of the
-sources that came with it have come again.
-"""
+"""When loads come: how long a load had to build up, and whether one is due."""
 
 import math
 from collections.abc import Collection, Mapping

@@ -4,8 +4,7 @@ A figure is unusual if three things hold. It is outside all that recent sound lo
 is material. And neither sampling nor the usual movement from load to load explains it, at the odds that
 the budget of false alarms leaves for one figure.
 
-A number's typical size is its geometric mean, and a numeric key or partition column has none. Margins for
-values are twice as wide until there are seven loads, and three times as wide against the table as a whole.
+A number's typical size is its geometric mean, and a numeric key or partition column has none.
 """
 
 import math

@@ -6,9 +6,6 @@ hash of what was added, and gives a new row's cells exactly. A digest of the sum
 A dataset's digest is the same in every workspace, so that another team can match its copy. A column or a
 partition may have few enough possible contents to try them all, so its digest is keyed with a secret that
 stays in the store.
-
-The digest of a dataset is the first 8 bytes of the SHA-256 of its row count and its fingerprint, each as 8
-bytes, big-endian.
 """
 
 import hashlib

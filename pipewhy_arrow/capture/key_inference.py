@@ -8,9 +8,9 @@ long. It takes the first of these that is unique there:
 - The first column, if there are others.
 - The first two columns, if it saw the whole table.
 
-A float, a fraction or a nested value is never taken. The last two rules also pass over decimals, and
-integers named like a measure, such as ``order_count``. The last takes an integer only if it is named like
-an ID or its values recur.
+A float, a nested value or a decimal with a declared fraction is never taken. The last two rules also pass
+over decimals, and integers named like a measure, such as ``order_count``. The last takes an integer only if
+it is named like an ID or its values recur.
 """
 
 import re

@@ -4,8 +4,8 @@ The columns are the key's first integer column, or else the table's, and its fir
 Ranges also end where each of the last 16 scans that changed the table ended. Of the ranges that had rows:
 
 - If all are the same for one column, the old rows are untouched, and the number of added rows is exact.
-- If one differs and gained no rows, old rows changed or went there. With a ``float_tolerance`` and a float
-  column, that proves nothing.
+- If a range differs and gained no rows, old rows changed or went there. With a ``float_tolerance`` and a
+  float column, that proves nothing.
 - Otherwise, the old rows of a range that gained rows could not be checked.
 """
 

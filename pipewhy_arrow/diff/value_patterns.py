@@ -1,8 +1,8 @@
 """What was done to the values of one column. Each guess comes from one row, and is checked on all.
 
-Numbers may be multiplied, divided, increased, decreased, rounded, cut or changed in sign. Integers and
-decimals are checked in exact arithmetic, and floats to the last bit. Dates and times may be shifted, and
-text may be trimmed or changed in case. These patterns need at least two different old values.
+Numbers may be multiplied, divided, increased, decreased, rounded or changed in sign, and decimals may be cut.
+Integers and decimals are checked in exact arithmetic, and floats to the last bit. Dates and times may be
+shifted, and text may be trimmed or changed in case. These patterns need at least two different old values.
 """
 
 from collections.abc import Callable

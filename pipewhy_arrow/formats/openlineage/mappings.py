@@ -2,9 +2,6 @@
 
 A ``lineage`` facet replaces the product of inputs and outputs: for the whole run if it is a job's, and for
 one dataset if it is that dataset's. Links between jobs make no edge.
-
-A dataset-wide input is an edge from a column to the dataset. Indirect inputs that every column repeats
-become dataset-wide once they are more than 1,000 edges.
 """
 
 from collections import defaultdict

@@ -6,9 +6,6 @@
   anywhere, since events do not say where the producer ran.
 - ``postgres`` and ``postgresql``: case matters. ``localhost``, ``127.0.0.1``, ``[::1]`` and the socket are
   one host. A host is the same with or without its default port.
-- ``gs`` is ``gcs``, ``databricks`` is ``unitycatalog``, and ``fabric-warehouse`` is ``sqlserver``.
-- ``snowflake`` names are in upper case unless they are quoted. Those of ``hive``, ``trino``, ``presto``,
-  ``awsathena``, ``redshift`` and ``teradata`` match in any case.
 """
 
 import posixpath

@@ -3,7 +3,7 @@
 That is how a name is quoted, which schemas are the system's own, and how a table is read whole.
 
 Snowflake is asked for the databases that ``include`` names, as ``SHOP.PUBLIC.*`` or ``SHOP.*``. Other
-patterns apply to the current database. MariaDB's system-versioned tables are read like any other.
+patterns apply to the current database.
 """
 
 import re

@@ -1,8 +1,5 @@
 """The tables and views of a DuckDB file.
 
-A view is given up when, for ``timeout`` seconds, it gives no rows and DuckDB's measure of its progress
-stands still. A table has no time limit.
-
 A ``VARIANT`` is read as its JSON with sorted keys, and DuckDB's sort key for it. So the order of keys and
 the width of an integer do not count, while a date still differs from its text, and ``1.0`` from ``1.00``.
 """

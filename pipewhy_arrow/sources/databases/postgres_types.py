@@ -1,10 +1,10 @@
 """How each type of PostgreSQL column is selected, and turned into Arrow without loss.
 
 Integers, floats, ``boolean``, text, ``bytea``, ``time``, ``interval`` and ``uuid`` have their Arrow types,
-and a domain has its base type. ``numeric(p, s)`` is a decimal of up to 76 digits. Timestamps are
-microseconds, and ``infinity`` equals DuckDB's. An array of the first group, except ``uuid``, is a list,
-after one more pass over the table. If an array has two dimensions or does not start at 1, its column is
-text, like every other type.
+and a domain has its base type. ``numeric(p, s)`` is a decimal of up to 76 digits. A bare ``numeric`` is a
+decimal too, unless a value does not fit. Dates are days, timestamps are microseconds, and ``infinity`` equals
+DuckDB's. An array of the first group, except ``uuid``, is a list, after one more pass over the table. If an
+array has two dimensions or does not start at 1, its column is text, like every other type.
 """
 
 from collections.abc import Callable

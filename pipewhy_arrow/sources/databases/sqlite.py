@@ -1,8 +1,4 @@
-"""The tables and views of a SQLite file, all as of one moment.
-
-A view is given up when it has given no row for ``timeout`` seconds, and has taken more steps than several
-passes over the whole file would need. So a sum over a large table finishes, and a runaway join does not.
-"""
+"""The tables and views of a SQLite file, all as of one moment."""
 
 import os
 import sqlite3

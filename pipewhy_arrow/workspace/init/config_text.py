@@ -1,7 +1,7 @@
 """The text of a first ``pipewhy.toml``, with the settings that each source table's first rows suggest.
 
-Models, views, locked sources and large CSV files get no suggestion. Nothing does before dbt has written its
-manifest, or if there is too much SQL to parse quickly.
+Models, views, locked sources and large CSV files get no suggestion. There are none at all before dbt has
+written its manifest, or if there is too much SQL to parse quickly.
 """
 
 import json
