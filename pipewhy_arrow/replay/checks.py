@@ -5,7 +5,7 @@ Each model starts from stored inputs, so a fault or noise above it does not carr
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -74,16 +74,28 @@ class Checker:
         """The models whose check waits for that of an input."""
         self._ahead: dict[tuple[int, int], Future[Difference]] = {}
 
-    def run_ahead(self, scan: Scan, artifact_ids: Sequence[int]) -> None:
+    @contextmanager
+    def running_ahead(self, scan: Scan, artifact_ids: Sequence[int]) -> Iterator[None]:
         """Start on models that will be checked in this order, from the last, so that both threads have work.
 
-        Only those that need nothing but this scan's rows are taken.
+        Only those that need nothing but this scan's rows are taken. What the block did not use is dropped.
         """
+
+        def work(model: Model, target: Target) -> Difference:
+            found = self._of_query(scan, model, target, None)
+            # Many results wait at once, and the rows of one that matched are not needed.
+            return Difference(order=found.order) if found.none else found
+
         for id_ in reversed(artifact_ids):
             with suppress(NotReplayableError):
                 if not (self.outcomes.get(scan.number, id_) or (model := scan.model(id_)).stateful):
-                    work = partial(self._of_query, scan, model, self._target(scan, model), None)
-                    self._ahead[scan.number, id_] = self._sandbox.start(work)
+                    target = self._target(scan, model)
+                    self._ahead[scan.number, id_] = self._sandbox.start(partial(work, model, target))
+        try:
+            yield
+        finally:
+            self._ahead.clear()
+            self._sandbox.stop()
 
     def check(self, scan: Scan, artifact_id: int) -> Check:
         if (scan.number, artifact_id) not in self._checks:

@@ -95,11 +95,8 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         with self._stack:
-            self._second_thread.shutdown(wait=False, cancel_futures=True)
-            while self._started:
-                for expired, connection in self._running.copy().items():
-                    _interrupt(connection, expired)
-                time.sleep(0.01)
+            self.stop()
+            self._second_thread.shutdown()
             while self._shared:
                 self._shared.popitem()[1].connection.close()
 
@@ -108,6 +105,15 @@ class Sandbox:
         self._started.add(future := self._second_thread.submit(work))
         future.add_done_callback(self._started.discard)
         return future
+
+    def stop(self) -> None:
+        """End the second thread's work. What it was running then gives nothing that can be used."""
+        for future in self._started.copy():
+            future.cancel()
+        while self._started:
+            for expired, connection in self._running.copy().items():
+                _interrupt(connection, expired)
+            time.sleep(0.01)
 
     def rows(self, program: Program, inputs: Inputs) -> Side:
         """All of a program's rows, in memory."""

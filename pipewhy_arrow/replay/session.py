@@ -1,6 +1,6 @@
 """Replay for one command: one sandbox, opened only if a model has to run, and the outcomes to keep."""
 
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, Self
 
@@ -54,11 +54,11 @@ class ReplaySession:
             self._last = scans, Replayer(self.sandbox, self.outcomes, scans, states)
         return self._last[1]
 
-    def run_ahead(self, scans: ScanPair, states: StatePair) -> None:
-        """Start on the large models that changed, while the classifier is still busy with the sources."""
+    def running_ahead(self, scans: ScanPair, states: StatePair) -> AbstractContextManager[None]:
+        """Within it, a second thread works on the large models that changed, ahead of the classifier."""
         large = states.rows_after >= _WORTH_A_THREAD
         if not (self._section.enabled and scans.before and large.any()):
-            return
+            return nullcontext()
         ids = np.flatnonzero(states.changed & (states.rows_after >= 0))
         models = [
             id_
@@ -66,7 +66,8 @@ class ReplaySession:
             if states.now(id_).is_model and large.take(states.inputs(id_)).any()
         ]
         if models and (scan := (replayer := self.replayer(scans, states)).scan(scans.after.number)):
-            replayer.checker.run_ahead(scan, models)
+            return replayer.checker.running_ahead(scan, models)
+        return nullcontext()
 
     def with_effects(self, found: Findings, scans: ScanPair, states: StatePair) -> Findings:
         """With what each entry point did to the numbers at the end of the pipeline."""

@@ -80,8 +80,8 @@ def classify(
         pair, config, log, parsed, lambda *which: replay.verdict(pair, states, *which), baselines
     )
     states: StatePair = evidence.states(pair)
-    replay.run_ahead(pair, states)
-    judged = Classifier(states).judge()
+    with replay.running_ahead(pair, states):
+        judged = Classifier(states).judge()
     found = findings(states, judged, focus)
     ranking = rank(pair.divergence, pair.after, config.incidents.clock_domain)
     return Classified(pair, states, judged, found, ranking, evidence.notes())

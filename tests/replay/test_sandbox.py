@@ -142,6 +142,17 @@ def test_leaving_the_sandbox_stops_its_second_thread():
     assert isinstance(first.exception(), NotReplayableError) and second.cancelled()
 
 
+def test_the_second_thread_takes_new_work_after_it_is_stopped():
+    endless = Program(ENDLESS.replace("raw, ", ""), ())
+    with Sandbox(3600, 2**28) as sandbox:
+        first = sandbox.start(lambda: sandbox.rows(endless, {}))
+        while not first.running():
+            time.sleep(0.01)
+        sandbox.stop()
+        assert first.done()
+        assert sandbox.start(lambda: sandbox.rows(Program("FROM range(3)", ()), {})).result().row_count == 3
+
+
 def test_ctrl_c_stops_a_running_query(tmp_path):
     with_unbuilt(tmp_path, ENDLESS)
     code = (
