@@ -122,6 +122,13 @@ def test_routine_rows_take_no_share_of_a_fault(shop):
     assert [(name, effect) for _, name, _, effect, _ in found] == [("stores", 5400), ("orders", 2190)]
 
 
+def test_two_faults_that_each_hide_the_other_share_a_new_day(shop):
+    load(shop, 4)
+    day(shop, "UPDATE stores SET rate = 0", sales=SALES.replace("amount * rate", "amount * rate * 0"))
+    found = {name: effect for _, name, _, effect, _ in causes(shop, where="day = '2026-03-05'")}
+    assert found == {"orders": 2190, "stores": -1095, "sales": -1095}
+
+
 def test_a_small_fault_stands_out_from_larger_growth(shop):
     load(shop, 4)
     day(shop, "UPDATE orders SET amount = amount + 7 WHERE id = 101")

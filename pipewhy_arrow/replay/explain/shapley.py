@@ -42,6 +42,10 @@ def shares(
     fixed = frozenset(filter(idle, every))
     if fixed and ((together := worth(fixed)) is None or not same(together, start)):
         fixed = none
+    # Two faults may each hide the other, on rows that are not there at the start.
+    rest = worth(every - fixed) if len(fixed.difference(routine)) > 1 else None
+    if rest is not None and not same(rest, end):
+        fixed = none
     causes = sorted(every - fixed)
     sampled = len(causes) > _MOST_EXACT
     orders = list(permutations(causes)) if not sampled else _some_orders(causes)
