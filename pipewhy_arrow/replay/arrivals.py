@@ -2,12 +2,14 @@
 
 Rows may arrive between a build and the scan after it. ``checks`` tries the input without its last rows
 before it blames the model. Only a state that gives the table exactly clears it. Where several inputs
-grew, there are too many states to try, and a table that lies between them gets no verdict.
+grew, there may be too many states to try, and a table that lies between them then gets no verdict.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import lru_cache, partial
+from itertools import product
+from math import prod
 from typing import Final
 
 import numpy as np
@@ -18,8 +20,11 @@ from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.replay.rows import RowSets
 from pipewhy_arrow.replay.sandbox import Input
 from pipewhy_arrow.replay.trial import Difference
+from pipewhy_arrow.replay.variation import far_outside
 
 _LAST_ARRIVALS: Final = 8
+_MOST_STATES: Final = 64
+"""Up to this many states of several inputs are all tried."""
 _ROW_COUNT: Final = ""
 
 _Differ = Callable[[Mapping[int, Input]], Difference]
@@ -48,42 +53,60 @@ def while_several_grew(
 
     ``grown`` has each input as it is now, and how many rows it gained.
     """
-    if len(grown) < 2 or not (found.missing and found.missing.row_count and found.stored):
+    if len(grown) < 2 or not (found.missing and found.stored):
         return None
-    tails = {
-        id_: _without_unread(sets, id_, now, gained, found, differ) for id_, (now, gained) in grown.items()
-    }
-    if len(earlier := {id_: part for id_, part in tails.items() if part}) < 2 or not found.stored.row_count:
+    if not (found.missing.row_count and found.stored.row_count):
         return None
-    if (oldest := differ(earlier)).none:
+
+    @lru_cache(maxsize=len(grown) + 2)
+    def without(*counts: int) -> Difference:
+        cut = zip(grown.items(), counts, strict=True)
+        return differ({id_: _without_last(now, count) for (id_, (now, _)), count in cut if count})
+
+    def alone(place: int, count: int) -> Difference:
+        return without(*(count if at == place else 0 for at in range(len(grown))))
+
+    most = [_unread(sets, gained, found, partial(alone, at)) for at, (_, gained) in enumerate(grown.values())]
+    if sum(map(bool, most)) < 2:
+        return None
+    if (oldest := without(*most)).none:
         return oldest
     if not oldest.missing or sets.common(found.missing, oldest.missing).row_count:
         return None
-    # Sums and counts lie between those of the two states. An average need not.
-    with_none = _surplus(oldest)
-    between = [with_none.get(name) != sign for name, sign in _surplus(found).items() if sign]
-    return oldest if 2 * sum(between) >= len(between) > 0 else None
+    # Sums and counts lie between those of the extreme states, even where one input's rows are set
+    # against another's. An average need not.
+    extremes = [oldest, *(alone(at, count) for at, count in enumerate(most) if count)]
+    signs = [_surplus(each) for each in extremes]
+    between = [
+        any(each.get(name) != sign for each in signs) for name, sign in _surplus(found).items() if sign
+    ]
+    if not 2 * sum(between) >= len(between) > 0:
+        return None
+    if prod(count + 1 for count in most) <= _MOST_STATES:
+        states = (
+            without(*counts) for counts in product(*(range(count + 1) for count in most)) if any(counts)
+        )
+        return next((each for each in states if not each.rows), None)
+    halfway = without(*(count // 2 for count in most))
+    given = [each.missing for each in (found, halfway, *extremes) if each.missing]
+    return None if found.extra and far_outside(found.extra, given, margin=1) else oldest
 
 
-def _without_unread(
-    sets: RowSets, id_: int, now: Input, gained: int, found: Difference, differ: _Differ
-) -> Input | None:
-    """An input less as many last rows as the table shows no sign of. None if they make no difference."""
-    tried = cache(lambda count: differ({id_: _without_last(now, count)}))
+def _unread(sets: RowSets, gained: int, found: Difference, without: Callable[[int], Difference]) -> int:
+    """How many last rows of an input the table shows no sign of. 0 if they make no difference."""
     right = [name for name, sign in _surplus(found).items() if not sign]
 
     def were_read(count: int) -> bool:
         """Whether a row or a total of the table that is right with them is wrong without them."""
-        extra, surplus = tried(count).extra, _surplus(tried(count))
+        extra, surplus = without(count).extra, _surplus(without(count))
         lost = extra and found.extra and sets.minus(extra, found.extra).row_count
         return bool(lost) or any(surplus.get(name) for name in right)
 
     if were_read(1):
-        return None
+        return 0
     count = bisect_left(range(1, gained + 1), True, lo=1, key=were_read)
-    missing = tried(count).missing
-    same = missing and found.missing and sets.equal(missing, found.missing)
-    return None if same else _without_last(now, count)
+    missing = without(count).missing
+    return 0 if missing and found.missing and sets.equal(missing, found.missing) else count
 
 
 def _without_last(now: Input, count: int) -> Input:

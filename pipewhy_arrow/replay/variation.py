@@ -64,13 +64,16 @@ def unexcused(
     return Unexcused(certain, left, True, guessed=bool(unknown.row_count))
 
 
-def far_outside(rows: Side, results: Sequence[Side]) -> bool:
-    """Whether a number in ``rows`` is further from its column's range in the results than that is wide."""
+def far_outside(rows: Side, results: Sequence[Side], margin: float = 1e-6) -> bool:
+    """Whether a number in ``rows`` is further from its column's range in the results than that is wide.
+
+    It may be further by ``margin`` times the largest number in the range.
+    """
     for name in rows.schema.names:
         own, *given = (_ends(side, name) for side in (rows, *results))
         if own and (ends := [end for each in given for end in each]):
             low, high = min(ends), max(ends)
-            room = high - low + 1e-6 * max(abs(low), abs(high))
+            room = high - low + margin * max(abs(low), abs(high))
             if own[0] < low - room or own[1] > high + room:
                 return True
     return False

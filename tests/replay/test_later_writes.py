@@ -91,12 +91,29 @@ LATE = (
     "INSERT INTO raw SELECT 350 + i, DATE '2026-03-03', i, 7 FROM range(3) t(i); "
     "INSERT INTO paid VALUES (900, 308, 5), (901, 350, 6), (902, 307, 7), (903, 351, 8)"
 )
+MANY_LATE = (
+    "INSERT INTO raw SELECT 350 + i, DATE '2026-03-03', i % 3, 7 FROM range(12) t(i); "
+    "INSERT INTO paid SELECT 900 + i, 350 + i // 2, 5 + i FROM range(20) t(i)"
+)
 
 
-def test_loads_into_several_inputs_after_the_build_blame_no_model(tmp_path):
-    shop = Paid(tmp_path, BOTH, **ON_BOTH).day(LATE)
+@pytest.mark.parametrize("late", [LATE, MANY_LATE], ids=["few", "many"])
+def test_loads_into_several_inputs_after_the_build_blame_no_model(tmp_path, late):
+    owed = "SELECT (SELECT sum(amount) * 100 FROM raw)::INT - (SELECT sum(cents) FROM paid)::INT AS cents"
+    shop = Paid(tmp_path, BOTH, **ON_BOTH, owed=owed).day(late)
     assert shop.alarms() == {}
     assert set(shop.checked().values()) == {"STALE STALE", "UNVERIFIED INPUTS_LOADING"}
+
+
+def test_a_write_that_no_state_of_growing_inputs_could_give_is_blamed(tmp_path):
+    """The first is far from all of the many states. The second is close to the few, and is none of them."""
+    days = f"SELECT day, count(*) AS n, sum(cents)::INT AS cents {JOINED} GROUP BY day"
+    shops = f"SELECT shop, sum(cents)::INT AS cents {JOINED} GROUP BY shop"
+    shop = Paid(tmp_path, BOTH, days=days, shops=shops).day(
+        "UPDATE days SET n = n - 1, cents = cents * 100 WHERE day = '2026-03-03'; "
+        "UPDATE shops SET cents = cents - 1 WHERE shop = 2"
+    )
+    assert shop.alarms() == {"days": BLAMED, "shops": BLAMED}
 
 
 @pytest.mark.parametrize(
