@@ -8,12 +8,14 @@ from typing import Final
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pipewhy_arrow.baselines.loads import ROWS, WHOLE_TABLE, Figure, Floats, Load
 from pipewhy_arrow.baselines.values import column_figures, days_of, numbers_of, plain, typical
 from pipewhy_arrow.capture.cells import hash_tuples
 from pipewhy_arrow.diff.changes import LEAST_BATCH, RowChanges, reloaded
 from pipewhy_arrow.diff.row_diff import RowDiff, Rows
+from pipewhy_arrow.diff.side import picked
 from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.kernels.mix import Indices, Words
 from pipewhy_arrow.kernels.multisets import pair_equal, without
@@ -22,6 +24,8 @@ from pipewhy_arrow.schema.tables.baselines import Statistic
 MOST_ROWS: Final = 100_000
 """Of a larger load, values are measured in this many evenly spaced rows."""
 _CUT_LOADS: Final = 28
+_CUT_ROWS: Final = 5_000
+"""Of each load that is cut from the earlier table, values are measured in this many rows."""
 _CUT_CELLS: Final = 4_000_000
 _MOST_CLOCKS: Final = 6
 _LEAST_CUTS: Final = 3
@@ -33,8 +37,6 @@ class Clock:
 
     name: str
     today: float
-    before: Floats
-    """Its value in each row of the earlier table."""
     leads: bool
     """Whether the added rows are the table's newest."""
 
@@ -83,13 +85,12 @@ class Change:
         if len(groups) < _LEAST_CUTS:
             rows = self._fetch(_spaced(before.row_count, most))
             return [Load.of(self._of_values(rows), scan, WHOLE_TABLE)]
-        assert self.clock
-        picks = [group.take(_spaced(len(group), most // 4)) for group in groups]
+        picks = [group.take(_spaced(len(group), min(_CUT_ROWS, most // 4))) for group in groups]
         fetched, ends = self._fetch(np.concatenate(picks)), np.cumsum(list(map(len, picks))).tolist()
         loads = []
         for cut, (group, pick, end) in enumerate(zip(groups, picks, ends, strict=True), 1):
             figures = list(self._of_values(fetched.slice(end - len(pick), end)))
-            figures.append(Figure(ROWS, Statistic.LOAD_DATE, np.median(self.clock.before[pick]), len(group)))
+            figures.append(Figure(ROWS, Statistic.LOAD_DATE, np.median(self._days[pick]), len(group)))
             if whole_days:
                 figures.append(Figure(ROWS, Statistic.ROWS_ADDED, len(group), len(group)))
             else:
@@ -122,11 +123,12 @@ class Change:
         """
         diff, none = self.diff, (np.zeros(self.removed.count, np.bool_), 0, 0)
         if self.clock:
-            name, order, before = self.clock.name, days_of, self.clock.before
+            name, order = self.clock.name, days_of
         elif len(diff.key) == 1 and numbers_of(self.removed.columns[diff.key[0]]) is not None:
-            name, order, before = diff.key[0], numbers_of, self._before(diff.key[0], numbers_of)
+            name, order = diff.key[0], numbers_of
         else:
             return none
+        before = self._before(name, order)
         before, gone = before[~np.isnan(before)], order(self.removed.columns[name])
         if gone is None or not len(before):
             return none
@@ -163,30 +165,38 @@ class Change:
         gone = days_of(self.removed.columns[clock.name]) if len(self.left.removed) else None
         return gone is not None and bool((gone >= clock.today).any())
 
-    def _before(self, name: str, numbers: Callable[[pa.Array], Floats | None]) -> Floats:
-        parts = self.diff.before.each([name], lambda batch, _: numbers(batch[name]))
-        sized = zip(parts, self.diff.before.sizes, strict=True)
-        return np.concatenate([np.full(size, np.nan) if part is None else part for part, size in sized])
+    @cached_property
+    def _days(self) -> Floats:
+        assert self.clock
+        return self._before(self.clock.name, days_of)
+
+    def _before(self, name: str, numbers: Callable[[pa.Array], Floats | None], step: int = 1) -> Floats:
+        """A column of the earlier table, in one row of every ``step``."""
+
+        def part(batch: pa.RecordBatch, _: int) -> Floats:
+            batch = picked(batch, np.arange(0, batch.num_rows, step)) if step > 1 else batch
+            return np.full(batch.num_rows, np.nan) if (found := numbers(batch[name])) is None else found
+
+        return np.concatenate(self.diff.before.each([name], part))
 
     def _clock_of(self, name: str) -> Clock | None:
-        before = self._before(name, days_of)
-        known = before.take(_spaced(len(before), MOST_ROWS))
+        known = self._before(name, days_of, step=self.diff.before.row_count // MOST_ROWS + 1)
         if np.isnan(known).mean() > 0.5:
             return None
         recent, newest = np.quantile(known[~np.isnan(known)], [0.95, 0.999], method="lower").tolist()
         new = days_of(self.added.columns[name]) if len(self.left.added) else None
         if new is not None and np.isnan(new).mean() < 0.5 and (today := np.nanmedian(new)) >= recent:
-            return Clock(name, float(today), before, leads=True)
-        return Clock(name, newest, before, leads=False)
+            return Clock(name, float(today), leads=True)
+        return Clock(name, newest, leads=False)
 
     def _cut_by_date(self) -> tuple[list[Indices], bool]:
         """The rows of each past load, newest first, and whether those are as long as this one."""
         if not (self.clock and self.clock.leads):
             return [], False
-        days, new = self.clock.before, days_of(self.added.columns[self.clock.name])
+        days, new = self._days, days_of(self.added.columns[self.clock.name])
         assert new is not None
         start, end = np.nanquantile(new, [0.1, 0.9], method="nearest").tolist()
-        front = days[days <= end].max(initial=-np.inf)
+        front = days.max(where=days <= end, initial=-np.inf)
         if not np.isfinite(front):
             return [], False
         by_date = not np.nan_to_num(new % 1).any()
@@ -194,10 +204,13 @@ class Change:
         # Rows that come only in business hours still make up a day.
         whole_days = np.floor(self.clock.today) > np.floor(front) or length >= 0.75
         edge = np.floor(front) + 1 if by_date or np.floor(start) > np.floor(front) else front + 1e-6
-        back = np.ceil((edge - days) / max(round(length), 1))
-        numbers = np.unique(back[back > 0])[:_CUT_LOADS]
+        back = edge - days
+        back /= max(round(length), 1)
+        numbers = np.sort(pc.unique(np.ceil(back, out=back)))
+        numbers = numbers[numbers > 0][:_CUT_LOADS]
         rows = np.flatnonzero((back > 0) & (back <= numbers.max(initial=0)))
-        return [rows[back.take(rows) == number] for number in numbers], bool(whole_days)
+        back = back.take(rows)
+        return [rows[back == number] for number in numbers], bool(whole_days)
 
     def _fetch(self, positions: Indices) -> Rows:
         before = self.diff.before

@@ -380,7 +380,7 @@ class StoredRows:
             return [([(*batches[0], self.positions)], None)]
         sizes = [size for file in self.files for size in file.sizes]
         starts = np.cumsum([0, *sizes])
-        jumps = np.flatnonzero(np.diff(self.positions) != 1) + 1
+        jumps = _jumps(self.positions)
         whole = {(int(starts[at]), size): batches[at] for at, size in enumerate(sizes)}
         reads: list[tuple[list[_Piece], np.ndarray | None]] = []
         for first, end in pairwise(_cuts(self.positions, jumps, starts, max(sizes))):
@@ -402,11 +402,16 @@ class StoredRows:
         return reads
 
 
-def _cuts(positions: Indices, jumps: Indices, starts: Indices, most: int) -> list[int]:
-    """Cut the positions into reads of up to ``most``, where they pass from one batch to another.
+def _jumps(positions: Indices) -> Indices:
+    """The places where a position does not follow on from the one before it. In parts, to stay in cache."""
+    firsts = range(0, len(positions), BATCH_ROWS)
+    return np.concatenate(
+        [np.flatnonzero(np.diff(positions[at : at + BATCH_ROWS + 1]) != 1) + at + 1 for at in firsts]
+    )
 
-    ``jumps`` are the places where a position does not follow on from the one before it.
-    """
+
+def _cuts(positions: Indices, jumps: Indices, starts: Indices, most: int) -> list[int]:
+    """Cut the positions into reads of up to ``most``, where they pass from one batch to another."""
     descents = jumps[positions.take(jumps) < positions.take(jumps - 1)]
     if len(descents) > len(starts):
         passes = np.flatnonzero(np.diff(starts.searchsorted(positions, "right"))) + 1
