@@ -165,7 +165,7 @@ def _samples(diff: RowDiff, left: Tolerated, count: int, telling: Collection[str
     removed = left.removed[: max((room + 1) // 2, room - len(left.added))]
     added = left.added[: room - len(removed)]
     if len(removed):
-        lines += row_lines("removed", diff.removed_rows.take(removed), diff.key, texts, telling)
+        lines += row_lines("removed", diff.some_removed(removed), diff.key, texts, telling)
     if len(added):
-        lines += row_lines("added", diff.added_rows.take(added), diff.key, texts, telling)
+        lines += row_lines("added", diff.some_added(added), diff.key, texts, telling)
     return lines

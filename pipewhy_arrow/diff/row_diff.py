@@ -255,6 +255,13 @@ class RowDiff:
     def added_rows(self) -> Rows:
         return self.new.slice(self.modified, self.new.count)
 
+    def some_removed(self, places: Indices) -> Rows:
+        """A few of ``removed_rows``, without reading the rest."""
+        return _fetch(self._searched[0], self._old_rows.take(self.modified + places))
+
+    def some_added(self, places: Indices) -> Rows:
+        return _fetch(self._searched[1], self._new_rows.take(self.modified + places))
+
 
 def _matching(before: Side, after: Side, names: Sequence[str], key: Sequence[str]) -> Matching:
     (old_rows, old_keys), (new_rows, new_keys) = (hash_rows(side, names, key) for side in (before, after))

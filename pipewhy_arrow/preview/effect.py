@@ -19,6 +19,8 @@ from pipewhy_arrow.diff.side import Side
 from pipewhy_arrow.preview.runs import Compared
 from pipewhy_arrow.replay.rows import shared
 
+_MOST_FOR_A_PATTERN: Final = 1_000_000
+"""Seeking one holds every row that differs in memory once more, and the edit itself is shown anyway."""
 _SAMPLES: Final = 3
 _INTEGER_DIGITS: Final = 20
 _DIGITS: Final = 160
@@ -82,9 +84,6 @@ def effect_of(found: Compared, *, described: bool) -> Effect:
     if not (found.harms or found.added):
         return Effect(Kind.SAME, order=found.order)
     changes = found.changes
-    pattern, samples = (
-        (changes.pattern(), changes.samples(_SAMPLES)) if described and found.rows_differ else (None, [])
-    )
     wholes = found.old, found.new.renamed(found.recased) if found.recased else found.new
     # Fingerprints are sums, so rows that both sides have make no difference to which of them are equal.
     parts = wholes if found.added or found.dropped or found.retyped or found.recased else found.differing
@@ -93,6 +92,11 @@ def effect_of(found: Compared, *, described: bool) -> Effect:
         replace(captured(part, key), row_count=whole.row_count)
         for part, key, whole in zip(parts, keys, wholes, strict=True)
     )
+    same, pattern, samples = same_columns(old, new), None, []
+    if described and found.rows_differ:
+        if changes.added + changes.removed + changes.modified <= _MOST_FOR_A_PATTERN:
+            pattern = changes.pattern()
+        samples = changes.samples(_SAMPLES, set(shared(found.old, found.new)) - same)
     summary = replace(changes, moved=None, reloaded=bool, diff=None, left=None, summarise=None)
     return Effect(
         Kind.CHANGED if found.harms else Kind.WIDENED,
@@ -100,7 +104,7 @@ def effect_of(found: Compared, *, described: bool) -> Effect:
         old=old,
         new=new,
         changes=replace(summary, pattern=lambda: pattern, samples=lambda count, telling=(): samples[:count]),
-        sums=list(_moved_sums(found, same_columns(old, new))),
+        sums=list(_moved_sums(found, same)),
         added=found.added,
         dropped=found.dropped,
         retyped=found.retyped,

@@ -366,6 +366,17 @@ def test_a_long_answer_keeps_the_sums_below_the_edit(tmp_path):
     assert "total 367 -> 727" in text and "first rows" not in text
 
 
+def test_rows_with_no_key_show_the_column_that_changed(tmp_path):
+    pipeline = shop(tmp_path)
+    wide = "SELECT shop AS a, shop AS b, shop AS c, shop AS d, {} AS half FROM staged, range(2)"
+    pipeline.write(wide=wide.format("amount // 2"))
+    pipeline.build()
+    pipeline.scan()
+    pipeline.write(wide=wide.format("-amount"))
+    shown = [line for line in pipeline.run("preview").stdout.splitlines() if " a=" in line]
+    assert shown and all(" half=" in line for line in shown)
+
+
 def test_markdown_keeps_the_authors_text_as_text(tmp_path):
     pipeline = scanned_shop(tmp_path)
     pipeline.write(counts="SELECT count(*) + 1 AS n, '```' AS \"<b>@all|x\" FROM staged")
