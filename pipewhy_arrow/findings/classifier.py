@@ -102,12 +102,16 @@ class _DatasetClassifier:
         by_column = np.zeros(len(ids), np.uint16)
         np.bitwise_or.at(by_column, readers, flags)
         traits, blamed = self.traits.of_columns(ids), self.traits.blamed(ids)
-        if (traits["unusual"] | traits["breaks_routine"]).any() and self._has_trouble_above():
+        odd = traits["unusual"] | traits["breaks_routine"]
+        starved = np.zeros(len(ids), np.bool_)
+        if odd.any() and self._has_trouble_above():
             traits["unusual"][:] = traits["breaks_routine"][:] = False
+            # A load that did not come changes no input, so only this shows what it reached.
+            starved = odd & self._is_below(self._alarming(overdue=True))
 
         # Which values moved cannot be told, so the steady columns answer together, with all their inputs.
         signature = by_column.astype(np.int64)
-        for mask in (*traits.values(), *blamed.values()):
+        for mask in (*traits.values(), *blamed.values(), starved):
             signature = signature << 1 | mask
         signature[len(found.changed) :] = -1
         shared = self.traits.of_dataset()
@@ -121,7 +125,9 @@ class _DatasetClassifier:
             own["blames"] = tuple(blame for blame, mask in blamed.items() if mask[members].any())
             logic = self.traits.open_edit if own.pop("logic_applies") else LogicChange.UNCHANGED
             read = members.take(readers)
-            facts = Facts(logic=logic, **shared, **own, **self._input_facts(sources[read], flags[read]))
+            inputs = self._input_facts(sources[read], flags[read])
+            inputs["below_entry"] |= bool(starved[members].any())
+            facts = Facts(logic=logic, **shared, **own, **inputs)
             parts.append(Part(found.moved if value < 0 else ids[members], facts, judge(facts)))
         judged = self._or_from_between(Judged(parts, self.traits, self.open_changes))
         self._signal(judged.parts, found)
@@ -129,12 +135,22 @@ class _DatasetClassifier:
 
     def _has_trouble_above(self) -> bool:
         """A missing load, or a fault that is still there, may be why a model's rows are unusual."""
+        return self._is_below([*self._alarming(), *self.pair.evidence.unresolved])
+
+    def _alarming(self, *, overdue: bool = False) -> list[int]:
+        """The entry points so far, or just those that missed a load."""
+        return [
+            id_
+            for id_, each in self.classifier.judged.items()
+            if each.verdict.role in ALARMING and (each.facts.overdue or not overdue)
+        ]
+
+    def _is_below(self, dataset_ids: list[int]) -> bool:
         if self.traits.now.is_source or not len(self.traits.inputs):
             return False
         above = self.pair.upstream(self.artifact_id).copy()
         above[self.artifact_id] = False
-        alarming = [id_ for id_, each in self.classifier.judged.items() if each.verdict.role in ALARMING]
-        return bool(above[[*alarming, *self.pair.evidence.unresolved]].any())
+        return bool(above[dataset_ids].any())
 
     def _subjects(self) -> Subjects:
         """Replay may blame a column that is as it was, since it should have changed."""

@@ -96,7 +96,7 @@ class Evidence:
     baselines: Lookup[int, Judgement | None] = field(default_factory=lambda: _always(None))
     """How a dataset's change, or the lack of one, compares with its history; None if that cannot say."""
     unresolved: Collection[int] = ()
-    """The entry points of the incidents that were unresolved at ``after``."""
+    """The entry points of the incidents that were unresolved at ``after``, and not yet repaired."""
     check_passed_before: Lookup[int, bool] = field(default_factory=lambda: _always(False))
     """By edge ID."""
     pending: Lookup[int, Sequence[InputChange]] = field(default_factory=lambda: _always(()))

@@ -134,7 +134,11 @@ class StoredEvidence:
             rows=OnDemand(lambda id_: self._rows(scans, id_, pair.expectation(id_).float_tolerance)),
             replays=OnDemand(partial(self._replayed, scans)),
             baselines=OnDemand(lambda id_: judge().judgement(id_)),
-            unresolved=[each.artifact_id for each in self._log.unresolved_at(scans.after.entry)],
+            unresolved=[
+                each.artifact_id
+                for each in self._log.unresolved_at(scans.after.entry)
+                if not each.undone_before(scans.after.number)
+            ],
             in_between=OnDemand(partial(self._in_between, scans)),
             check_passed_before=OnDemand(lambda edge_id: edge_id in passed()),
             pending=OnDemand(lambda id_: self._pending(scans, pair, id_)),

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pipewhy_arrow.capture.snapshot import SnapshotEntry
 from pipewhy_arrow.ledger.nodes import Nodes
-from pipewhy_arrow.schema.codes import IncidentAction, IncidentState
+from pipewhy_arrow.schema.codes import Explanation, IncidentAction, IncidentState
 from pipewhy_arrow.schema.limitation_codes import LimitationCode
 from pipewhy_arrow.schema.metadata import Limitation
 from pipewhy_arrow.schema.tables.incidents import INCIDENT_EPISODES, INCIDENT_EVENTS, INCIDENTS
@@ -69,6 +69,13 @@ class Incident:
         steps = (IncidentAction.ACCEPTED, IncidentAction.REOPENED)
         taken = [event["action"] for event in self.history if event["action"] in steps]
         return taken[-1:] == [IncidentAction.ACCEPTED]
+
+    def undone_before(self, scan: int) -> bool:
+        """Whether an earlier scan found its data back as it was. What a late load missed may stay missing."""
+        last = [event for event in self.sightings if event["snapshot"] < scan][-1]
+        return Explanation.NOT_REFRESHED not in last["explanations"] and any(
+            last["snapshot"] < event["snapshot"] < scan for event in self.did(IncidentAction.RESTORED)
+        )
 
     def did(self, action: IncidentAction) -> list[Event]:
         return [event for event in self.history if event["action"] == action]

@@ -299,6 +299,25 @@ def test_a_join_that_starts_to_drop_rows_or_to_give_nulls(tmp_path):
     }
 
 
+def test_an_incident_that_was_repaired_hides_no_join_below_it(tmp_path):
+    join = "SELECT o.id, c.region FROM raw.orders o {} JOIN raw.customers c ON c.id = o.customer_id"
+    pipeline = live(tmp_path, days=5, matched=join.format(""), padded=join.format("LEFT"))
+    assert alarms(day(pipeline, 19, load(19, DOLLARS, moves=False))) == {"orders": "ENTRY_POINT UNUSUAL"}
+    repair = "update raw.orders set total = total * 100 where id // 1000 = 19"
+    assert day(pipeline, 20, load(20, moves=False) + repair).exit_code == 0
+    orphans = "select * replace (customer_id + id % 2 * 77 as customer_id) from new"
+    assert set(alarms(day(pipeline, 21, load(21, orphans, moves=False)))) == {"matched", "padded"}
+
+
+def test_a_join_that_lacks_a_missing_load_is_downstream_of_it(tmp_path):
+    join = "SELECT o.id, c.region FROM raw.orders o LEFT JOIN raw.customers c ON c.id = o.id // 1000 * 100"
+    pipeline = live(tmp_path, days=9, padded=join, counted="SELECT count(*) AS n FROM raw.orders")
+    answer = day(pipeline, 23, load(23, moves=False) + "delete from raw.customers where id >= 2300")
+    assert alarms(answer) == {"customers": "ENTRY_POINT NOT_REFRESHED"}
+    roles = roles_of(answer.batch.to_pylist())
+    assert (roles["padded"], roles["counted"]) == ("DOWNSTREAM UPSTREAM_CHANGED", "EXPECTED UPSTREAM_CHANGED")
+
+
 def test_a_model_that_is_not_replayed_is_judged_by_its_history(tmp_path):
     pipeline = live(tmp_path, "[replay]\nenabled = false", days=4, sales="SELECT id, total FROM raw.orders")
     assert roles_of(day(pipeline, 18).batch.to_pylist())["sales"] == "UNVERIFIED UPSTREAM_CHANGED"
