@@ -129,6 +129,14 @@ def test_two_faults_that_each_hide_the_other_share_a_new_day(shop):
     assert found == {"orders": 2190, "stores": -1095, "sales": -1095}
 
 
+def test_routine_rows_that_need_each_other_are_counted_though_an_edit_hides_them(shop):
+    load(shop, 4)
+    shop.execute("INSERT INTO stores VALUES (4, 1); UPDATE orders SET store = 4 WHERE id = 400")
+    day(shop, sales=SALES.replace("amount * rate", "amount * rate * 0"))
+    one, every = ({c[1]: c[3:] for c in causes(shop, "sales.net", where)} for where in ("id = 400", None))
+    assert (one["orders"], one["stores"], every["orders"]) == ((50, 1), (50, 1), (2190, 20))
+
+
 def test_a_small_fault_stands_out_from_larger_growth(shop):
     load(shop, 4)
     day(shop, "UPDATE orders SET amount = amount + 7 WHERE id = 101")

@@ -69,10 +69,14 @@ class Trace:
         assert cause.changes is not None
         self._of, self._id, self._same = attribution, cause.dataset_id, attribution.number.same
         self.changes, self.every = attribution.changes[self._id], np.flatnonzero(cause.changes)
-        others: list[Cause] = []
-        if cause.effect and self._same(attribution.without([cause]), attribution.without([])):
-            # Another cause hides what this one does.
-            others = [each for each in attribution.players if each is not cause]
+        # Other causes may hide what this one does. It may also need the routine ones, to be joined to.
+        rest = [each for each in attribution.players if each is not cause]
+        showing = (
+            back
+            for back in ([], [each for each in rest if each.effect and not each.routine], rest)
+            if not self._same(attribution.without([*back, cause]), attribution.without(back))
+        )
+        others = next(showing, rest) if cause.effect else []
         self._world, self._back = attribution.world(others), attribution.back(self._id, others)
         self._with, self._without = attribution.without(others), attribution.without([*others, cause])
 
