@@ -1,18 +1,23 @@
 """One layout for SQL that is shown side by side."""
 
 import re
+from functools import cache
 from typing import Final
 
 from sqlglot import Dialect, exp
+from sqlglot.errors import SqlglotError
 
 from pipewhy_arrow.logic.statements import most_steps
 
 _SPREAD: Final = re.compile(r"\(\n +([^\n]{1,70})\n *\)")
 """sqlglot gives three lines to even the shortest expression in brackets."""
+_CALLS: Final = exp.Coalesce | exp.Nullif | exp.Cast | exp.Round | exp.Abs | exp.Anonymous
+"""Always written as calls. Other functions may be written as operators, which brackets group."""
+_PLAIN: Final = re.compile(r"[a-z_][a-z0-9_]*")
 
 
 def laid_out(sql: str, dialect: str) -> list[str]:
-    """The lines of ``sql``, less comments, optional words and needless brackets.
+    """The lines of ``sql``, less comments, optional words and needless brackets and quotes.
 
     Empty if it cannot be parsed.
     """
@@ -26,6 +31,9 @@ def laid_out(sql: str, dialect: str) -> list[str]:
         for brackets in [each for tree in trees for each in tree.find_all(exp.Paren)]:
             if _needless(brackets):
                 brackets.replace(brackets.this)
+        for name in (each for tree in trees for each in tree.find_all(exp.Identifier)):
+            if name.quoted and _PLAIN.fullmatch(name.name) and _reads_bare(name.name, dialect):
+                name.set("quoted", False)
         texts = [tree.sql(dialect, pretty=True, comments=False, normalize=True) for tree in trees]
     except Exception:  # On odd SQL, sqlglot raises built-in errors as well as its own.
         return []
@@ -38,6 +46,21 @@ def _closed_up(text: str) -> str:
     return text
 
 
+@cache
+def _reads_bare(name: str, dialect: str) -> bool:
+    """A database gives a view back with quotes around any keyword. Most mean the same without."""
+    reader = Dialect.get_or_raise(dialect)
+    try:
+        [tree] = reader.parse(name)
+    except (SqlglotError, ValueError):
+        return False
+    return (
+        isinstance(tree, exp.Column)
+        and name not in reader.generator_class.RESERVED_KEYWORDS
+        and reader.normalize_identifier(tree.this).name == name
+    )
+
+
 def _needless(brackets: exp.Paren) -> bool:
     """A database gives a view back with brackets around every operation. Those that may group stay."""
     inner, outer = brackets.this, brackets.parent
@@ -48,4 +71,4 @@ def _needless(brackets: exp.Paren) -> bool:
     if isinstance(outer, exp.Join):
         return brackets.arg_key == "on"
     clauses = exp.Where | exp.Having | exp.Qualify | exp.Select | exp.Alias
-    return isinstance(outer, clauses | exp.Paren | exp.Case | exp.If | exp.AggFunc)
+    return isinstance(outer, clauses | exp.Paren | exp.Case | exp.If | exp.AggFunc | _CALLS)

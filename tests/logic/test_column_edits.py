@@ -54,9 +54,11 @@ def test_a_long_diff_is_whole():
         ("(((x > 1) OR (k < 2)) AND (id <> 3))", "(x > 1 OR k < 2) AND id <> 3"),
         ("(((x + 1) * 2) > (k - (id - 1)))", "((x + 1) * 2) > (k - (id - 1))"),
         ("(NOT ((x > 1) AND (k < 2)))", "NOT (x > 1 AND k < 2)"),
+        ("""COALESCE(("type" = 'a'), FALSE)""", "COALESCE(type = 'a', FALSE)"),
+        ('"order" > "a b" AND "null" > "current_date"', '"order" > "a b" AND "null" > "current_date"'),
     ],
 )
-def test_a_diff_drops_only_brackets_that_group_nothing(stored, shown):
+def test_a_diff_drops_only_brackets_and_quotes_that_do_nothing(stored, shown):
     before, after = (logic(f"SELECT x FROM a WHERE {condition}") for condition in ("x > 0", stored))
     assert sql_diff([before], [after]).splitlines()[-1] == f"+  {shown}"
 
