@@ -130,7 +130,9 @@ def _row(
         )
         row |= {"pattern": rows.pattern(), "samples": rows.samples(_SAMPLES, blamed)}
     if unbuilt := kept.unbuilt:
-        row["detail"] = "; ".join(filter(None, [row["detail"], Unbuilt(unbuilt).phrase]))
+        row["detail"] = "; ".join(
+            filter(None, [(row["detail"] or "").removesuffix("."), Unbuilt(unbuilt).phrase])
+        )
     return row
 
 

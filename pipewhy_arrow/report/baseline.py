@@ -17,6 +17,7 @@ _WORDS: Final = {
     Statistic.MOVED: "multiplied by",
     Statistic.AGE: "age when changed",
     Statistic.DOMINANT: "commonest value",
+    Statistic.MIDPOINT: "middle of the day's rows",
     Statistic.NULLS: "NULL",
     Statistic.NULLS_GAINED: "NULL in new rows",
     Statistic.NULLS_IN_TABLE: "NULL in all rows",

@@ -43,7 +43,7 @@ def causes_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     if rest:
         yield f"  {amounts[-1] if context['moved'] else '':>{wide}}   and {counted(len(rest), 'more cause')}"
     if main := next(iter(unusual or rows), None):
-        yield ""
+        yield from [""] * bool(len(main["path"]) > 1 or main["samples"] or main["logic_diff"])
         if len(main["path"]) > 1:
             yield from page.paragraph(" -> ".join(main["path"]), f"  {'path':<{wide}}   ")
         if main["samples"]:
@@ -80,7 +80,7 @@ def headline(context: Mapping[str, Any]) -> str:
     change = figure((new or 0) - (old or 0), signed=True)
     ends = f"{worded(old, new)} to {worded(new, old)}"
     nominal = context["nominal_time"]
-    day = f"for {nominal[:10]}" if nominal else f"on {context['after_time'][:10]}"
+    day = f"the run for {nominal[:10]}" if nominal else f"on {context['after_time'][:10]}"
     return f"{node} went from {ends} ({change}) {span}, {day}"
 
 

@@ -233,12 +233,14 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         "exposed, unchanged": [row for row in exposed if row["status"] not in _UNDECIDED],
         "not observed": [row for row in exposed if row["status"] in _UNDECIDED],
         # A quiet day's headline counts these, and only a repair is news.
-        "changed as expected": [row for row in expected if found or "RESTORED" in row["explanations"]],
+        "changed as expected": expected if found else [],
         "harmless edit": [row for row in rows if Explanation.HARMLESS_EDIT in row["explanations"]],
         "new columns": [row for row in routine if Explanation.SCHEMA_CHANGED in row["explanations"]],
         "not rebuilt": [row for row in having(Role.NONE) if Explanation.STALE in row["explanations"]],
         "new": [row for row in rows if row["status"] == Status.ADDED.name],
     }
+    if not found and (restored := [row for row in expected if Explanation.RESTORED in row["explanations"]]):
+        yield Note("restored", _fitted([row["short_name"] for row in restored]))
     for title, members in groups.items():
         if members:
             yield Note(title, _fitted([_marked(row["short_name"], row) for row in members]))

@@ -77,11 +77,15 @@ def models_lines(batch: pa.RecordBatch, page: Page) -> Iterator[str]:
     yield page.styled(f"{', '.join([head, *others])}, in scan {metadata.context['snapshot']}", "bold")
     for row in batch.to_pylist():
         if row["detail"]:
-            counts = [
-                f"{counted(row[f'rows_{kind}'], 'row')} {kind}"
-                for kind in ("missing", "extra")
-                if row[f"rows_{kind}"]
-            ]
+            missing, extra = row["rows_missing"], row["rows_extra"]
+            # A row with one wrong cell is both missing and extra.
+            counts = (
+                [f"{counted(missing, 'row')} {'differs' if missing == 1 else 'differ'}"]
+                if missing and missing == extra
+                else [
+                    f"{counted(n, 'row')} {kind}" for n, kind in ((missing, "missing"), (extra, "extra")) if n
+                ]
+            )
             status = row["status"].lower().replace("_", " ")
             said = f"{row['dataset']}  {status}: {'; '.join([row['detail'], *counts])}"
             first, *rest = page.paragraph(said, "      ")

@@ -160,4 +160,5 @@ def test_check_models_needs_one_scan(tmp_path):
 def test_check_models_shows_the_rows_that_differ(shop):
     result = shop.day(BY_HAND).run("check", "--models")
     assert result.exit_code == 1 and "revenue 126 -> 7" in result.stdout
+    assert "in revenue; 1 row differs" in result.stdout
     assert shop.checked()["daily"] == "NOT_REPRODUCED NOT_REPRODUCED"

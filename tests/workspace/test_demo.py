@@ -40,4 +40,4 @@ def test_it_explains_the_number_that_why_suggests_and_the_figure_is_the_tables()
     with duckdb.connect(f"{folder.name}/shop.duckdb", read_only=True) as shop:
         query = f"SELECT sum(amount) // 100 FROM raw_payments WHERE {shlex.split(suggested)[-1]}"
         [(revenue,)] = shop.execute(query).fetchall()
-    assert f"to {revenue:,} (+{revenue:,}) in scan 15, for 2026-03-16" in result.stderr
+    assert f"to {revenue:,} (+{revenue:,}) in scan 15, the run for 2026-03-16" in result.stderr

@@ -49,11 +49,11 @@ def test_odd_and_shared_names_still_select_their_tables(tmp_path):
     execute(
         tmp_path,
         """CREATE SCHEMA s; CREATE TABLE t (a INT, b INT, PRIMARY KEY (b, a));
-        CREATE TABLE s.t AS SELECT 1 AS id FROM range(2); CREATE TABLE "é""\\" AS SELECT 1 AS id;
-        CREATE TABLE "a\nb" (id INT)""",
+        CREATE TABLE s.t AS SELECT range AS id FROM range(2); CREATE TABLE "é""\\" AS SELECT 1 AS id;
+        CREATE TABLE "a\nb" (id INT); CREATE TABLE no_key AS SELECT 1 AS id FROM range(2)""",
     )
     keys = {name: section.key for name, section in uncommented(tmp_path).items()}
-    assert keys == {"main.t": ("b", "a"), "s.t": None, 'é"\\': ("id",)}
+    assert keys == {"main.t": ("b", "a"), "s.t": ("id",), 'é"\\': ("id",)}
     assert Workspace(tmp_path).scan().exit_code == 0
 
 
@@ -86,5 +86,5 @@ def test_what_is_locked_damaged_or_huge_is_passed_over(tmp_path):
 
 
 def test_the_number_of_tables_is_bounded(tmp_path):
-    execute(tmp_path, "".join(f"CREATE TABLE t{n} (id INT);" for n in range(MOST_TABLES + 5)))
+    execute(tmp_path, "".join(f"CREATE TABLE t{n} (day DATE);" for n in range(MOST_TABLES + 5)))
     assert 0 < len(uncommented(tmp_path)) <= MOST_TABLES

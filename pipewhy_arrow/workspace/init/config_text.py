@@ -112,7 +112,7 @@ class Suggestion:
 
 
 def suggest(root: Path, found: Found) -> list[Suggestion]:
-    """One for each table that no model builds, within the limits above. What cannot be read gets none."""
+    """One for each table that no model builds, within the limits above. Some have nothing to suggest."""
     try:
         models = list(_models(root, found))
     except (PipeWhyError, OSError):
@@ -135,7 +135,7 @@ def suggest(root: Path, found: Found) -> list[Suggestion]:
             with suppress(PipeWhyError, OSError):
                 if _is_quick_to_open(listed[name]):
                     suggestions.append(_suggestion(short, listed[name]))
-    return suggestions
+    return [each for each in suggestions if each.key or each.partition_by]
 
 
 def _selects(index: NameIndex, text: str, name: str) -> bool:
