@@ -23,7 +23,7 @@ COMMON: Final = frozenset(
 
 _OF_ADAPTER: Final = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "mariadb": "mysql"}
 
-_REVISION: Final = 8
+_REVISION: Final = 9
 """Raise this whenever the same text would give another ``Script`` or ``ColumnLineage``."""
 
 _Result = TypeVar("_Result", Script, Template, ColumnLineage, Ties, str)

@@ -35,6 +35,10 @@ def repaired(tokens: list[Token], dialect: Dialect) -> list[Token]:
         return _merge(tokens, outer, kinds)
     if dialect in TSQL and kinds[:2] == [TokenType.DELETE, TokenType.FROM] and TokenType.FROM in kinds[2:]:
         return [tokens[0], *tokens[2:]]
+    if kinds[:1] == [TokenType.CREATE] and TokenType.ALIAS in kinds[:-1]:
+        start = outer[kinds.index(TokenType.ALIAS)] + 1
+        if tokens[start].token_type in (TokenType.PIVOT, TokenType.UNPIVOT):
+            return _bracketed(tokens, start, len(tokens))
     if kinds[:1] == [TokenType.SET]:
         return [
             _as(token, TokenType.EQ, "=") if token.token_type is TokenType.COLON_EQ else token
@@ -73,8 +77,12 @@ def _merge(tokens: list[Token], outer: list[int], kinds: list[TokenType]) -> lis
     conditions = [outer[at] for at in range(using + 1, when) if kinds[at] in (TokenType.ON, TokenType.USING)]
     if TokenType.JOIN not in kinds[using:when] or not conditions:
         return tokens
-    start, end = outer[using] + 1, conditions[-1]
-    opening, closing = _as(tokens[start], TokenType.L_PAREN, "("), _as(tokens[end], TokenType.R_PAREN, ")")
+    return _bracketed(tokens, outer[using] + 1, conditions[-1])
+
+
+def _bracketed(tokens: list[Token], start: int, end: int) -> list[Token]:
+    opening = _as(tokens[start], TokenType.L_PAREN, "(")
+    closing = _as(tokens[min(end, len(tokens) - 1)], TokenType.R_PAREN, ")")
     return [*tokens[:start], opening, *tokens[start:end], closing, *tokens[end:]]
 
 
