@@ -21,7 +21,9 @@ from pipewhy_arrow.kernels.ids import Mask
 from pipewhy_arrow.schema.tables.baselines import Statistic
 
 _S = Statistic
-MOVED_BY_THE_CALENDAR: Final = (_S.MAGNITUDE, _S.ZEROS, _S.LENGTH, _S.NEW_CATEGORIES, _S.DOMINANT)
+MOVED_BY_THE_CALENDAR: Final = frozenset(
+    {_S.MAGNITUDE, _S.FAR_VALUES, _S.ZEROS, _S.LENGTH, _S.NEW_CATEGORIES, _S.DOMINANT}
+)
 
 _TELLING: Final = (_S.MAGNITUDE, _S.ZEROS, _S.LENGTH, _S.BLANKS, _S.CATEGORY, _S.DOMINANT)
 _FORMS: Final = (

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipewhy_arrow.baselines.loads import ROWS, WHOLE_TABLE, Figure, Floats, Load
-from pipewhy_arrow.baselines.values import column_figures, days_of, numbers_of, plain, typical
+from pipewhy_arrow.baselines.values import column_figures, days_of, numbers_of, plain, state_figures, typical
 from pipewhy_arrow.capture.cells import hash_tuples
 from pipewhy_arrow.diff.changes import LEAST_BATCH, RowChanges, reloaded
 from pipewhy_arrow.diff.row_diff import RowDiff, Rows
@@ -264,6 +264,7 @@ class Change:
             old, new = plain(edits.old.columns[name]), plain(edits.new.columns[name])
             cleared = new.is_null().to_numpy(zero_copy_only=False)[mask].mean()
             yield Figure(column, Statistic.CLEARED, cleared, count)
+            yield from state_figures(column, new.take(np.flatnonzero(mask).take(_spaced(count, MOST_ROWS))))
             if (first := numbers_of(old)) is not None and (last := numbers_of(new)) is not None:
                 with np.errstate(all="ignore"):
                     factors = np.abs(last[mask] / first[mask])

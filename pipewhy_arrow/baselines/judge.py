@@ -32,6 +32,8 @@ class Judgement:
     """False if only counts and sums show what happened to its old rows."""
     repair: bool = False
     """It only undoes an incident."""
+    backfill: bool = False
+    """Its nominal time is no later than an earlier load's, so its size and dates were not judged."""
 
     @cached_property
     def rows(self) -> Split | None:

@@ -141,6 +141,8 @@ class Load:
                 yield from (key_of(ROWS, Statistic.ROWS_ADDED), key_of(ROWS, Statistic.COPIES))
             elif each.statistic is Statistic.ROWS_REMOVED and each.exact:
                 yield key_of(ROWS, Statistic.NEWEST_REMOVED)
+            elif each.statistic is Statistic.UNUSUAL_STATE:
+                yield key_of(each.column, Statistic.SET_TO)
             elif each.low is not None:
                 yield key_of(each.column, each.statistic)
 
@@ -155,7 +157,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.places)
 
-    def __getitem__(self, which: slice | npt.NDArray[np.bool_]) -> "Series":
+    def __getitem__(self, which: slice | Integers | npt.NDArray[np.bool_]) -> "Series":
         return Series(self.places[which], self.numbers[which])
 
     @property

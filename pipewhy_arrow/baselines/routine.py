@@ -13,6 +13,7 @@ import numpy as np
 
 from pipewhy_arrow.baselines.change import Change
 from pipewhy_arrow.baselines.loads import OF_ADDED_ROWS, ROWS, Anomaly, Figure, Load, Past
+from pipewhy_arrow.baselines.values import categories_of, plain
 from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.schema.tables.baselines import Statistic
 
@@ -107,7 +108,12 @@ def split(change: Change, anomalies: Sequence[Anomaly]) -> Split:
         elif each.column == ROWS and statistic in (Statistic.ROWS_REMOVED, Statistic.AGE):
             removed |= change.ages(change.removed) > older_than if statistic is Statistic.AGE else True
         elif (mask := edits.changed.get(names.get(each.column, ""))) is not None:
-            modified |= mask & (change.ages(edits.old) > older_than) if statistic is Statistic.AGE else mask
+            if statistic is Statistic.AGE:
+                mask = mask & (change.ages(edits.old) > older_than)
+            elif statistic is Statistic.UNUSUAL_STATE:
+                states = categories_of(plain(edits.new.columns[names[each.column]]))
+                mask = mask & (states == each.figure.category)
+            modified |= mask
 
     if removed.any() and (not diff.key or len(added) <= removed.sum()):
         # With no key to pair it by, an edited row is one removed and one added.

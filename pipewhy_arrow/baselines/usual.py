@@ -36,7 +36,7 @@ _S = Statistic
 SHARES: Final = frozenset(
     {_S.NULLS, _S.COPIES, _S.NOT_FINITE, _S.BLANKS, _S.ZEROS, _S.NEGATIVES, _S.UPPER_CASE, _S.LOWER_CASE}
     | {_S.NEW_CATEGORIES, _S.DOMINANT, _S.FAR_DATES, _S.CLEARED, _S.NULLS_GAINED, _S.NULLS_IN_TABLE}
-    | {_S.NEWEST_REMOVED}
+    | {_S.NEWEST_REMOVED, _S.FAR_VALUES, _S.UNUSUAL_STATE}
 )
 _ONLY_UP: Final = SHARES - {_S.NULLS, _S.ZEROS, _S.NEGATIVES, _S.UPPER_CASE, _S.LOWER_CASE}
 FACTORS: Final = {_S.MAGNITUDE: 2.0, _S.LENGTH: 1.5, _S.MOVED: 2.0, _S.ROWS_PER_ROW: 1.15}
@@ -46,9 +46,13 @@ COUNTS: Final = {_S.ROWS_ADDED: 1.5} | dict.fromkeys(
 )
 """For a number of rows, the factor from the usual number that is material."""
 HOURS: Final = (_S.TIME_OF_DAY, _S.MIDPOINT)
+_BY_VALUE: Final = (_S.CATEGORY, _S.SET_TO)
+"""A column has one of these figures for each of its values."""
 _OF_MODELS: Final = (_S.ROWS_PER_ROW, _S.NULLS_GAINED, _S.NULLS_IN_TABLE)
 
 _POINTS: Final = 0.10
+_TAKEOVER: Final = 0.5
+"""The rise in one value's own share that is material, where another has always been the commonest."""
 _LEAST_VANISHED: Final = 1 / 3
 _LEAST_HOURS: Final = 3
 _LEAST_DAYS: Final = 45
@@ -140,7 +144,11 @@ class Tests:
 
     def __init__(self, load: Load, past: Past, schedule: Callable[[], Schedule], chance: float) -> None:
         self._load, self._past, self._schedule = load, past, schedule
-        tested = sum(each.statistic is not _S.CATEGORY for each in load.figures)
+        # Most columns never have far values, and a test that cannot alarm needs none of the budget.
+        tested = sum(
+            each.value >= _POINTS if each.statistic is _S.FAR_VALUES else each.statistic not in _BY_VALUE
+            for each in load.figures
+        )
         self._count_chance, self._chance = chance / 2, chance / 2 / max(tested, 1)
         self._modified = {each.column for each in load.all(_S.MODIFIED)}
         self._categories: dict[int, list[Figure]] = {}
@@ -148,25 +156,32 @@ class Tests:
             self._categories.setdefault(each.column, []).append(each)
 
     def anomalies(self) -> Iterator[Anomaly]:
-        known = self._past.repeats(self._load).tolist()
+        known, resized = self._past.repeats(self._load).tolist(), set()
         for figure, is_known in zip(self._load.figures, known, strict=True):
             statistic, found = figure.statistic, None
             if statistic in COUNTS:
                 found = self._count(figure)
             elif statistic is _S.DOMINANT:
                 found = self._new_categories(figure) or (None if is_known else self._value(figure))
+                found = found or self._new_dominant(figure)
+            elif statistic is _S.FAR_VALUES and figure.column in resized:
+                # The far ones may be the few that are as they always were.
+                continue
             elif statistic is _S.NEWEST_REMOVED:
                 found = self._vanished(figure)
             elif statistic is _S.NULLS and figure.value >= _POINTS:
                 # What it showed before it was first filled is no longer usual.
                 found = self._value(figure)
-            elif not is_known and statistic is not _S.CATEGORY:
+            elif not is_known and statistic not in _BY_VALUE:
                 found = self._value(figure)
+            if found and statistic is _S.MAGNITUDE:
+                resized.add(figure.column)
             if found and not (
                 found.statistic in MOVED_BY_THE_CALENDAR
                 and follows_calendar(found.column, self._load, self._past, self._schedule())
             ):
                 yield found
+        yield from filter(None, map(self._unusual_state, self._load.all(_S.SET_TO)))
 
     def _anomaly(self, figure: Figure, usual: Series, low: float, high: float) -> Anomaly:
         return Anomaly(figure, float(low), float(high), len(usual), int(self._past.cuts[usual.places[-1]]))
@@ -315,8 +330,7 @@ class Tests:
         # A number that is the same throughout each load, such as the month, is no category.
         if len(np.unique(known.places)) < len(loads) or (is_number and np.median(loads.spreads) < 2):
             return None
-        first = np.unique(known.categories, return_index=True)[1]
-        shares = np.bincount(loads.places.searchsorted(known.places[first]), known.values[first], len(loads))
+        shares = _first_seen(known)
         # All is new in the first load. What it had only once says how much it had not met.
         counts = known.values * known.rows
         shares[0] = (counts[known.places == loads.places[0]] < 1.5).sum() / loads.rows[0]
@@ -330,6 +344,8 @@ class Tests:
         if np.median(usual.values) > _POINTS:
             # New values come in most loads, so these are no categories.
             return None
+        if (past.cuts.take(loads.places) == WHOLE_TABLE).all() and self._labels_loads(column, loads):
+            return None
         largest = max(today, key=lambda each: each.value)
         share = min(sum(each.value for each in today), 1)
         figure = Figure(column, _S.NEW_CATEGORIES, share, dominant.rows, len(today), largest.category)
@@ -338,6 +354,53 @@ class Tests:
             if self._share(figure, usual)
             else None
         )
+
+    def _labels_loads(self, column: int, table: Series) -> bool:
+        """Whether a column has a value for each load, as a batch's name does, going by the table alone."""
+        today, shown = self._categories[column], self._past.shown(column, _S.CATEGORY)
+        if len(today) == 1 and table.values.max() * table.rows.max() < 2 * today[0].rows:
+            return True
+        # The first is the table itself.
+        return bool(np.count_nonzero(_first_seen(shown)[1:] > _TAKEOVER) >= LEAST_LOADS)
+
+    def _new_dominant(self, dominant: Figure) -> Anomaly | None:
+        """A rare value may take the place of the commonest, and leave the greatest share as it was."""
+        column, past = dominant.column, self._past
+        if dominant.value < _TAKEOVER or column not in self._categories:
+            return None
+        loads = judged_by(past, column, _S.DOMINANT, column in self._modified)
+        if len(loads) < _WEEK or np.ptp(loads.categories) or loads.categories[0] == dominant.category:
+            return None
+        known = past.sound(column, _S.CATEGORY)
+        if dominant.category not in known.categories or not np.isin(loads.places, known.places).all():
+            return None
+        return self._risen(dominant, _shares_of(dominant.category, known, loads), _TAKEOVER)
+
+    def _unusual_state(self, figure: Figure) -> Anomaly | None:
+        """Rows are routinely modified in this column, but not to this value, or far fewer of them."""
+        column, past = figure.column, self._past
+        # A label that new rows get too, such as a version, is judged in those.
+        stamped = any(each.category == figure.category for each in self._categories.get(column, ()))
+        if figure.value < _POINTS or not is_routine(past, column, _S.MODIFIED):
+            return None
+        known = past.sound(column, _S.SET_TO)
+        order = np.lexsort((-known.values, known.places))
+        loads = known[order[np.unique(known.places.take(order), return_index=True)[1]]][-WINDOW:]
+        # A load with too many values to list, or with only NULLs, has none of these figures.
+        unlisted = ~np.isin(past.sound(column, _S.MODIFIED).places, past.shown(column, _S.SET_TO).places)
+        if len(loads) < _WEEK or unlisted[-len(loads) :].any():
+            return None
+        if figure.category in known.categories:
+            margin, steady = _TAKEOVER, not np.ptp(loads.categories)
+        else:
+            margin, steady = _POINTS, not stamped and _first_seen(known)[LEAST_LOADS:].max() < _POINTS
+        usual = _shares_of(figure.category, known, loads)
+        return self._risen(figure._replace(statistic=_S.UNUSUAL_STATE), usual, margin) if steady else None
+
+    def _risen(self, figure: Figure, usual: Series, margin: float) -> Anomaly | None:
+        if figure.value < usual.values.max() + margin or not self._share(figure, usual):
+            return None
+        return self._anomaly(figure, usual, usual.values.min(), usual.values.max())
 
     def _count(self, figure: Figure) -> Anomaly | None:
         statistic, count = figure.statistic, figure.value
@@ -376,6 +439,20 @@ class Tests:
         if not _departs(scaled, 0.08 if added else 0.25, chance, self._steps(usual) if added else 1, groups):
             return None
         return self._anomaly(figure, usual[peers], low, high)
+
+
+def _first_seen(listed: Series) -> Floats:
+    """For each load that lists its values, the share of those that no earlier one had."""
+    places, first = np.unique(listed.places), np.unique(listed.categories, return_index=True)[1]
+    at = places.searchsorted(listed.places[first])
+    return np.asarray(np.bincount(at, listed.values[first], len(places)), np.float64)
+
+
+def _shares_of(category: float, listed: Series, loads: Series) -> Series:
+    """One value's share in each of ``loads``, which is 0 where it is not listed."""
+    own = listed[(listed.categories == category) & np.isin(listed.places, loads.places)]
+    shares = np.bincount(loads.places.searchsorted(own.places), own.values, len(loads))
+    return Series(loads.places, np.column_stack([shares, loads.numbers[:, 1:]]))
 
 
 def _count_error(logs: Floats, value: float, usual_error: float) -> float:

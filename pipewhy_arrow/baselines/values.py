@@ -17,7 +17,10 @@ from pipewhy_arrow.schema.tables.baselines import Statistic
 MOST_CATEGORIES: Final = 24
 """A column with more values than this in one load has no categories."""
 FAR_DAYS: Final = 366
+FAR_FACTOR: Final = 20
+"""A number is far from the rest of its load if it is this many times larger or smaller than their median."""
 
+_MEDIAN_ROWS: Final = 1000
 _ISO_DATE: Final = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?")
 _PER_DAY: Final = {"s": 86_400, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 _LAST_DAY: Final = 2_932_896
@@ -84,6 +87,16 @@ def column_figures(column: int, array: pa.Array, *, is_key: bool = False) -> Ite
         yield from _categories(column, present, listed=pa.types.is_integer(array.type))
 
 
+def state_figures(column: int, array: pa.Array) -> Iterator[Figure]:
+    """The share of each value to which a text or a flag was modified, if there are few."""
+    if not (array.type.id in TEXT_IDS or pa.types.is_boolean(array.type)):
+        return
+    if len(present := array.drop_null()) and days_of(present) is None:
+        for each in _categories(column, present, listed=True):
+            if each.statistic is Statistic.CATEGORY:
+                yield each._replace(statistic=Statistic.SET_TO)
+
+
 def typical(column: int, statistic: Statistic, sizes: Floats) -> Figure:
     """The geometric mean of positive numbers. Its spread is the standard deviation of their logarithms."""
     logs = np.log(sizes)
@@ -107,6 +120,10 @@ def _numbers(column: int, numbers: Floats, *, floats: bool) -> Iterator[Figure]:
         yield _share(column, Statistic.NEGATIVES, np.count_nonzero(numbers < 0), len(numbers))
         if len(sizes):
             yield typical(column, Statistic.MAGNITUDE, sizes)
+            some = np.sort(sizes[:: len(sizes) // _MEDIAN_ROWS + 1])
+            middle = float(some[len(some) // 2])
+            far = (sizes > middle * FAR_FACTOR) | (sizes < middle / FAR_FACTOR)
+            yield _share(column, Statistic.FAR_VALUES, np.count_nonzero(far), len(sizes))
 
 
 def _texts(column: int, texts: pa.Array) -> Iterator[Figure]:

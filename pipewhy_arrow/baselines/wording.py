@@ -9,7 +9,7 @@ import numpy as np
 from pipewhy_arrow.baselines.change import Change
 from pipewhy_arrow.baselines.loads import OF_ADDED_ROWS, ROWS, WHOLE_TABLE, Anomaly
 from pipewhy_arrow.baselines.usual import COUNTS, HOURS, SHARES
-from pipewhy_arrow.baselines.values import categories_of, plain
+from pipewhy_arrow.baselines.values import FAR_FACTOR, categories_of, plain
 from pipewhy_arrow.diff.cell_text import texts
 from pipewhy_arrow.diff.changes import LEAST_BATCH
 from pipewhy_arrow.diff.samples import literals, shortened
@@ -36,11 +36,13 @@ _FIGURES: Final = {
     _S.AGE: "{verb} in rows up to {value} old",
     _S.MOVED: "modified values were typically multiplied by {value}",
     _S.CLEARED: "set to NULL in {value} of modified rows",
+    _S.UNUSUAL_STATE: "set to one value{category} in {value} of modified rows",
     _S.NULLS: "NULL in {value} of new rows",
     _S.COPIES: "duplicates: {value} of new rows repeat another{apart}",
     _S.NOT_FINITE: "NaN or infinite in {value} of new rows",
     _S.BLANKS: "blank in {value} of new rows",
     _S.MAGNITUDE: "typically {value} in new rows",
+    _S.FAR_VALUES: f"over {FAR_FACTOR} times larger or smaller than the rest in {{value}} of new rows",
     _S.ZEROS: "zero in {value} of new rows",
     _S.NEGATIVES: "negative in {value} of new rows",
     _S.UPPER_CASE: "upper case in {value} of new rows",
@@ -96,10 +98,12 @@ def phrase(anomaly: Anomaly, column: str | None, change: Change | None, *, named
     if change is None and statistic in OF_ADDED_ROWS:
         # The figure is a difference of sums, which an edit of old rows moves too.
         template = template.replace("new rows", "new or edited rows")
+    # A model that gained no rows counts as having gained half a row, so that its ratio has a logarithm.
+    gained_none = statistic is _S.ROWS_PER_ROW and figure.value * figure.rows < 0.75
     what = template.format(
         rows=rows,
         among=f"{figure.rows:,.0f}",
-        value=spelled(statistic, figure.value),
+        value=spelled(statistic, 0 if gained_none else figure.value),
         verb="removals" if anomaly.column == ROWS else "modified",
         apart=" but for its key" * bool(figure.category),
         category=_category(anomaly, column, change),
@@ -139,8 +143,9 @@ def _rounded(value: float, digits: int) -> str:
 
 def _category(anomaly: Anomaly, column: str | None, change: Change | None) -> str:
     """Only a hash of it is kept, so it is looked up in the rows."""
-    if change is None or column is None or anomaly.statistic not in (_S.NEW_CATEGORIES, _S.DOMINANT):
+    if change is None or column is None or "{category}" not in _FIGURES[anomaly.statistic]:
         return ""
-    values = plain(change.added.columns[column])
+    rows = change.added if anomaly.statistic in OF_ADDED_ROWS else change.left.edits.new
+    values = plain(rows.columns[column])
     places = np.flatnonzero(categories_of(values) == anomaly.figure.category)[:1].tolist()
     return "".join(f", {shortened(literals(values[at : at + 1], texts)[0])}," for at in places)

@@ -44,6 +44,9 @@ _ABOUT_DATASETS: Final = {
     growth.OPEN_PARTITIONS: "Old rows were verified only in closed partitions: {}.",
     growth.DUPLICATES: "A sketch cannot show whether new rows repeat old ones: {}.",
     LimitationCode.BASELINE_YOUNG: "Too few loads yet to judge their size, or to miss one: {}.",
+    LimitationCode.BACKFILL: (
+        "An earlier load has this nominal time or a later one, so size and dates were not judged: {}."
+    ),
     LimitationCode.KIND_UNVERIFIED: "Judged by counts and sums, which may not show an edited row: {}.",
     LimitationCode.OLDER_BASELINE: (
         "Compared with an older scan, because the earlier one did not read it: {}."
@@ -198,6 +201,7 @@ def _affected(
         if (usual := change.traits.judgement) and Explanation.ROUTINE in change.verdict.explanations:
             doubts = {
                 LimitationCode.BASELINE_YOUNG: usual.young,
+                LimitationCode.BACKFILL: usual.backfill,
                 LimitationCode.KIND_UNVERIFIED: not usual.kind_known,
             }
             for code in filter(doubts.get, doubts):

@@ -10,7 +10,7 @@ import numpy as np
 from pipewhy_arrow.baselines.judge import MISSING, Judgement, is_repair, judge, keeps_up, since_edit
 from pipewhy_arrow.baselines.loads import ROWS, WINDOW, Anomaly, Figure, Load, Past
 from pipewhy_arrow.baselines.routine import AMONG, breaks
-from pipewhy_arrow.baselines.schedule import Timeline, moments
+from pipewhy_arrow.baselines.schedule import Schedule, Timeline, moments
 from pipewhy_arrow.findings.pair import StatePair
 from pipewhy_arrow.history.measures import change_in, is_fed_from_outside, of_change, of_model, table_before
 from pipewhy_arrow.history.pair import ScanPair
@@ -134,8 +134,13 @@ class PairJudge:
             self.baselines.loads.add(artifact_id, self._scan, [*cut, load.with_anomalies(anomalies)])
         if in_full and (not learned or load.has(Statistic.EDITED)):
             return None
+        timeline = self.timeline()
         return Judgement(
-            anomalies, past, change, kind_known=not in_full or pair.rows(artifact_id) is not None
+            anomalies,
+            past,
+            change,
+            kind_known=not in_full or pair.rows(artifact_id) is not None,
+            backfill=source and keep and timeline.nominal and Schedule(load, past, timeline).backwards,
         )
 
     def _unchanged(self, artifact_id: int, source: bool) -> Judgement | None:

@@ -119,6 +119,8 @@ class LimitationCode(StrEnum):
     """A table grew, but too little was kept to show that its old rows are intact."""
     BASELINE_YOUNG = "BASELINE_YOUNG"
     """A source has had too few loads for their size to be judged, or for one to be missed."""
+    BACKFILL = "BACKFILL"
+    """A load's nominal time is no later than an earlier load's, so its size and dates were not judged."""
     KIND_UNVERIFIED = "KIND_UNVERIFIED"
     """A change was judged by counts and sums, which do not show an edit among new rows."""
     CHECKS_FAIL = "CHECKS_FAIL"

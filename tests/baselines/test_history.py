@@ -284,8 +284,12 @@ def test_uneven_and_backward_times_are_no_alarm(tmp_path):
     assert pipeline.workspace.why().exit_code == 0
     assert day(pipeline, 18, load(17, moves=False) + load(18, moves=False)).exit_code == 0
     backfill = "select * replace (id + 500 as id, ordered_at - interval 100 days as ordered_at)"
-    assert day(pipeline, -90, f"insert into raw.orders {backfill} from ({orders(10)})").exit_code == 0
-    assert day(pipeline, 19).exit_code == 0
+    answers = [
+        day(pipeline, -90, f"insert into raw.orders {backfill} from ({orders(10)})"),
+        day(pipeline, 19),
+    ]
+    assert [each.exit_code for each in answers] == [0, 0]
+    assert ["BACKFILL" in {note.code for note in each.limitations} for each in answers] == [True, False]
     assert pipeline.run("scan", "--nominal-time", "soon").exit_code == 2
 
 
@@ -316,6 +320,21 @@ def test_a_join_that_lacks_a_missing_load_is_downstream_of_it(tmp_path):
     assert alarms(answer) == {"customers": "ENTRY_POINT NOT_REFRESHED"}
     roles = roles_of(answer.batch.to_pylist())
     assert (roles["padded"], roles["counted"]) == ("DOWNSTREAM UPSTREAM_CHANGED", "EXPECTED UPSTREAM_CHANGED")
+
+
+def test_a_new_state_of_old_rows_is_shown_apart_from_the_usual_ones(tmp_path):
+    pipeline = live(tmp_path)
+    ship = "update raw.orders set status = {} where ordered_at::date = '{}';"
+    for number in range(14, 22):
+        answer = day(pipeline, number, load(number, moves=False) + ship.format("'sent'", day_of(number - 1)))
+    assert answer.exit_code == 0
+    lost = ship.format("if(id % 2 = 0, 'lost', 'sent')", day_of(21))
+    answer = day(pipeline, 22, load(22, moves=False) + lost)
+    assert alarms(answer) == {"orders": "ENTRY_POINT UNUSUAL"}
+    found = answer.batch.to_pylist()[0]
+    assert found["detail"].startswith("set to one value, 'lost', in ")
+    counted = pipeline.workspace.sql("select count(*) as n from orders where status = 'lost'", at=10)
+    assert found["rows_modified"] == counted.batch["n"][0].as_py()
 
 
 def test_a_model_that_is_not_replayed_is_judged_by_its_history(tmp_path):

@@ -195,3 +195,42 @@ def test_equal_rows_that_come_by_chance_are_growth(values):
     for day in range(10, 70):
         before, table = table, pa.concat_tables([table, clicks(day, rng.integers(1, 20), rng, values)])
         assert not any(each.statistic == "ROWS_REPEATED" for each in change_of(before, table).figures())
+
+
+# Parts of a load
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+def test_part_of_a_load_in_another_unit(factor):
+    first, rng = date(2026, 3, 2), np.random.default_rng(0)
+
+    def rows_of(day):
+        amounts = rng.lognormal(8, 0.5, 100)
+        amounts[:15] *= factor if day >= first + timedelta(3) else 1
+        return {"amount": amounts, "heavy": rng.lognormal(3, 2, 100)}
+
+    assert replay(rows_of, first, 5) == {first + timedelta(n): {"FAR_VALUES"} for n in (3, 4)}
+
+
+@pytest.mark.parametrize("values", [(True, False), ("paid", "failed")])
+def test_a_rare_value_takes_the_place_of_the_commonest(values):
+    first = date(2026, 3, 2)
+
+    def rows_of(day):
+        common, rare = values[::-1] if day >= first + timedelta(3) else values
+        return {"outcome": [common] * 93 + [rare] * 7}
+
+    assert replay(rows_of, first, 5) == {first + timedelta(n): {"DOMINANT"} for n in (3, 4)}
+
+
+def test_a_label_of_each_load_is_no_category_in_a_table_with_no_dates():
+    first = date(2026, 3, 2)
+
+    def labelled(*parts):
+        return lambda day: {"file": [f"{day:%d.%m.}{part}" for part in parts] * 30}
+
+    assert replay(labelled("a"), first, 6, dated=False) == {}
+    # Two labels in a load cannot be told from new categories at once.
+    assert max(replay(labelled("a", "b"), first, 8, dated=False)) == first + timedelta(2)
+    statuses = lambda day: {"status": ["a", "b", "c"] * 20 if day < first else ["x"] * 60}  # noqa: E731
+    assert len(replay(statuses, first, 6, dated=False)) == 6
