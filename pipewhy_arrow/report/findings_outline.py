@@ -249,9 +249,12 @@ def _groups(rows: Sequence[Row], found: bool) -> Iterator[Note]:
         causes.setdefault((row["detail"] or "").rpartition("because ")[2], []).append(row["short_name"])
     for cause, names in list(causes.items())[:_MOST_ERRORS]:
         yield Note("unverified", f"{listing(names, 3)}: {cause}")
-    for row in list(filter(_ties_are_news, rows))[:_MOST_ERRORS]:
+    tied = list(filter(_ties_are_news, rows))
+    for row in tied[:_MOST_ERRORS]:
         expression = (row["detail"] or "").partition("input's rows, in ")[2]
         yield Note("depends on row order", row["short_name"] + f": {expression}" * bool(expression))
+    if more := tied[_MOST_ERRORS:]:
+        yield Note("depends on row order", _fitted([row["short_name"] for row in more]))
 
 
 def _ties_are_news(row: Row) -> bool:

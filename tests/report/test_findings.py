@@ -178,6 +178,11 @@ def test_a_quiet_day_is_three_lines_at_most():
     assert (len(lines), lines[1][:21]) == (3, "Limits: Not verified.")
 
 
+def test_every_model_with_ties_is_named_or_counted():
+    rows = [row(f"model_{n}", "EXPECTED", explanations=["ORDER_DEPENDENT"]) for n in range(4)]
+    assert "depends on row order  model_2, model_3" in written(rows)
+
+
 def test_an_unresolved_incident_is_named_on_a_quiet_day():
     text = written([row("a", "NONE", "SAME")], all_same=True, open_incidents=[3, 5])
     assert "unresolved incidents  3, 5\nNext: pipewhy incidents show 3\n" in text
