@@ -20,9 +20,10 @@ def test_views_contracts_incremental_models_and_a_variable(engine, dbt, tmp_path
         return [(row["kind"], row["short_name"], round(row["effect"], 2), row["rows"]) for row in rows]
 
     first_day = "day = '2026-03-01'"
+    # The config allows any change to the orders, so theirs comes first, and the rate doubles it.
     assert causes("daily.revenue", where=first_day) == [
-        ("SOURCE_ROWS", "orders", 150, 1),
-        ("LOGIC", "daily", 100, None),
+        ("LOGIC", "daily", 150, None),
+        ("SOURCE_ROWS", "orders", 100, 1),
     ]
     assert causes("daily.mean", where=first_day)[0] == ("SOURCE_ROWS", "orders", 25, 1)
     assert causes("typed.third", where="id < 200") == [("SOURCE_ROWS", "orders", 33.33, 1)]
