@@ -52,8 +52,10 @@ def notify(root: Path, section: NotifySection, incident_ids: list[int]) -> Limit
 def _text(team: str, incident: _Row, finding: _Row | None) -> str:
     kind = "entry point" if incident["role"] == Role.ENTRY_POINT else "possible entry point"
     reason = detail_from_codes(list(map(Explanation, incident["explanations"])), [], removed=False)
+    first, last = incident["first_snapshot"], incident["last_snapshot"]
+    again = f", and again in scan {last}" if last > first else ""
     lines = [
-        f"PipeWhy incident {incident['incident_id']} in {team}, scan {incident['first_snapshot']}",
+        f"PipeWhy incident {incident['incident_id']} in {team}, scan {first}{again}",
         f"{incident['dataset']} ({kind}): {reason}",
     ]
     if finding and finding["artifact_id"] == incident["artifact_id"]:

@@ -86,6 +86,19 @@ def record_incidents(
     return log.extended(INCIDENT_EVENTS.from_rows(events), INCIDENT_EPISODES.batch(links))
 
 
+def announced(earlier: IncidentLog, log: IncidentLog, pair: StatePair) -> list[int]:
+    """The incidents that recording a scan opened, and those that it saw again after a sound change."""
+    found = []
+    for id_, incident in log.incidents.items():
+        was = earlier.incidents.get(id_)
+        if was is None or (
+            len(incident.sightings) > len(was.sightings)
+            and pair.was(incident.artifact_id).changed_in > was.sightings[-1]["snapshot"]
+        ):
+            found.append(id_)
+    return found
+
+
 def _outgrown(incident: Incident, judgement: Judgement) -> bool:
     """Left open, an incident about what is now routine would take in the dataset's next fault."""
     scans = [event["snapshot"] for event in incident.sightings]

@@ -26,7 +26,7 @@ from pipewhy_arrow.history.outbox import change_outbox, unposted
 from pipewhy_arrow.history.pair import ScanPair, load_pair, pair_of
 from pipewhy_arrow.history.scans import Selector
 from pipewhy_arrow.incidents.log import IncidentLog
-from pipewhy_arrow.incidents.recording import record_incidents
+from pipewhy_arrow.incidents.recording import announced, record_incidents
 from pipewhy_arrow.ledger.directory import Directory
 from pipewhy_arrow.ledger.nodes import Nodes
 from pipewhy_arrow.lineage.evidence import evidence_batch
@@ -240,12 +240,11 @@ class _Examination:
     def record(self, writer: Writer, scan: Classified) -> None:
         update = register(writer, scan.ranking, self._config.incidents)
         earlier = writer.incident_log()
-        known = set(earlier.incidents)
         self.log = self._stored_log = record_incidents(
             earlier, scan.states, scan.judged, update.registry_id, update.episode_ids
         )
         writer.keep_incident_log(self.log)
-        if self._config.notify.webhook and (new := self.log.incidents.keys() - known):
+        if self._config.notify.webhook and (new := announced(earlier, self.log, scan.states)):
             change_outbox(writer, add=new)
         scan.episodes.extend(update.tables)
 

@@ -53,6 +53,19 @@ def test_a_new_incident_is_posted_once_and_with_values_only_if_asked(tmp_path, h
     assert shop.run("verify").exit_code == 0
 
 
+def test_an_open_incident_is_posted_again_only_after_a_repair(tmp_path, hook):
+    shop = scanned_shop(tmp_path, f'{RECORDING}[notify]\nwebhook = "${{HOOK}}"')
+    counts = []
+    for step in (1, 0, 1, -2, 5):
+        shop.execute(f"UPDATE raw SET amount = amount + {step} WHERE id = 4")
+        shop.build()
+        shop.scan()
+        shop.run("why")
+        counts.append(len(hook.posts))
+    assert counts == [1, 1, 1, 1, 2]
+    assert "incident 1 " in hook.posts[1] and "again in scan 6" in hook.posts[1]
+
+
 @pytest.mark.parametrize("failure", [500, 302, "not a url", None])
 def test_a_failed_post_is_reported_without_the_url_and_tried_again(tmp_path, hook, monkeypatch, failure):
     shop = faulty(tmp_path)
