@@ -16,6 +16,8 @@ from pipewhy_arrow.schema.tables.baselines import Statistic
 BUDGET: Final = 0.02
 """The share of scans in which chance may raise an alarm, over all of a pipeline's sources."""
 
+_STEADY_LOADS: Final = 7
+
 MISSING: Final = Figure(ROWS, Statistic.CHANGED, 0)
 
 
@@ -89,6 +91,20 @@ def judge(
 def _stopped_growing(load: Load, past: Past) -> bool:
     added = past.sound(ROWS, Statistic.ROWS_ADDED).values
     return load.get(Statistic.ROWS_ADDED) == 0 and len(added) >= LEAST_LOADS and bool(added[-AMONG:].all())
+
+
+def stalled(
+    load: Load, past: Past, timeline: Timeline, datasets: int, fed_in: Sequence[int]
+) -> list[Anomaly]:
+    """The anomalies of a model that took none of its input's new rows. That input changed in ``fed_in``.
+
+    Such a scan leaves no load, so a model that has stood still before may do so again.
+    """
+    recent = sorted(fed_in)[-AMONG:]
+    if len(recent) < _STEADY_LOADS or not set(past.scans.tolist()).issuperset(recent):
+        return []
+    tests = Tests(load, past, lambda: Schedule(load, past, timeline), BUDGET / max(datasets, 1))
+    return list(tests.anomalies())
 
 
 def since_edit(loads: Sequence[Load]) -> Sequence[Load]:

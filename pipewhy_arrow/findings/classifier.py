@@ -73,7 +73,9 @@ class Classifier:
                 if artifact_id not in self.judged and (
                     pair.changed[artifact_id] or _is_news(pair, artifact_id)
                 ):
-                    self.judged[artifact_id] = _DatasetClassifier(self, artifact_id).judge()
+                    dataset = _DatasetClassifier(self, artifact_id)
+                    if not dataset.is_only_starved():
+                        self.judged[artifact_id] = dataset.judge()
         return self.judged
 
 
@@ -132,6 +134,13 @@ class _DatasetClassifier:
         judged = self._or_from_between(Judged(parts, self.traits, self.open_changes))
         self._signal(judged.parts, found)
         return judged
+
+    def is_only_starved(self) -> bool:
+        """Whether it is a model that took no new rows, for which something above it may be the reason."""
+        if self.pair.changed[self.artifact_id]:
+            return False
+        usual = self.traits.judgement
+        return bool(usual and not usual.missing and self._has_trouble_above())
 
     def _has_trouble_above(self) -> bool:
         """A missing load, or a fault that is still there, may be why a model's rows are unusual."""
@@ -248,9 +257,9 @@ class _DatasetClassifier:
             )
             if Explanation.WITHIN_TOLERANCE in part.verdict.explanations:
                 signal = Signal.NOISE
-            elif (signal is Signal.EXPECTED or part.facts.overdue) and not self.pair.changed[
-                self.artifact_id
-            ]:
+            elif not self.pair.changed[self.artifact_id] and (
+                signal is Signal.EXPECTED or part.facts.overdue or part.facts.unusual
+            ):
                 continue
             self.classifier.signals.add(self.artifact_id, part.ids, signal.value)
             overall |= signal

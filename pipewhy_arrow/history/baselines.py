@@ -7,12 +7,19 @@ from typing import Final
 
 import numpy as np
 
-from pipewhy_arrow.baselines.judge import MISSING, Judgement, is_repair, judge, keeps_up, since_edit
+from pipewhy_arrow.baselines.judge import MISSING, Judgement, is_repair, judge, keeps_up, since_edit, stalled
 from pipewhy_arrow.baselines.loads import ROWS, WINDOW, Anomaly, Figure, Load, Past
 from pipewhy_arrow.baselines.routine import AMONG, breaks
 from pipewhy_arrow.baselines.schedule import Schedule, Timeline, moments
 from pipewhy_arrow.findings.pair import StatePair
-from pipewhy_arrow.history.measures import change_in, is_fed_from_outside, of_change, of_model, table_before
+from pipewhy_arrow.history.measures import (
+    change_in,
+    is_fed_from_outside,
+    of_change,
+    of_model,
+    rows_per_row,
+    table_before,
+)
 from pipewhy_arrow.history.pair import ScanPair
 from pipewhy_arrow.history.statistics import StoredLoads
 from pipewhy_arrow.incidents.log import IncidentLog
@@ -152,15 +159,28 @@ class PairJudge:
             anomalies = judge(load, past, self._timeline_of(past), self._sharing(source))
         else:
             replay = pair.evidence.replays[artifact_id] if pair.suspects[artifact_id] else None
-            if not (
-                replay
-                and replay.status is ReplayStatus.STALE
-                and pair.changed[pair.inputs(artifact_id)].any()
-            ):
+            if not (replay and pair.changed[pair.inputs(artifact_id)].any()):
+                return None
+            if replay.status is ReplayStatus.REPRODUCED:
+                return None if replay.blames or replay.harmless_edit else self._stalled(artifact_id)
+            if replay.status is not ReplayStatus.STALE:
                 return None
             past = self.past(artifact_id, in_full=False)
             anomalies = [Anomaly(MISSING)] if keeps_up(past) else []
         if not anomalies:
+            return None
+        self.baselines.loads.add(artifact_id, self._scan, [load.with_anomalies(anomalies)])
+        return Judgement(anomalies, past)
+
+    def _stalled(self, artifact_id: int) -> Judgement | None:
+        """A join or a filter that drops every new row leaves its model unchanged."""
+        pair = self.pair
+        largest, figure = rows_per_row(pair, artifact_id)
+        if largest is None or figure is None:
+            return None
+        load, past = Load.of([MISSING, figure], self._scan), self.past(artifact_id, in_full=False)
+        fed_in = [scan for scan in self.baselines.loads.scans_of(largest) if scan < self._scan]
+        if not (anomalies := stalled(load, past, self.timeline(), self._sharing(source=False), fed_in)):
             return None
         self.baselines.loads.add(artifact_id, self._scan, [load.with_anomalies(anomalies)])
         return Judgement(anomalies, past)

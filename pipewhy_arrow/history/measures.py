@@ -108,10 +108,8 @@ def of_model(pair: StatePair, artifact_id: int, in_full: bool) -> Iterator[Figur
     yield Figure(ROWS, Statistic.BEHIND, behind)
     before, after = pair.rows_before, pair.rows_after
     gained = int(after[artifact_id] - before[artifact_id])
-    if len(inputs) and not behind and (before.take(inputs) >= 0).all():
-        largest = inputs[after.take(inputs).argmax()]
-        if (arrived := int(after[largest] - before[largest])) > 0:
-            yield Figure(ROWS, Statistic.ROWS_PER_ROW, max(gained, 0.5) / arrived, arrived)
+    if not behind and (figure := rows_per_row(pair, artifact_id)[1]):
+        yield figure
     earlier, total = _column_sums(pair.before, artifact_id), int(after[artifact_id])
     if in_full or not total:
         return
@@ -121,6 +119,19 @@ def of_model(pair: StatePair, artifact_id: int, in_full: bool) -> Iterator[Figur
             yield Figure(column, Statistic.NULLS_GAINED, share, gained)
         else:
             yield Figure(column, Statistic.NULLS_IN_TABLE, sums[0] / total, total)
+
+
+def rows_per_row(pair: StatePair, artifact_id: int) -> tuple[int | None, Figure | None]:
+    """A model's largest input and, if that gained rows, how many the model gained for each."""
+    before, after, inputs = pair.rows_before, pair.rows_after, pair.inputs(artifact_id)
+    inputs = inputs[inputs != artifact_id]
+    if not len(inputs) or (before.take(inputs) < 0).any():
+        return None, None
+    largest = int(inputs[after.take(inputs).argmax()])
+    gained, arrived = (int(after[id_] - before[id_]) for id_ in (artifact_id, largest))
+    if arrived <= 0:
+        return largest, None
+    return largest, Figure(ROWS, Statistic.ROWS_PER_ROW, max(gained, 0.5) / arrived, arrived)
 
 
 def _column_sums(state: State | None, artifact_id: int) -> dict[int, Floats]:

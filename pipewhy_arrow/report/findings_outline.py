@@ -351,7 +351,8 @@ def _command(alarming: Sequence[Row], context: Mapping[str, Any]) -> str | None:
         return str(explain)
     counted_rows = any(row[f"rows_{kind}"] is not None for kind in ("added", "removed", "modified"))
     # Where rows could not even be counted, `diff` has none to show.
-    no_rows = row["status"] == Status.REMOVED.name or Explanation.NOT_REFRESHED in row["explanations"]
+    no_rows = row["status"] in (Status.REMOVED.name, Status.SAME.name)
+    no_rows = no_rows or Explanation.NOT_REFRESHED in row["explanations"]
     command = "diff" if counted_rows and not no_rows else "impact"
     options, other = [], other_scan(row, context)
     if command == "diff" and (

@@ -322,6 +322,25 @@ def test_a_join_that_lacks_a_missing_load_is_downstream_of_it(tmp_path):
     assert (roles["padded"], roles["counted"]) == ("DOWNSTREAM UPSTREAM_CHANGED", "EXPECTED UPSTREAM_CHANGED")
 
 
+def test_a_join_that_drops_every_new_row(tmp_path):
+    pipeline = live(
+        tmp_path,
+        days=8,
+        dated=f"SELECT id FROM raw.orders JOIN range(DATE '2020-01-01', DATE '{day_of(22)}', INTERVAL 1 DAY) "
+        "ON range = ordered_at::DATE",
+        dated_count="SELECT count(*) AS n FROM dated",
+        with_a_break="SELECT id FROM raw.orders WHERE id // 1000 NOT IN (15, 22)",
+    )
+    answer = day(pipeline, 22)
+    assert alarms(answer) == {"dated": "POSSIBLE_ENTRY_POINT UNUSUAL"}
+    assert answer.batch["detail"][0].as_py().startswith("0 new rows for each new row")
+    assert "Next: pipewhy impact dated" in str(answer)
+    assert alarms(day(pipeline, 23)) == alarms(answer)
+    # A fault above it may be the reason, and it did not change.
+    roles = roles_of(day(pipeline, 24, load(24, DOLLARS, moves=False)).batch.to_pylist())
+    assert (roles["orders"], roles["dated"].split()[0]) == ("ENTRY_POINT UNUSUAL", "EXPOSED")
+
+
 def test_a_new_state_of_old_rows_is_shown_apart_from_the_usual_ones(tmp_path):
     pipeline = live(tmp_path)
     ship = "update raw.orders set status = {} where ordered_at::date = '{}';"
