@@ -17,6 +17,7 @@ BUDGET: Final = 0.02
 """The share of scans in which chance may raise an alarm, over all of a pipeline's sources."""
 
 _STEADY_LOADS: Final = 7
+_OF_MODIFIED_VALUES: Final = frozenset({Statistic.MOVED, Statistic.CLEARED, Statistic.UNUSUAL_STATE})
 
 MISSING: Final = Figure(ROWS, Statistic.CHANGED, 0)
 
@@ -120,6 +121,12 @@ def keeps_up(past: Past) -> bool:
     return len(behind) >= TIMES and not behind.values[[not each for each in excused]].any()
 
 
+def _way(anomaly: Anomaly) -> tuple[int, Statistic, float, bool]:
+    """What a fault that goes on shows again, and its repair does not."""
+    figure = anomaly.figure
+    return figure.column, figure.statistic, figure.category, figure.value > (anomaly.high or 0)
+
+
 def is_repair(today: Judgement, overall: Load, since: int, timeline: Timeline) -> bool:
     """Whether a change only takes back what an incident did. ``overall`` is the change since before it."""
     past, rows = today.past, today.rows
@@ -129,13 +136,17 @@ def is_repair(today: Judgement, overall: Load, since: int, timeline: Timeline) -
         for each in today.anomalies
     ):
         return False
+    lasting = {_way(each) for _, each in faults if each.statistic in _OF_MODIFIED_VALUES}
+    if not lasting.isdisjoint(map(_way, today.anomalies)):
+        return False
     before = Past([load for load in past.loads if load.scan < since or load.cut])
     if any(breaks(overall, past, ages=False)):
         return False
     # Over several loads the values blur, so only the figures that were unusual are tested again.
     faulty = {(each.column, each.statistic) for _, each in faults}
     left = judge(replace(overall, scan=since), before, timeline, kinds=False)
-    if any((each.column, each.statistic) in faulty and each.statistic in OF_ADDED_ROWS for each in left):
+    of_values = OF_ADDED_ROWS | _OF_MODIFIED_VALUES
+    if any((each.column, each.statistic) in faulty and each.statistic in of_values for each in left):
         return False
     touched = sum(
         load.get(Statistic.ROWS_ADDED) if each.statistic in OF_ADDED_ROWS else each.figure.rows

@@ -341,6 +341,17 @@ def test_a_join_that_drops_every_new_row(tmp_path):
     assert (roles["orders"], roles["dated"].split()[0]) == ("ENTRY_POINT UNUSUAL", "EXPOSED")
 
 
+@pytest.mark.parametrize("state", ["'lost'", "NULL"])
+def test_a_bad_update_that_goes_on_is_no_repair(tmp_path, state):
+    pipeline = live(tmp_path)
+    codes = []
+    for number in range(14, 25):
+        ship = f"update raw.orders set status = {state if number > 21 else repr('sent')} where id // 1000 = "
+        rows = f"{number - 1} and id % 1000 < {100 - number}"
+        codes.append(day(pipeline, number, load(number, moves=False) + ship + rows).exit_code)
+    assert codes[-4:] == [0, 1, 1, 1]
+
+
 def test_a_new_state_of_old_rows_is_shown_apart_from_the_usual_ones(tmp_path):
     pipeline = live(tmp_path)
     ship = "update raw.orders set status = {} where ordered_at::date = '{}';"
