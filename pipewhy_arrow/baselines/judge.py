@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Final
 
+import numpy as np
+
 from pipewhy_arrow.baselines.change import Change
 from pipewhy_arrow.baselines.loads import CODES, OF_ADDED_ROWS, ROWS, Anomaly, Figure, Load, Past
 from pipewhy_arrow.baselines.routine import AMONG, TIMES, Split, breaks, is_routine, split
 from pipewhy_arrow.baselines.schedule import LEAST_LOADS, Schedule, Timeline
 from pipewhy_arrow.baselines.usual import Tests
+from pipewhy_arrow.diff.row_diff import RowDiff
 from pipewhy_arrow.schema.tables.baselines import Statistic
 
 BUDGET: Final = 0.02
@@ -127,8 +130,25 @@ def _way(anomaly: Anomaly) -> tuple[int, Statistic, float, bool]:
     return figure.column, figure.statistic, figure.category, figure.value > (anomaly.high or 0)
 
 
-def is_repair(today: Judgement, overall: Load, since: int, timeline: Timeline) -> bool:
-    """Whether a change only takes back what an incident did. ``overall`` is the change since before it."""
+def _harms_other_rows(today: Judgement, breaking: RowDiff, overall: RowDiff) -> bool:
+    """Whether rows that were still as before the incident are among those that break the routine.
+
+    Where a count or a value is unusual, a column's routine rows cannot be told from the others.
+    """
+    columns = [name for name in breaking.columns if name in overall.columns]
+    if not (breaking.old.count and overall.old.count and columns):
+        return False
+    harmed = np.isin(breaking.old.hashes(columns), overall.old.hashes(columns)).sum()
+    counts = {
+        (each.column, each.statistic if each.column == ROWS else Statistic.MODIFIED)
+        for each in today.anomalies
+        if not each.exact
+    }
+    return bool(harmed > 2 * sum(today.past.sound(*each).values.max(initial=0) for each in counts))
+
+
+def is_repair(today: Judgement, change: Change, overall: Load, since: int, timeline: Timeline) -> bool:
+    """Whether today only takes back what an incident did. ``overall`` measures the ``change`` since then."""
     past, rows = today.past, today.rows
     faults = [(load, each) for load in past.loads if load.scan >= since for each in load.anomalies]
     if not (rows and faults and today.anomalies) or any(
@@ -137,7 +157,9 @@ def is_repair(today: Judgement, overall: Load, since: int, timeline: Timeline) -
     ):
         return False
     lasting = {_way(each) for _, each in faults if each.statistic in _OF_MODIFIED_VALUES}
-    if not lasting.isdisjoint(map(_way, today.anomalies)):
+    if not lasting.isdisjoint(map(_way, today.anomalies)) or _harms_other_rows(
+        today, rows.breaking, change.diff
+    ):
         return False
     before = Past([load for load in past.loads if load.scan < since or load.cut])
     if any(breaks(overall, past, ages=False)):

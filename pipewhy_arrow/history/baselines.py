@@ -192,7 +192,7 @@ class PairJudge:
         if overall is None or overall.before is None or (change := change_in(overall, artifact_id)) is None:
             return False
         load = Load.of([Figure(ROWS, Statistic.CHANGED, 1), *of_change(overall, artifact_id, change)])
-        return is_repair(found, load, overall.before.snapshot.number + 1, self.timeline())
+        return is_repair(found, change, load, overall.before.snapshot.number + 1, self.timeline())
 
     def _stored(self, artifact_id: int, before: int) -> list[Load]:
         return self.baselines.loads.of(artifact_id, before, self._canonical)

@@ -352,6 +352,31 @@ def test_a_bad_update_that_goes_on_is_no_repair(tmp_path, state):
     assert codes[-4:] == [0, 1, 1, 1]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "role"),
+    [
+        ("'lost' where id = 1001", "'lost' where id = 2002", "ENTRY_POINT"),
+        ("'lost' where id < 9000", "'lost' where id between 9000 and 13000", "ENTRY_POINT"),
+        ("status || '!' where id = 1001", "rtrim(status, '!') where id = 1001", "EXPECTED RESTORED"),
+        ("status || '!' where id < 9000", "rtrim(status, '!') where id < 9000", "EXPECTED RESTORED"),
+    ],
+)
+def test_a_second_fault_in_a_routine_column_is_no_repair_of_the_first(tmp_path, first, second, role):
+    def moved(number, more=""):
+        ship = f"update raw.orders set status = 'sent' where id // 1000 = {number - 1};"
+        return load(number, moves=False) + ship + (more and f"update raw.orders set status = {more}")
+
+    def build(root):
+        pipeline = live(root)
+        for number in range(14, 18):
+            day(pipeline, number, moved(number))
+        return pipeline
+
+    pipeline = built_once(tmp_path, "statuses move", build)
+    assert day(pipeline, 18, moved(18, first)).exit_code == 1
+    assert role in roles_of(day(pipeline, 19, moved(19, second)).batch.to_pylist())["orders"]
+
+
 def test_a_new_state_of_old_rows_is_shown_apart_from_the_usual_ones(tmp_path):
     pipeline = live(tmp_path)
     ship = "update raw.orders set status = {} where ordered_at::date = '{}';"
