@@ -114,6 +114,12 @@ def test_causes_that_interact_share_what_they_do_together(shop):
     assert causes(shop, "daily", measure="sum(revenue) / sum(n)")[-1][:2] == ("LOGIC", "daily")
 
 
+def test_a_load_that_is_too_small_is_set_against_earlier_days(shop):
+    load(shop, 4)
+    day(shop, "UPDATE orders SET amount = 1 WHERE id >= 400")
+    assert "daily.revenue +20 on 2026-03-05, against about 2,200 a day" in shop.run("why").output
+
+
 def test_routine_rows_take_no_share_of_a_fault(shop):
     """The new day's orders come to 2,190, of which store 0 has 540."""
     load(shop, 4)

@@ -44,6 +44,7 @@ _MOST_MODELS: Final = 40
 _MOST_ROWS: Final = 20_000_000
 _MOST_END_ROWS: Final = 500_000
 """The first two bound the work of one ``why``. A larger table than this holds records, not results."""
+_USUAL_DAYS: Final = 28
 _NAMES_A_THING: Final = re.compile(r"(?i)(^|_)(id|key|ref|code|number|no|year|month|week)$")
 
 
@@ -203,20 +204,27 @@ class _Search:
         return judgement.sets_rows_apart or (widened and changes.reshaped)
 
     def _largest(self, name: str, old: Side, new: Side, labels: Sequence[str], measure: str) -> Effect | None:
-        """The cell of one column that moved most."""
+        """The cell of one column that moved most. A new day is set against the days before it."""
         value, kept = f"CAST({quote_name(measure)} AS DOUBLE)", "".join(f"{quote_name(n)}, " for n in labels)
+        groups = kept.removesuffix(", ") or "()"
+        dated = len(labels) == 1 and pa.types.is_date(new.schema.field(labels[0]).type)
+        recent = f"OVER (ORDER BY {groups} ROWS BETWEEN {_USUAL_DAYS} PRECEDING AND 1 PRECEDING)"
+        usual = f"median(sum(pipewhy_old)) {recent}" if dated else "0"
         query = f"""SELECT *, count(*) OVER () AS pipewhy_cells FROM (
             SELECT {kept} sum(pipewhy_new - pipewhy_old) AS pipewhy_change,
-                sum(abs(pipewhy_new)) AS pipewhy_size
+                sum(abs(pipewhy_new)) AS pipewhy_size,
+                CASE WHEN sum(pipewhy_old) = 0 AND isfinite({usual}) THEN {usual} ELSE 0 END AS pipewhy_usual
             FROM (SELECT {kept} coalesce({value}, 0) AS pipewhy_old, 0 AS pipewhy_new FROM old
-                UNION ALL SELECT {kept} 0, coalesce({value}, 0) FROM new) GROUP BY ALL)
+                UNION ALL SELECT {kept} 0, coalesce({value}, 0) FROM new) GROUP BY {groups})
             WHERE isfinite(pipewhy_change) AND abs(pipewhy_change) > 1e-9 * pipewhy_size + 1e-12
             ORDER BY abs(pipewhy_change) DESC, {kept} 1 LIMIT 1"""
         inputs = {Name(("old",)): Input(old), Name(("new",)): Input(new)}
         result = as_table(self._replay.sandbox.rows(Program(query, ()), inputs))
         if not result.num_rows:
             return None
-        change, cells = (result[each][0].as_py() for each in ("pipewhy_change", "pipewhy_cells"))
+        change, cells, others = (
+            result[f"pipewhy_{each}"][0].as_py() for each in ("change", "cells", "usual")
+        )
         cell = [result.column(at).chunk(0) for at in range(len(labels))]
         tests = list(map(self._test, labels, cell))
         if len(cell) == 1 and pa.types.is_temporal(cell[0].type) and not cell[0].null_count:
@@ -225,11 +233,12 @@ class _Search:
             parts = (test.partition(" = ") for test in tests)
             brief = [column + sign + shortened(literal) for column, sign, literal in parts]
             place = f" where {' and '.join(brief)}" * bool(tests)
+        if others:
+            place += f", against about {figure(float(f'{others:.2g}'))} a day"
         more = f" ({counted(cells - 1, 'other row')} also moved)" * (cells > 1)
         node = f"{name}.{measure}"
-        return Effect(
-            abs(change), f"{node} {figure(change, signed=True)}{place}{more}", self._command(node, tests)
-        )
+        text = f"{node} {figure(change, signed=True)}{place}{more}"
+        return Effect(abs(change - others), text, self._command(node, tests))
 
     def _test(self, label: str, value: pa.Array) -> str:
         plain = re.fullmatch(r"[A-Za-z_]\w*", label, re.ASCII) and label.lower() not in self._reserved
