@@ -59,7 +59,7 @@ def main(workspace: Path | None) -> None:
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False, path_type=Path))
 @answers
 def demo(_: Workspace, folder: Path | None) -> Answer:
-    """Grow a small shop for two weeks, give it a bad load, and explain that.
+    """Grow a shop for two weeks, then explain a bad load.
 
     It is built in DIR, which must be new or empty, or else in a folder that is then deleted.
 
