@@ -57,6 +57,7 @@ _LEAST_VANISHED: Final = 1 / 3
 _LEAST_HOURS: Final = 3
 _LEAST_DAYS: Final = 45
 _LEAST_ROWS: Final = 8
+_MOST_STATES: Final = 8
 _UNSEEN_DAY: Final = 5.0
 """The factor by which a first weekend may differ from the weekdays."""
 _PRIOR_LOADS: Final = 6
@@ -335,6 +336,8 @@ class Tests:
         counts = known.values * known.rows
         shares[0] = (counts[known.places == loads.places[0]] < 1.5).sum() / loads.rows[0]
         if column in self._modified or len(past.shown(column, _S.MODIFIED)):
+            if len(seen) > _MOST_STATES and np.median(shares) > _POINTS:
+                return None
             # Old rows hold later states, so a state is not new for being absent from them.
             shares[past.cuts.take(loads.places) != 0] = 0
         if len(loads) < LEAST_LOADS and (is_number or loads.spreads.max() < 2 or len(today) > 2):

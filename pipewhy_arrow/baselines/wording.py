@@ -94,7 +94,10 @@ def phrase(anomaly: Anomaly, column: str | None, change: Change | None, *, named
         if statistic is not _S.ROWS_REPEATED:
             return lead + _KINDS[statistic].format(rows=rows)
         return repeats(round(figure.value), keyed=bool(figure.category), copies=bool(figure.spread))
-    template = _FIGURES[statistic]
+    template, category = _FIGURES[statistic], _category(anomaly, column, change)
+    if statistic is _S.NEW_CATEGORIES and figure.spread > 1:
+        template = template.replace("a new value", f"{figure.spread:.0f} new values")
+        category = category.replace(",", ", such as", 1)
     if change is None and statistic in OF_ADDED_ROWS:
         # The figure is a difference of sums, which an edit of old rows moves too.
         template = template.replace("new rows", "new or edited rows")
@@ -106,7 +109,7 @@ def phrase(anomaly: Anomaly, column: str | None, change: Change | None, *, named
         value=spelled(statistic, 0 if gained_none else figure.value),
         verb="removals" if anomaly.column == ROWS else "modified",
         apart=" but for its key" * bool(figure.category),
-        category=_category(anomaly, column, change),
+        category=category,
     )
     usual = spelled_range(statistic, anomaly.low, anomaly.high)
     return f"{lead}{what}, against {usual} {_basis(anomaly)}{_how_far(anomaly, anomaly.low, anomaly.high)}"

@@ -234,3 +234,14 @@ def test_a_label_of_each_load_is_no_category_in_a_table_with_no_dates():
     assert max(replay(labelled("a", "b"), first, 8, dated=False)) == first + timedelta(2)
     statuses = lambda day: {"status": ["a", "b", "c"] * 20 if day < first else ["x"] * 60}  # noqa: E731
     assert len(replay(statuses, first, 6, dated=False)) == 6
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_small_loads_of_an_edited_column_have_no_new_categories(kind):
+    rng = np.random.default_rng(0)
+    ids, values = np.arange(130), [kind(each) for each in rng.integers(100, 999, 130)]
+    table = pa.table({"id": ids, "on": pa.array(ids // 10, pa.int32()).cast(pa.date32()), "value": values})
+    edited = table.set_column(2, "value", [[values[1], *values[1:]]])
+    change = change_of(table[:120], edited, ("id",))
+    found = Source(11, change.past_loads(12)).take(load_of(change, 12))
+    assert [each.statistic for each in found] == ["MODIFIED"]
