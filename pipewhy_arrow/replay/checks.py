@@ -139,10 +139,13 @@ class Checker:
             if not full and (first := self._first_run(scan, model, target, bound)) and first.none:
                 return first
             raise NotReplayableError(ReplayReason.NO_EARLIER_ROWS)
+        refreshed = full.difference() if full and model.program == model.full else None
+        if refreshed and refreshed.none:
+            return refreshed
         step = self._stepped(scan, model, target, was, bound)
         if step and step.none:
             return step
-        refreshed = full.difference() if full else None
+        refreshed = refreshed or (full.difference() if full else None)
         if refreshed and refreshed.none:
             return refreshed
         if not (step or refreshed):
@@ -156,6 +159,9 @@ class Checker:
         known. Both then run on the same rows at the same moment, so the clock excuses no edit.
         """
         new = scan.model(old.artifact_id, check.logic_ids)
+        if old.full and old.logic.sql and not old.incremental and new.program != new.full:
+            # It was only seen on a full refresh, which says nothing of the rows that a run would take.
+            raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
         was, now = (each.program.at(scan.time) for each in (old, new))
         comparable = not (old.stateful or new.stateful or was.is_volatile or now.is_volatile)
         if not (comparable and (old.program.uses_clock or check.status is ReplayStatus.STALE)):
@@ -395,7 +401,7 @@ class Checker:
     def _input_ids(self, scan: Scan, program: Program, reader: int) -> dict[Name, int]:
         found = {}
         for name in program.tables:
-            id_ = reader if name == stateful.OWN_ROWS else scan.resolve(name, reader)
+            id_ = reader if name.parts == stateful.OWN_ROWS.parts else scan.resolve(name, reader)
             if id_ is None:
                 raise NotReplayableError(ReplayReason.INPUT_NOT_READ, name.dotted or "a file")
             found[name] = id_
@@ -437,11 +443,7 @@ class Checker:
         """The closest that one run, or several, come to the table."""
         program: Program | None = model.program
         if model.materialization.kind == "incremental":
-            program = (
-                stateful.step_program(model.program, model.materialization, was.names)
-                if model.logic.sql
-                else None
-            )
+            program = stateful.step_program(model.incremental, model.materialization, was.names)
         elif not model.program.target:
             raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
         if program is None:

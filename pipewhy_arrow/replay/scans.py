@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Final
 
 import numpy as np
 
 from pipewhy_arrow.findings.state import State
+from pipewhy_arrow.formats.dbt.materialization import incremental_sql
 from pipewhy_arrow.formats.references import reference
 from pipewhy_arrow.history.rows import retained_sides
 from pipewhy_arrow.ledger.payload import Logic, Materialization
@@ -19,6 +21,7 @@ from pipewhy_arrow.logic.program import Program, program_of
 from pipewhy_arrow.logic.script import Name, digest
 from pipewhy_arrow.replay.rows import FLOAT_TOLERANCE, RowSets
 from pipewhy_arrow.replay.sandbox import Input
+from pipewhy_arrow.replay.stateful import OWN_ROWS
 from pipewhy_arrow.replay.trial import Target
 from pipewhy_arrow.schema.codes import Level, LogicOrigin, ReadState, ReplayReason
 from pipewhy_arrow.schema.errors import DamageError, NotReplayableError
@@ -41,6 +44,8 @@ class Model:
     program: Program
     full: Program | None = None
     """An incremental model's program on a full refresh, if that is known."""
+    incremental: Program | None = None
+    """Its program on any other run, if that is known."""
 
     @property
     def materialization(self) -> Materialization:
@@ -108,10 +113,16 @@ class Scan:
             # A shard that was dropped is still in the lineage, and no longer in its wildcard table.
             inputs = [name for name in inputs if name not in self._dropped]
         program = program_of(sql, logic.dialect, name, self._parser, inputs)
-        if not (how and how.kind == "incremental" and how.full_sql):
+        if not (how and how.kind == "incremental"):
             return Model(artifact_id, ids, logic, program)
-        full = program_of(how.full_sql, logic.dialect, name, self._parser, inputs)
-        return Model(artifact_id, ids, logic, program, full)
+        parsed = partial(program_of, dialect=logic.dialect, name=name, parser=self._parser, inputs=inputs)
+        model = Model(artifact_id, ids, logic, program, parsed(how.full_sql) if how.full_sql else None)
+        if sql != how.full_sql:
+            return replace(model, incremental=program)
+        with suppress(NotReplayableError):
+            if logic.sql and (text := incremental_sql(logic.code, sql, OWN_ROWS.dotted)):
+                return replace(model, incremental=parsed(text))
+        return model
 
     def resolve(self, name: Name, reader: int) -> int | None:
         """The dataset that a name in the SQL of ``reader`` means."""

@@ -33,9 +33,9 @@ _META: Final = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to"
 # Incremental models
 
 
-def step_program(program: Program, how: Materialization, columns: Sequence[str]) -> Program | None:
+def step_program(program: Program | None, how: Materialization, columns: Sequence[str]) -> Program | None:
     """What one incremental run leaves of a table with these columns; None if it replaces whole batches."""
-    if how.strategy not in _BY_ROW:
+    if program is None or how.strategy not in _BY_ROW:
         return None
     own, new = OWN_ROWS.dotted, "SELECT * FROM pipewhy_new"
     old = f"SELECT * FROM {own}"

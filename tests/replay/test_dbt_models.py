@@ -162,6 +162,31 @@ def test_a_week_of_faults(engine, dbt, tmp_path, request):
     assert project.counts("merged") == (0, 0, 5)
 
 
+def test_an_edit_just_after_a_full_refresh_has_only_the_rows_of_its_run(dbt, tmp_path):
+    """The last scan's SQL has no ``is_incremental()`` block. Only dbt can render the one with a variable."""
+    query = f"{{{{ config(materialized='incremental') }}}} select id, day, status, amount from {RAW} "
+    newer = NEWER.replace("COLUMN", "day")
+    models = dict.fromkeys(["edited", "refactored", "written"], query + newer)
+    models["rendered"] = query + newer.replace("}})", "}}) - {{ var('back', 0) }}")
+    files = {path: FILES[path] for path in ("dbt_project.yml", "models/sources.yml")}
+    project = Project(tmp_path, dbt, None, files | {f"models/{n}.sql": sql for n, sql in models.items()})
+    project.run()
+    project.why()
+    filtered = f"from (from {RAW} where amount > 11)"
+    edits = {"edited": filtered, "rendered": filtered, "refactored": f"from (from {RAW})"}
+    for name, source in edits.items():
+        (tmp_path / f"models/{name}.sql").write_text(models[name].replace(f"from {RAW}", source))
+    project.run()
+    assert project.why("DELETE FROM mart.written WHERE id = 102") == {
+        "edited": "ENTRY_POINT LOGIC_CHANGED",
+        "rendered": "POSSIBLE_ENTRY_POINT LOGIC_CHANGED UPSTREAM_CHANGED",
+        "written": "ENTRY_POINT NOT_REPRODUCED",
+    }
+    assert project.counts("edited") == project.counts("written") == (0, 1, 0)
+    causes = project.workspace.explain("edited.amount").batch.to_pylist()
+    assert [(row["kind"], row["effect"]) for row in causes] == [("SOURCE_ROWS", 50), ("LOGIC", -11)]
+
+
 def test_other_strategies_and_runs_that_no_scan_saw(dbt, tmp_path):
     project = Project(tmp_path, dbt, None, STRATEGIES)
 

@@ -2,7 +2,7 @@
 
 After its first run, an incremental model's compiled SQL selects only the new rows. The SQL of a full
 refresh is found by cutting the rendered ``is_incremental()`` blocks out of it, so that variables and
-macros stay as dbt rendered them.
+macros stay as dbt rendered them. After a full refresh, the blocks are put in instead.
 """
 
 import re
@@ -17,6 +17,7 @@ _OPENS: Final = ("if", "for", "call", "filter", "macro")
 _TAG: Final = re.compile(r"\{#.*?#\}|\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _BLOCK: Final = re.compile(r"\{%[-+]?\s*(\w+)(.*?)[-+]?%\}", re.DOTALL)
 _RELATION: Final = re.compile(r"\{\{-?\s*(?:ref|source)\s*\((?:[^()]*,)?\s*['\"]([^'\"]+)['\"]\s*\)\s*-?\}\}")
+_THIS: Final = re.compile(r"\{\{-?\s*this\s*-?\}\}")
 _WRITES_NOTHING: Final = re.compile(
     r"\{#.*|\{\{-?\s*config\s*\(.*|\{%[-+]?\s*(set\b[^%]*=|do\b).*", re.DOTALL
 )
@@ -83,6 +84,8 @@ class _Branch:
 
     incremental: list["str | None"] = field(default_factory=list)
     full: str = ""
+    template: str = ""
+    """The incremental branch, as it is written."""
 
 
 def full_refresh_sql(code: str, compiled: str | None, relations: Relations) -> str | None:
@@ -112,6 +115,46 @@ def full_refresh_sql(code: str, compiled: str | None, relations: Relations) -> s
     for start, end, text in reversed(cuts):
         compiled = compiled[:start] + text + compiled[end:]
     return compiled
+
+
+def incremental_sql(code: str, full: str, this: str) -> str | None:
+    """What a template gives on an incremental run, from its ``full`` SQL; None if only dbt can tell.
+
+    >>> code = "(from {{ ref('t') }} {% if is_incremental() %} where d > (from {{ this }}) {% endif %})"
+    >>> " ".join(incremental_sql(code, "(from db.t )", "own").split())
+    '(from db.t where d > (from own) )'
+    """
+    parts, pieces, taken, done = list(_parts(code)), [], 0, 0
+    for at, part in enumerate(parts):
+        if isinstance(part, str):
+            found = _find(part, full, done)
+        elif part is None:
+            continue
+        else:
+            text = _rendered(_THIS.sub(this, part.template), lambda _: None)
+            found = _place(part, parts[at - 1] if at else "", parts[at + 1 :], full, done)
+            if text is None or found is None:
+                return None
+            pieces += [full[taken : found[0]], text]
+            taken = found[1]
+        if found is None:
+            return None if any(isinstance(each, _Branch) for each in parts) else full
+        done = found[1]
+    return "\n".join([*pieces, full[taken:]])
+
+
+def _place(
+    branch: _Branch, last: object, rest: list["str | _Branch | None"], full: str, done: int
+) -> tuple[int, int] | None:
+    """Where a block is in the SQL of a full refresh, searching from ``done``."""
+    if branch.full.strip():
+        return _find(branch.full, full, done)
+    if last is not None:
+        return done, done
+    if not rest:
+        return len(full), len(full)
+    following = _find(rest[0], full, done) if isinstance(rest[0], str) else None
+    return following and (following[0], following[0])
 
 
 def _span(
@@ -166,7 +209,7 @@ def _parts(code: str) -> Iterator["str | _Branch | None"]:
     for text, branches in _top_level(code):
         if branches:
             inner = [None if isinstance(part, _Branch) else part for part in _parts(branches["incremental"])]
-            yield _Branch(inner, branches["full"])
+            yield _Branch(inner, branches["full"], branches["incremental"])
         elif not _TAG.match(text):
             yield from [text] if text.strip() else []
         elif not _WRITES_NOTHING.fullmatch(text):

@@ -164,8 +164,8 @@ class Chain:
                 raise NotReplayableError(ReplayReason.STRATEGY_UNKNOWN)
             if own:
                 step: Program | None = program if program.target else None
-                if how.kind == "incremental" and model.logic.sql:
-                    step = stateful.step_program(program, how, before.input(id_).names)
+                if how.kind == "incremental":
+                    step = stateful.step_program(model.incremental, how, before.input(id_).names)
                 if step is None or before is after or id_ in self.allowances.refreshed:
                     step, own = model.full, False
                 if step is None:
@@ -184,7 +184,7 @@ class Chain:
 
     @staticmethod
     def _resolved(name: Name, reader: int, scan: Scan) -> int:
-        id_ = reader if name == stateful.OWN_ROWS else scan.resolve(name, reader)
+        id_ = reader if name.parts == stateful.OWN_ROWS.parts else scan.resolve(name, reader)
         if id_ is None:
             raise NotReplayableError(ReplayReason.INPUT_NOT_READ, name.dotted or "a file")
         return ~id_ if id_ == reader else id_
