@@ -108,13 +108,18 @@ class Change:
 
     @cached_property
     def repeating(self) -> Mask:
-        """Which added rows repeat a key or, with no key, another row. The first of each does not."""
+        """Which added rows repeat a key or, with no key, another row.
+
+        The first of each does not. Nor does the first half, in a load with no key that has every row twice.
+        """
         diff = self.diff
         keys = _keys(diff, self.added)
         _, first, inverse, counts = np.unique(keys, True, True, True)
         found = diff.new_repeats.counts_of(keys) > 0
         all_new = diff.new_repeats.counts_of(keys.take(first)) == counts
-        return np.asarray(found & ~(all_new.take(inverse) & (first.take(inverse) == np.arange(len(keys)))))
+        rank = inverse.argsort(kind="stable").argsort() - (counts.cumsum() - counts).take(inverse)
+        originals = 1 if diff.key or (counts % 2).any() else counts.take(inverse) // 2
+        return np.asarray(found & ~(all_new.take(inverse) & (rank < originals)))
 
     @cached_property
     def newest_removed(self) -> tuple[Mask, int, int]:

@@ -188,6 +188,13 @@ def test_a_small_load_made_twice_among_natural_repeats(again, dated):
     assert [each.value for each in load.figures if each.statistic == "ROWS_REPEATED"] == [7]
 
 
+def test_a_load_made_twice_keeps_its_own_equal_rows():
+    rng = np.random.default_rng(0)
+    before, today = clicks(0, 200, rng), clicks(1, 20, rng)
+    today = pa.concat_tables([today, today[:1]])
+    assert change_of(before, pa.concat_tables([before, today, today])).repeating.sum() == 21
+
+
 @pytest.mark.parametrize("values", [3, 30, 100])
 def test_equal_rows_that_come_by_chance_are_growth(values):
     rng = np.random.default_rng(values)
