@@ -58,7 +58,8 @@ def main(scale=1, rounds=5):
             with patch("pipewhy_arrow.capture.totals.sums_of", lambda _: Sums()):
                 scan()
 
-        seconds, _ = race({"with": scan, "without": without_sums}, rounds)
+        # A run varies by as much as the sums cost.
+        seconds, _ = race({"with": scan, "without": without_sums}, 5 * rounds)
         row("A scan that keeps no rows, with its sums", seconds["with"], "without", seconds["without"], 1.15)
 
         root = Path(folder) / "rows"
