@@ -56,13 +56,15 @@ def sums_of(array: pa.Array) -> Sums:
         # The logarithm of 1 adds nothing, and picking out the other values would cost more than all the rest.
         zeros = int(np.count_nonzero(is_zero := sizes == 0))
         sizes += is_zero
-    return Sums(len(sizes) - unmeasured, zeros - unmeasured, negatives, *_moments(np.log(sizes, out=sizes)))
+    return Sums(len(sizes) - unmeasured, zeros - unmeasured, negatives, *_log_moments(sizes))
 
 
-def _moments(logs: _Sizes) -> tuple[float, float]:
-    width = min(len(logs), _DOT_LENGTH)
-    wide = np.empty(len(logs) + -len(logs) % width)
-    wide[: len(logs)], wide[len(logs) :] = logs, 0
+def _log_moments(sizes: _Sizes) -> tuple[float, float]:
+    """In few calls, since after each a thread waits for its turn at the interpreter."""
+    width = min(len(sizes), _DOT_LENGTH)
+    wide = np.empty(len(sizes) + -len(sizes) % width)
+    wide[len(sizes) :] = 0
+    np.log(sizes, out=wide[: len(sizes)], dtype=np.float32)
     lines = wide.reshape(-1, width)
     return float(np.einsum("i->", wide)), sum(np.vecdot(lines, lines).tolist())
 
@@ -130,15 +132,16 @@ def _sizer(t: pa.DataType) -> Callable[[pa.Array], _Sizes] | None:
 
 def _of_texts(offset_type: npt.DTypeLike, array: pa.Array) -> _Sizes:
     offsets = items(array, offset_type, extra=1)
-    return np.asarray(offsets[1:] - offsets[:-1], np.float32)
+    sizes: _Sizes = np.empty(len(array), np.float32)
+    np.subtract(offsets[1:], offsets[:-1], out=sizes, dtype=offsets.dtype, casting="unsafe")
+    return sizes
 
 
 def _of_short_decimals(array: pa.Array) -> _Sizes:
     """Such a number is all in its first word."""
     width = array.type.byte_width
     words = items(array, (np.int64, width // 8))[:, 0] if width > 8 else items(array, f"i{width}")
-    sizes = words.astype(np.float32)
-    sizes *= np.float32(10.0**-array.type.scale)
+    sizes: _Sizes = np.multiply(words, 10.0**-array.type.scale, dtype=np.float32, casting="unsafe")
     return sizes
 
 
