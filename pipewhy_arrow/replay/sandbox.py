@@ -28,7 +28,6 @@ from pipewhy_arrow.schema.text import quote_path
 from pipewhy_arrow.sources import duckdb_engine
 
 _CONFIG: Final[dict[str, Any]] = duckdb_engine.CONFIG | {
-    "enable_external_access": False,
     "autoload_known_extensions": False,
     "allow_community_extensions": False,
     "allow_persistent_secrets": False,
@@ -193,6 +192,8 @@ class Sandbox:
     def _open(self, program: Program) -> _Database:
         settings = {"memory_limit": f"{self._memory}B", "integer_division": program.integer_division}
         connection = duckdb_engine.prepare(duckdb.connect(config=_CONFIG | settings))
+        # DuckDB 1.5 refuses the setting of `temp_directory` if this one is among those of `connect`.
+        connection.execute("SET enable_external_access = false")
         return _Database(connection.execute("SET lock_configuration = true"))
 
     def _bind(self, database: _Database, name: Name, table: Input, program: Program) -> None:
