@@ -401,7 +401,7 @@ class Checker:
     def _input_ids(self, scan: Scan, program: Program, reader: int) -> dict[Name, int]:
         found = {}
         for name in program.tables:
-            id_ = reader if name.parts == stateful.OWN_ROWS.parts else scan.resolve(name, reader)
+            id_ = scan.resolve(name, reader)
             if id_ is None:
                 raise NotReplayableError(ReplayReason.INPUT_NOT_READ, name.dotted or "a file")
             found[name] = id_

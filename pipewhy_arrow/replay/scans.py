@@ -126,6 +126,8 @@ class Scan:
 
     def resolve(self, name: Name, reader: int) -> int | None:
         """The dataset that a name in the SQL of ``reader`` means."""
+        if name.parts == OWN_ROWS.parts:
+            return reader
         text = (reference(name, self._store.folder.parent).name if name.path else name.dotted).casefold()
         found = [
             (id_, own)

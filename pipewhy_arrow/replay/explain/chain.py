@@ -184,7 +184,7 @@ class Chain:
 
     @staticmethod
     def _resolved(name: Name, reader: int, scan: Scan) -> int:
-        id_ = reader if name.parts == stateful.OWN_ROWS.parts else scan.resolve(name, reader)
+        id_ = scan.resolve(name, reader)
         if id_ is None:
             raise NotReplayableError(ReplayReason.INPUT_NOT_READ, name.dotted or "a file")
         return ~id_ if id_ == reader else id_
