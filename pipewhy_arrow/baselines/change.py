@@ -128,12 +128,11 @@ class Change:
         """
         diff, none = self.diff, (np.zeros(self.removed.count, np.bool_), 0, 0)
         if self.clock:
-            name, order = self.clock.name, days_of
+            name, order, before = self.clock.name, days_of, self._days
         elif len(diff.key) == 1 and numbers_of(self.removed.columns[diff.key[0]]) is not None:
-            name, order = diff.key[0], numbers_of
+            name, order, before = diff.key[0], numbers_of, self._before(diff.key[0], numbers_of)
         else:
             return none
-        before = self._before(name, order)
         before, gone = before[~np.isnan(before)], order(self.removed.columns[name])
         if gone is None or not len(before):
             return none
